@@ -1,0 +1,34 @@
+"""Times are stored in UTC, as ISO 8601."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_AMOUNT = (
+    r"(\d{1,9}(?:\.\d+)?) *(?:(s)(?:ec(?:ond)?s?)?|(m)(?:in(?:ute)?s?)?|(h)(?:ours?|rs?)?|(d)(?:ays?)?|(w)(?:eeks?)?) *"
+)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def stamp(moment: datetime | None = None) -> str:
+    return (moment or now()).isoformat(timespec="seconds")
+
+
+def has_passed(stamped: str) -> bool:
+    return datetime.fromisoformat(stamped) <= now()
+
+
+def local_time(stamped: str) -> str:
+    return datetime.fromisoformat(stamped).astimezone().strftime("%Y-%m-%d %H:%M")
+
+
+def duration(text: str) -> timedelta | None:
+    """A length of time such as `90s`, `1h30m` or `7 days`."""
+    text = text.strip().lower()
+    if len(text) > 40 or not re.fullmatch(f"({_AMOUNT})+", text):
+        return None
+    seconds = sum(float(number) * _SECONDS["".join(unit)] for number, *unit in re.findall(_AMOUNT, text))
+    return timedelta(seconds=seconds) if seconds < 1e10 else None

@@ -1,0 +1,84 @@
+"""Errors that say what happened and what to do next. The class decides the status, and so the exit code."""
+
+import errno
+from collections.abc import Iterable
+from typing import ClassVar
+
+
+class FoundationError(Exception):
+    status: ClassVar[str]
+    default_code: ClassVar[str]
+
+    def __init__(self, message: str, *, hint: str, code: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+        self.code = code or self.default_code
+
+    def describe(self) -> dict[str, str]:
+        return {"code": self.code, "message": self.message, "hint": self.hint}
+
+
+class Invalid(FoundationError):
+    """The request, or a file that it needs, is wrong."""
+
+    status = "invalid"
+    default_code = "invalid_input"
+
+
+class BadFile(Invalid):
+    """A file that a person edits cannot be used as it is."""
+
+    default_code = "invalid_file"
+
+    def __init__(self, file: object, line: int | None, problem: str, *, fix: str, code: str | None = None) -> None:
+        super().__init__(f"{file}:{line}: {problem}" if line else f"{file}: {problem}", hint=fix, code=code)
+        self.file = str(file)
+        self.line = line
+        self.problem = problem
+
+
+class Refused(FoundationError):
+    """The request is well formed, but going on would be unsafe. Nothing was changed."""
+
+    status = "refused"
+    default_code = "forbidden"
+
+
+class Failed(FoundationError):
+    """The work was tried, and the machine or another program did not go along."""
+
+    status = "failed"
+    default_code = "step_failed"
+
+
+def explain(error: FoundationError | OSError) -> FoundationError:
+    """Put an error from the operating system into our own terms."""
+    if isinstance(error, FoundationError):
+        return error
+    where = error.filename2 or error.filename or "a file"
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return Failed(
+            f"There is no space left to write {where} ({error.strerror}).",
+            hint="Free some disk space, then run the command again.",
+            code="disk_full",
+        )
+    if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+        return Failed(
+            f"Cannot use {where}: {error.strerror}. It, or its folder, is read-only or belongs to someone else.",
+            hint="Give yourself permission there, then run the command again.",
+            code="permission_denied",
+        )
+    return Failed(
+        f"Cannot use {where}: {error.strerror or error}.",
+        hint="Check that path and its disk, then run the command again.",
+        code="io_error",
+    )
+
+
+def suggest(word: str, choices: Iterable[str], otherwise: str) -> str:
+    """A hint that names the nearest choice, if one is near."""
+    from difflib import get_close_matches
+
+    near = get_close_matches(word, list(choices), n=1)
+    return f"Did you mean `{near[0]}`? {otherwise}" if near else otherwise

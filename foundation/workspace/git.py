@@ -1,0 +1,56 @@
+"""Runs git on our own behalf, untouched by the repository variables of whatever started us."""
+
+import errno
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from foundation.workspace import process
+from foundation.workspace.errors import Failed
+
+# A git hook that calls us has these set, and they would point our commands at its repository.
+_REPOSITORY_VARIABLES = re.compile(
+    r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|NAMESPACE|PREFIX"
+    r"|\w+_PATHSPECS)"
+)
+_QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
+_SYSTEM_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS)
+
+
+def git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> str:
+    result = _run(folder, arguments, env, stdin)
+    if result.code == 0:
+        return result.out.rstrip("\n")
+    for number in _SYSTEM_ERRORS:
+        if os.strerror(number) in result.err:
+            raise OSError(number, os.strerror(number), str(folder))
+    raise Failed(
+        f"git failed in {folder}: {' '.join(result.err.split()) or f'exit status {result.code}'}",
+        hint="Put that right, then run the command again.",
+        code="git_failed",
+    )
+
+
+def ask_git(folder: Path, *arguments: str) -> str | None:
+    """The answer to a question that git may not have one for."""
+    result = _run(folder, arguments, None, None)
+    return result.out.rstrip("\n") if result.code == 0 else None
+
+
+def remote_of(folder: Path) -> str | None:
+    """Where the repository at `folder` is cloned from, without any credentials in the address."""
+    if not (folder / ".git").exists():
+        return None
+    names = (ask_git(folder, "remote") or "").split()
+    if not names:
+        return None
+    address = ask_git(folder, "config", "--get", f"remote.{'origin' if 'origin' in names else names[0]}.url")
+    return address and re.sub(r"^(https?://)[^/]*@", r"\1", address)
+
+
+def _run(
+    folder: Path, arguments: tuple[str, ...], env: Mapping[str, str] | None, stdin: bytes | None
+) -> process.Result:
+    inherited = {name: value for name, value in os.environ.items() if not _REPOSITORY_VARIABLES.fullmatch(name)}
+    return process.run(["git", *arguments], folder, timeout=120, env=inherited | _QUIET | dict(env or {}), stdin=stdin)

@@ -1,0 +1,69 @@
+"""Machine state: what belongs to this computer rather than to the root, and the one lock."""
+
+import contextlib
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import platformdirs
+
+from foundation.workspace.disk import PRIVATE_FILE, make_private_folder
+from foundation.workspace.errors import Refused
+from foundation.workspace.paths import real
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+LOCK_WAIT = 30.0
+
+
+class Machine:
+    """Names the places, and creates none of them until the lock is taken."""
+
+    def __init__(self) -> None:
+        self.state = real(platformdirs.user_state_dir("foundation", appauthor=False))
+        self.config = real(platformdirs.user_config_dir("foundation", appauthor=False))
+        self.roots_file = self.config / "roots.json"
+
+    def owns(self, path: Path) -> bool:
+        return path.is_relative_to(self.state) or path.is_relative_to(self.config)
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Every write to the root or to machine state happens in here. It may be nested."""
+        from filelock import Timeout
+
+        make_private_folder(self.state)
+        try:
+            self._lock.acquire(timeout=LOCK_WAIT)
+        except Timeout:
+            raise Refused(
+                f"Another foundation command has held the lock for more than {LOCK_WAIT:g} seconds.",
+                hint="Nothing was changed. Let it finish, then run this again.",
+                code="busy",
+            ) from None
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    @contextlib.contextmanager
+    def unlocked(self) -> Iterator[None]:
+        """Let other commands work while a child process takes its time."""
+        self._lock.release()
+        try:
+            yield
+        finally:
+            self._lock.acquire()  # No time limit: a run that has acted must get to record it.
+
+    @cached_property
+    def _lock(self) -> "BaseFileLock":
+        return file_lock(self.state / "lock")
+
+
+def file_lock(path: Path) -> "BaseFileLock":
+    """A lock that the system releases when its process dies."""
+    from filelock import FileLock
+
+    return FileLock(path, mode=PRIVATE_FILE)

@@ -1,0 +1,29 @@
+"""Names of projects and profiles. They become file names, which must work on every system."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from foundation.workspace.errors import Invalid
+
+_WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+
+
+def folded(name: str) -> str:
+    """Names that fold to the same are one file on macOS and Windows."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def matching_name(name: str, names: Iterable[str]) -> str | None:
+    return next((other for other in sorted(names, key=name.__ne__) if folded(other) == folded(name)), None)
+
+
+def checked_name(name: str, kind: str) -> str:
+    name = unicodedata.normalize("NFC", name)
+    is_plain = re.fullmatch(r"\w([\w .+-]*[\w+-])?", "".join(char for char in name if not unicodedata.combining(char)))
+    if not is_plain or len(name) > 64 or _WINDOWS_DEVICES.fullmatch(name):
+        hint = (
+            "Use up to 64 letters of any language, digits, spaces, `.`, `-` and `_`, starting with a letter or digit."
+        )
+        raise Invalid(f"`{name}` cannot be a {kind}'s name, as it must be a file name on every system.", hint=hint)
+    return name

@@ -1,0 +1,68 @@
+"""Paths as people type, store and read them."""
+
+import os
+import re
+import shlex
+from pathlib import Path, PureWindowsPath
+
+from foundation.workspace.errors import BadFile, Invalid
+
+
+def real(path: Path | str) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def absolute(typed: str, folder: Path) -> Path:
+    """A path that was typed in `folder`, with `~` expanded and links left as they are."""
+    if "\0" in typed:
+        raise Invalid("A path cannot hold a NUL character.", hint="Check the path.")
+    return folder / os.path.expanduser(typed)
+
+
+def portable(path: Path, root: Path) -> str:
+    """`path` as it is stored: relative to the root or to `~` where it fits either."""
+    path = real(path)
+    if path.is_relative_to(root):
+        return path.relative_to(root).as_posix()
+    home = real(Path.home())
+    return f"~/{path.relative_to(home).as_posix()}" if path.is_relative_to(home) else path.as_posix()
+
+
+def is_portable(stored: str) -> bool:
+    return not (stored.startswith(("/", "\\")) or PureWindowsPath(stored).drive)
+
+
+def located(stored: str, root: Path) -> Path:
+    """The inverse of `portable`, also for a path that was written on Windows."""
+    return real(absolute(stored.replace("\\", "/"), root))
+
+
+def shown(path: Path | str) -> str:
+    path, home = Path(path), real(Path.home())
+    return str(Path("~") / path.relative_to(home)) if path.is_relative_to(home) else str(path)
+
+
+def quoted(word: object) -> str:
+    """One word of a command that we suggest, ready to paste into a shell."""
+    text = str(word)
+    return text if re.fullmatch(r"(~/)?[\w@%+=:,./-]+", text) else shlex.quote(text)
+
+
+def command_line(argv: list[str] | tuple[str, ...]) -> str:
+    return " ".join(shlex.quote(word) if word.startswith("~") else quoted(word) for word in argv)
+
+
+def yaml_file(folder: Path, stem: str) -> Path:
+    """`stem.yaml` in `folder`, or `stem.yml` if that is how it was saved."""
+    long, short = folder / f"{stem}.yaml", folder / f"{stem}.yml"
+    if not os.path.lexists(short):
+        return long
+    if os.path.lexists(long):
+        raise BadFile(short, None, f"{long.name} is there too, so it is unclear which counts.", fix="Keep one.")
+    return short
+
+
+def yaml_stems(folder: Path) -> list[str]:
+    """The names of the YAML files in `folder`, without hidden files such as editors leave."""
+    files = folder.iterdir() if folder.is_dir() else ()
+    return sorted({file.stem for file in files if file.suffix in (".yaml", ".yml") and file.name[0] != "."})

@@ -1,0 +1,176 @@
+"""The one way to run a child process: no shell, a time limit, and nothing of it left running after that limit."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from foundation.workspace.errors import Failed
+from foundation.workspace.paths import command_line
+
+OUTPUT_LIMIT = 32_000_000
+_GRACE = 2.0
+
+Sink = Callable[[bytes], object]
+
+
+class NotStarted(Failed):
+    default_code = "missing_tool"
+
+
+class CutShort(Failed):
+    """We ended the child, so how far it got is unknown."""
+
+    default_code = "timeout"
+
+
+@dataclass(frozen=True)
+class Result:
+    code: int
+    out: str
+    err: str
+
+
+def find_program(name: str, folder: Path, env: Mapping[str, str] | None = None) -> Path | None:
+    """The file that `name` starts when it is run in `folder`."""
+    if os.path.dirname(name):
+        found = shutil.which(folder / name)
+    else:
+        # Relative entries are skipped: with them, a folder's own files could pose as known programs.
+        found = shutil.which(name, path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path(env))))
+    return Path(found) if found else None
+
+
+def run(
+    argv: Sequence[str],
+    folder: Path,
+    *,
+    timeout: float,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes | None = None,
+    sink: Sink | None = None,
+) -> Result:
+    """Run `argv` and collect its output, or hand its standard output to `sink` piece by piece."""
+    child = start(argv, folder, env, subprocess.DEVNULL if stdin is None else subprocess.PIPE, own_group=True)
+    out, err = _Buffer(child), _Buffer(child)
+    try:
+        pumps = pump(child, stdin, sink or out.add, err.add)
+        if not _ends_within(child, timeout):
+            raise CutShort(
+                f"`{command_line(list(argv))}` did not end within {timeout:g} seconds, and was stopped.",
+                hint="Find out what it was waiting for, or give the step a longer `timeout`.",
+            )
+    except BaseException:
+        _end_group(child)
+        raise
+    drain(pumps)
+    if out.overflowed or err.overflowed:
+        message = f"`{command_line(list(argv))}` printed more than the limit of {OUTPUT_LIMIT / 1e6:g} MB."
+        raise CutShort(message, hint="Make it print less, or write to a file.", code="too_large")
+    return Result(child.returncode, out.text(), err.text())
+
+
+def start(
+    argv: Sequence[str], folder: Path, env: Mapping[str, str] | None, stdin: int | None, *, own_group: bool
+) -> "subprocess.Popen[bytes]":
+    program = find_program(argv[0], folder, env)
+    if program is None:
+        raise NotStarted(f"`{argv[0]}` was not found, or cannot be run.", hint="Install it, or put it on your PATH.")
+    try:
+        return subprocess.Popen(
+            list(argv),
+            executable=program,
+            cwd=folder,
+            env=env,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+            start_new_session=own_group,
+        )
+    except (OSError, ValueError) as error:
+        raise NotStarted(f"`{argv[0]}` could not be started: {error}.", hint="Check that it runs by hand.") from None
+
+
+class Pump(threading.Thread):
+    """Carries one of a child's output pipes to a sink."""
+
+    def __init__(self, pipe: IO[bytes], sink: Sink) -> None:
+        super().__init__(daemon=True)
+        self.pipe, self.sink = pipe, sink
+        self.delivering = False
+        self.carried = 0
+        self.start()
+
+    def run(self) -> None:
+        # If the sink's reader has gone, closing the pipe tells the child so.
+        with self.pipe, contextlib.suppress(OSError):
+            while chunk := self.pipe.read(65536):
+                self.delivering = True
+                self.sink(chunk)
+                self.carried += len(chunk)
+                self.delivering = False
+
+
+def pump(child: "subprocess.Popen[bytes]", stdin: bytes | None, out: Sink, err: Sink) -> list[Pump]:
+    def feed(pipe: IO[bytes], data: bytes) -> None:
+        with contextlib.suppress(OSError), pipe:
+            rest = memoryview(data)
+            while rest:
+                rest = rest[pipe.write(rest) :]
+
+    if child.stdin:
+        threading.Thread(target=feed, args=(child.stdin, stdin or b""), daemon=True).start()
+    return [Pump(pipe, sink) for pipe, sink in ((child.stdout, out), (child.stderr, err)) if pipe]
+
+
+def drain(pumps: list[Pump]) -> None:
+    """Collect what an ended child left in its pipes, without waiting for a server that inherited them."""
+    deadline = time.monotonic() + _GRACE
+    for one in pumps:
+        most = one.carried + 2**21  # More than any pipe holds.
+        while one.is_alive() and (time.monotonic() < deadline or (one.delivering and one.carried < most)):
+            one.join(0.05)
+
+
+def _ends_within(child: "subprocess.Popen[bytes]", seconds: float) -> bool:
+    # `wait(timeout)` polls, which would add milliseconds to each of the many short git calls.
+    waiter = threading.Thread(target=child.wait, daemon=True)
+    waiter.start()
+    waiter.join(seconds)
+    return not waiter.is_alive()
+
+
+def _end_group(child: "subprocess.Popen[bytes]") -> None:
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True, check=False)
+        return
+    for request in (signal.SIGTERM, signal.SIGKILL):
+        with contextlib.suppress(OSError):
+            os.killpg(child.pid, request)
+        _ends_within(child, _GRACE)
+
+
+class _Buffer:
+    def __init__(self, child: "subprocess.Popen[bytes]") -> None:
+        self.child = child
+        self.data = bytearray()
+        self.overflowed = False
+
+    def add(self, chunk: bytes) -> None:
+        if len(self.data) + len(chunk) <= OUTPUT_LIMIT:
+            self.data += chunk
+        elif not self.overflowed:
+            self.overflowed = True
+            _end_group(self.child)
+
+    def text(self) -> str:
+        return self.data.decode("utf-8", "replace")

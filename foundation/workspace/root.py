@@ -1,0 +1,89 @@
+"""The root: its layout, and how a command finds it."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from foundation.workspace.disk import read_json
+from foundation.workspace.errors import Invalid
+from foundation.workspace.machine import Machine
+from foundation.workspace.paths import absolute, quoted, real, yaml_file
+
+DEFAULT_ROOT = "~/Agent"
+SKILLS = Path(".agents/skills")
+
+
+@dataclass(frozen=True)
+class Root:
+    path: Path
+
+    @property
+    def control(self) -> Path:
+        """GLOBAL, the control plane."""
+        return real(self.path / "GLOBAL")
+
+    @property
+    def rules_file(self) -> Path:
+        return self.control / "GLOBAL_CONTEXT.md"
+
+    @property
+    def settings_file(self) -> Path:
+        return yaml_file(self.control, "foundation")
+
+    @property
+    def policy_file(self) -> Path:
+        return yaml_file(self.control, "policy")
+
+    @property
+    def projects(self) -> Path:
+        return self.control / "projects"
+
+    @property
+    def skills(self) -> Path:
+        return self.control / SKILLS
+
+    @property
+    def memory(self) -> Path:
+        return self.path / "memory"
+
+    def exists(self) -> bool:
+        """True also of a damaged root, so that `doctor` can look at it."""
+        marks = ("foundation.yaml", "foundation.yml", "GLOBAL_CONTEXT.md", ".foundation")
+        return any((self.control / mark).exists() for mark in marks)
+
+    def guarded(self) -> tuple[Path, ...]:
+        """What decides authority or identity, so that an agent needs a person to change it."""
+        names = ("policy.yaml", "policy.yml", "foundation.yaml", "foundation.yml", "projects", "profiles", "providers")
+        return tuple(real(self.control / name) for name in names)
+
+
+def registered_roots(machine: Machine) -> list[Path]:
+    """The roots that were installed on this machine. The first is the configured one."""
+    return [Path(path) for path in (read_json(machine.roots_file) or {}).get("roots", [])]
+
+
+def registry_with(machine: Machine, root: Path) -> bytes:
+    """The registry's content once `root` is the configured root."""
+    roots = [root, *(other for other in registered_roots(machine) if other != root)]
+    return (json.dumps({"roots": [str(path) for path in roots]}, indent=2) + "\n").encode()
+
+
+def named_root(option: str | None, folder: Path) -> Path | None:
+    named = option or os.environ.get("FOUNDATION_ROOT")
+    return real(absolute(named, folder)) if named else None
+
+
+def find_root(option: str | None, folder: Path, machine: Machine) -> Root:
+    path = named_root(option, folder)
+    if path is None:
+        # Only registered roots count, or any cloned repository with a GLOBAL folder could set the policy.
+        known = registered_roots(machine)
+        path = next((parent for parent in (folder, *folder.parents) if parent in known), known[0] if known else None)
+    if path is None:
+        hint = "Run `foundation install`, or name an existing root with --root."
+        raise Invalid("No foundation is installed on this machine.", hint=hint, code="no_root")
+    if not Root(path).exists():
+        hint = f"If it has moved, name it with --root. To start afresh, run `foundation install {quoted(path)}`."
+        raise Invalid(f"{path} is not a foundation root: it has no GLOBAL folder of ours.", hint=hint, code="no_root")
+    return Root(path)

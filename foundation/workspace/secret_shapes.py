@@ -1,0 +1,90 @@
+"""Recognises text that looks like a credential. It goes by shape, so it misses re-encoded and unusual secrets."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from foundation.workspace.errors import Refused
+
+MASK = "[secret]"
+
+_START = r"(?<![A-Za-z0-9])"
+_SHAPES = {
+    "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[\s+>-]{1,9}[A-Za-z0-9+/=]{16,}+)*+",
+    "a GitHub token": _START + r"(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{22,})",
+    "a GitLab token": _START + r"gl(?:pat|oas|rt|dt)-[\w-]{20,}",
+    "an AWS access key": _START + r"(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])",
+    "an Alibaba Cloud access key": _START + r"LTAI[A-Za-z0-9]{12,20}(?![A-Za-z0-9])",
+    "a Tencent Cloud secret id": _START + r"AKID[A-Za-z0-9]{32}(?![A-Za-z0-9])",
+    "a Google API key": _START + r"AIza[\w-]{35}",
+    "a Slack token": _START + r"xox[abprs]-\d[A-Za-z0-9-]{10,}",
+    "an API key": r"(?<![\w-])(?:sk-(?:ant|proj)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}|[sr]k_live_[A-Za-z0-9]{16,})",
+    "a package registry token": _START + r"(?:npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{40,})",
+    "an age key": r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
+    "a signed token": r"(?<![\w-])eyJ[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{10,}",
+    "a password in a URL": r"://[^\s/:@]{0,200}:(?P<value>[^\s/@${}<>%\[*][^\s/@]{3,300})@",
+    "a credential": (
+        r"(?i:token|secret|passw(?:or)?d|api[_-]?key|(?:access|secret)[_-]?key|authorization)[\"']?"
+        r"(?:[ \t]{0,8}[:=][ \t]{0,8}[\"']?(?i:(?:bearer|token|basic) )?)"
+        r"(?P<random>[A-Za-z0-9+/_-]{16,}+={0,2})(?![.(\w])"
+    ),
+}
+_PATTERNS = {kind: re.compile(shape, re.ASCII) for kind, shape in _SHAPES.items()}
+_STAND_INS = re.compile(r"(?i)pass(word|wd)?|secret|token|changeme|postgres|guest|x+|x-oauth-basic")
+
+
+class Sighting(NamedTuple):
+    kind: str
+    start: int
+    end: int
+
+
+def sightings(text: str) -> Iterator[Sighting]:
+    for kind, pattern in _PATTERNS.items():
+        for match in pattern.finditer(text):
+            group = match.lastgroup or 0
+            if group == "random" and not _looks_random(match[group]):
+                continue
+            if group == "value" and _STAND_INS.fullmatch(match[group]):
+                continue
+            yield Sighting(kind, *match.span(group))
+
+
+def _looks_random(word: str) -> bool:
+    """Names such as `DEPLOY_TOKEN_2` have one run of digits at most; generated values have many."""
+    return len(re.findall(r"\d+", word)) >= 3 and len(set(word)) >= 10 and not word.startswith("/")
+
+
+def first_secret(text: str) -> tuple[str, int] | None:
+    """The kind and line of a secret in `text`."""
+    found = next(sightings(text), None)
+    return (found.kind, text.count("\n", 0, found.start) + 1) if found else None
+
+
+def mask(text: str) -> str:
+    pieces, position = [], 0
+    for found in sorted(sightings(text), key=lambda sighting: sighting.start):
+        if found.start >= position:
+            pieces += [text[position : found.start], MASK]
+        position = max(position, found.end)
+    return "".join([*pieces, text[position:]])
+
+
+def mask_all(value: Any) -> Any:
+    """`mask` over every text in a JSON value."""
+    if isinstance(value, dict):
+        return {key: mask_all(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [mask_all(item) for item in value]
+    return mask(value) if isinstance(value, str) else value
+
+
+def refuse_secret(text: str, what: str) -> None:
+    if found := first_secret(text):
+        kind, line = found
+        where = f"Line {line} of {what}" if "\n" in text else what[0].upper() + what[1:]
+        raise Refused(
+            f"{where} holds what looks like {kind}. Secrets are kept out of files, plans and logs.",
+            hint="Take it out, and have the command read it from its environment.",
+            code="secret",
+        )
