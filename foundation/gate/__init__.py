@@ -1,0 +1,1 @@
+"""Decides what a command risks, and who has allowed it."""

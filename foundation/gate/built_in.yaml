@@ -1,0 +1,100 @@
+# The built-in rules. The format is that of GLOBAL/policy.yaml; see docs/policy.md.
+# A command that no rule matches is unknown, and so L2.
+
+options:
+  git:
+    values: [-C, --git-dir, --namespace]
+    switches: [--no-pager, -P, --no-optional-locks, --literal-pathspecs, --no-replace-objects, --bare]
+    doubtful: [-c, --config-env, --exec-path, --work-tree]
+
+rules:
+  # Everyday programs
+  - command: basename|cat|cd|cksum|cmp|comm|cut|df|diff|dirname|du|echo|egrep|exit|expr|false|fgrep|free|grep|head|id
+    risk: L0
+    reason: it only reads
+  - command: jq|ls|md5sum|nl|nproc|od|pgrep|printf|ps|pwd|readlink|realpath|seq|sha1sum|sha256sum|sha512sum|shasum
+    risk: L0
+    reason: it only reads
+  - command: sleep|stat|tac|tail|test|tr|true|uname|uptime|wc|which|whoami|lsof|netstat|lsblk
+    risk: L0
+    reason: it only reads
+  - {command: date, only: ["+*", -u, --utc, "-I*", -R], risk: L0, reason: it only reads}
+  - {command: hostname, only: [-f, -s, -I, -i], risk: L0, reason: it only reads}
+  - {command: sort, without: [-o, --output, --compress-program], risk: L0, reason: it only reads}
+  - {command: uniq, only: ["-*"], risk: L0, reason: it only reads}
+  - {command: rg, without: [--pre, --hostname-bin], risk: L0, reason: it only reads}
+  - {command: ss, without: [-K, --kill, -D, --diag], risk: L0, reason: it only reads}
+  - {command: find, without: [-delete, "-exec*", "-ok*", "-fprint*", -fls], risk: L0, reason: it only reads}
+  - {command: git|node|npm|python|python3|make|curl, with: --version, only: --version, risk: L0, reason: it only reads}
+  - {command: curl|wget|scp|sftp|rsync|ssh|nc, without: --version, risk: L2, reason: it can send data out}
+  - {command: mail|mailx|sendmail|msmtp, risk: L3, reason: it sends mail}
+  - {command: mkfs*|shred|wipefs, risk: L3, reason: it destroys data}
+  - {command: dd, with: "of=/dev/[sdnvmhx][dviem]*", risk: L3, reason: it overwrites a disk}
+  - {command: reboot|shutdown|poweroff|halt, risk: L3, reason: it stops the machine}
+  - {command: npm|pnpm|yarn|cargo|poetry|uv publish|unpublish, risk: L3, reason: a release cannot be taken back}
+  - {command: twine upload, risk: L3, reason: a release cannot be taken back}
+  - {command: terraform|tofu|pulumi apply|destroy|up, risk: L3, reason: it changes live infrastructure}
+
+  # git: reads
+  - command: git status|log|show|diff|blame|shortlog|describe|rev-parse|rev-list|merge-base|name-rev|cherry
+    without: [--output, --ext-diff]
+    risk: L0
+    reason: it only reads
+  - command: git ls-files|ls-tree|cat-file|for-each-ref|show-ref|diff-tree|diff-index|diff-files|count-objects
+    without: [--output, --ext-diff]
+    risk: L0
+    reason: it only reads
+  - {command: git check-ignore|check-ref-format|var|version, risk: L0, reason: it only reads}
+  - {command: git grep, without: [-O, --open-files-in-pager], risk: L0, reason: it only reads}
+  - {command: git ls-remote, without: [--upload-pack, --exec, -u, "ext::*"], risk: L0, reason: it only reads}
+  - {command: git remote, only: [-v, --verbose], risk: L0, reason: it only reads}
+  - {command: git remote get-url|show, risk: L0, reason: it only reads}
+  - {command: git stash|worktree|notes list|show, without: --output, risk: L0, reason: it only reads}
+  - {command: git reflog, without: [expire, delete, drop, --output], risk: L0, reason: it only reads}
+  - {command: git symbolic-ref, only: [HEAD, --short, -q, --quiet], risk: L0, reason: it only reads}
+  - {command: git config, with: [--get, --get-all, --get-regexp, --list, -l], risk: L0, reason: it only reads}
+  - {command: git config get|list, risk: L0, reason: it only reads}
+  - {command: git config, only: [user.name, user.email], risk: L0, reason: it only reads}
+  - command: git branch|tag
+    only: [-a, -r, -v, -vv, --all, --remotes, --show-current, "--format=*", "--sort=*"]
+    risk: L0
+    reason: it only reads
+  - {command: git branch|tag, with: [--list, -l, --contains, --merged, --points-at], risk: L0, reason: it only reads}
+
+  # git: changes
+  - command: git add|commit|switch|checkout|restore|mv|rm|merge|cherry-pick|revert|reset|init
+    risk: L1
+    reason: it changes only this repository
+  - {command: git stash, without: [list, show], risk: L1, reason: it changes only this repository}
+  - {command: git rebase, without: [-x, --exec], risk: L1, reason: it changes only this repository}
+  - command: git fetch|pull
+    without: [--upload-pack, "ext::*"]
+    risk: L1
+    reason: it changes only this repository
+  - command: git branch|tag
+    with: ["[!-]*", -u, --set-upstream-to, --unset-upstream]
+    without: [--list, -l, --contains, --merged, --points-at]
+    risk: L1
+    reason: it changes only this repository
+  - {command: git push, risk: L2, reason: it changes a remote}
+  - {command: git push, with: [--force, -f, "+*", --mirror], risk: L3, reason: a force push can destroy others' commits}
+  - {command: git push, with: [--delete, -d, ":?*", --prune], risk: L3, reason: it deletes a remote branch or tag}
+  - {command: git reset, with: --hard, risk: L3, reason: it discards all uncommitted work}
+  - {command: git checkout|restore, with: [".", "./", ":/", "[*]"], without: [--staged, -S], risk: L3, reason: it discards all uncommitted work}
+  - {command: git checkout|switch, with: [-f, --force, --discard-changes], risk: L3, reason: it discards all uncommitted work}
+  - {command: git clean, without: [-n, --dry-run], risk: L3, reason: it deletes files that git has no copy of}
+  - {command: git clean, with: [-n, --dry-run], risk: L0, reason: it only reads}
+  - {command: git stash clear, risk: L3, reason: it deletes every stash}
+
+  # What no approval can allow
+  - {command: git credential fill, risk: forbidden, reason: it prints a secret}
+  - {command: git credential-* get, risk: forbidden, reason: it prints a secret}
+  - {command: gh auth token|git-credential, risk: forbidden, reason: it prints a secret}
+  - {command: gh|glab auth status, with: [-t, --show-token], risk: forbidden, reason: it prints a secret}
+  - {command: keyring get, risk: forbidden, reason: it prints a secret}
+  - {command: secret-tool lookup|search, risk: forbidden, reason: it prints a secret}
+  - {command: security find-*-password|dump-keychain, with: [-w, -g, -d], risk: forbidden, reason: it prints a secret}
+  - {command: foundation approve|passphrase|secret, risk: forbidden, reason: only a person may do that}
+  - {command: foundation skill trust, risk: forbidden, reason: only a person may do that}
+  - {command: foundation status|context|log, risk: L0, reason: it only reads}
+  - {command: foundation project|skill list|show|check, risk: L0, reason: it only reads}

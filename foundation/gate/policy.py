@@ -1,0 +1,103 @@
+"""The one evaluator: what a command risks, and which rule says so."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from foundation.gate.places import Places, concerns
+from foundation.gate.risk import Risk
+from foundation.gate.rules import Rule, Syntax, leading_options
+from foundation.gate.shell import Part, moved, parts_of
+from foundation.gate.wrappers import program_name
+from foundation.workspace.errors import FoundationError
+
+BUILT_IN = "built-in"
+
+
+class Ruling(NamedTuple):
+    argv: tuple[str, ...]
+    risk: Risk | None  # None: the policy does not know.
+    reason: str
+    rule: Rule | None = None
+
+
+class Judgement(NamedTuple):
+    """The rulings on every part of a command."""
+
+    rulings: tuple[Ruling, ...]
+
+    def strictest(self, unknown: Risk = Risk.L2) -> tuple[Risk, Ruling]:
+        """The highest risk and the ruling behind it, where what the policy does not know counts as `unknown`."""
+        rated = ((unknown if ruling.risk is None else ruling.risk, ruling) for ruling in self.rulings)
+        return max(rated, key=lambda pair: (pair[0], pair[1].risk is not None))
+
+
+class Policy(NamedTuple):
+    layers: tuple[tuple[Rule, ...], ...]  # Built-in first; each later layer is over the earlier ones.
+    syntax: Mapping[str, Syntax]
+    digest: str
+    fault: FoundationError | None = None  # Why the person's own rules are missing from `layers`.
+
+    def judge(self, argv: Sequence[str], folder: Path, places: Places) -> Judgement:
+        return self.judge_parts(parts_of(argv, folder), places)
+
+    def judge_parts(self, parts: Sequence[Part], places: Places) -> Judgement:
+        rulings = tuple(ruling for part in parts for ruling in self._rulings(part, places))
+        return Judgement(rulings or (Ruling((), None, "it runs nothing that can be read"),))
+
+    def folder_acted_on(self, part: Part) -> Path | None:
+        """Where a part does its work, which `git -C` and its kin move."""
+        folder = part.folder
+        if part.argv and program_name(part.argv[0]) == "git":
+            for option, value in leading_options(part.argv[1:], self.syntax["git"]):
+                if option in ("-C", "--git-dir"):
+                    folder = moved(folder, value)
+        return folder
+
+    def _rulings(self, part: Part, places: Places) -> Iterator[Ruling]:
+        for risk, reason in concerns(part, places):
+            yield Ruling(part.argv, risk, reason)
+        if part.doubt:
+            yield Ruling(part.argv, None, part.doubt)
+        if not part.argv:
+            return
+        name = program_name(part.argv[0])
+        # Deny by any name that the program goes by, but allow only the one on the PATH.
+        target = moved(part.folder, part.argv[0]) if os.path.dirname(part.argv[0]) else None
+        rules = [self._deciding_rule(alias, part.argv[1:]) for alias in (name, *([target.name] if target else ()))]
+        rule = max(filter(None, rules), key=lambda rule: rule.risk, default=None)
+        if rule is None:
+            yield Ruling(part.argv, None, "the policy does not know this command")
+            return
+        yield Ruling(part.argv, rule.risk, rule.reason, rule)
+        if doubt := self._doubt(part, rule, places):
+            yield Ruling(part.argv, None, doubt)
+
+    def _deciding_rule(self, program: str, arguments: tuple[str, ...]) -> Rule | None:
+        syntax = self.syntax.get(program, Syntax())
+        standing: list[Rule] = []
+        for layer in self.layers:
+            matching = [rule for rule in layer if rule.is_about(program) and rule.matches(arguments, syntax)]
+            standing = matching + [old for old in standing if not any(new.replaces(old) for new in matching)]
+        return max(standing, key=lambda rule: (rule.risk, len(rule.command)), default=None)
+
+    def _doubt(self, part: Part, rule: Rule, places: Places) -> str | None:
+        """Why a rule that matches may not tell the whole story."""
+        name = program_name(part.argv[0])
+        syntax = self.syntax.get(name, Syntax())
+        if os.path.dirname(part.argv[0]) and not _is_on_path(part, name):
+            return f"{part.argv[0]} is not the `{name}` on the PATH"
+        for option, _ in leading_options(part.argv[1:], syntax):
+            if option in syntax.doubtful:
+                return f"`{option}` can change what `{name}` does"
+        if rule.risk is Risk.L1 and rule.source == BUILT_IN and not places.in_project(self.folder_acted_on(part)):
+            return "it changes something outside the project"
+        return None
+
+
+def _is_on_path(part: Part, name: str) -> bool:
+    from foundation.workspace.process import find_program
+
+    usual = find_program(name, part.folder or Path())
+    return usual is not None and Path(os.path.realpath(usual)) == moved(part.folder, part.argv[0])

@@ -1,0 +1,117 @@
+"""Reads rules from YAML: the built-in ones, GLOBAL/policy.yaml, and a project's overrides."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, WithJsonSchema, field_validator, model_validator
+
+from foundation.gate.policy import BUILT_IN, Policy
+from foundation.gate.risk import Risk
+from foundation.gate.rules import Rule, Syntax
+from foundation.gate.wrappers import program_name
+from foundation.workspace.disk import json_digest
+from foundation.workspace.errors import FoundationError, explain
+from foundation.workspace.models import Model, Words, fault, load, validate
+from foundation.workspace.root import Root
+from foundation.workspace.text import read_text
+from foundation.workspace.yaml_reader import parse_yaml
+
+BUILT_IN_FILE = Path(__file__).with_name("built_in.yaml")
+
+
+def _risk(value: Any) -> Risk:
+    if (risk := value if isinstance(value, Risk) else Risk.parse(str(value))) is None:
+        raise fault(f"`{value}` is not a risk level.", "Write L0, L1, L2 or L3.")
+    return risk
+
+
+def _level(value: Any) -> Risk:
+    if (risk := _risk(value)) is Risk.FORBIDDEN:
+        raise fault("only a rule can be `forbidden`.", "Write L0, L1, L2 or L3.")
+    return risk
+
+
+Level = Annotated[Risk, BeforeValidator(_level), WithJsonSchema({"type": "string", "pattern": "^[Ll][0-3]$"})]
+
+
+def _split(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:
+        raise fault(f"a quote is not closed in `{text}`.", "Close it, or write the words as a list.") from None
+
+
+class RuleEntry(Model):
+    command: tuple[str, ...] = Field(min_length=1)
+    risk: Annotated[Risk, BeforeValidator(_risk)]  # No default: a forgotten key must not grant anything.
+    reason: str = ""
+    any_of: Words = Field((), alias="with")
+    none_of: Words = Field((), alias="without")
+    only: Words | None = None
+    examples: Words = ()
+    counterexamples: Words = ()
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _words(cls, value: Any) -> Any:
+        return _split(value) if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _proves_itself(self) -> Self:
+        if option := next((word for word in self.command if word.startswith("-")), None):
+            raise fault(f"`{option}` is an option, not a subcommand.", f"Move it: `with: [{option}]`.", "command")
+        if "/" in self.command[0]:
+            fix = f"Write the name alone: `{program_name(self.command[0])}`."
+            raise fault("a rule names a program on the PATH, not a path.", fix, "command")
+        rule = self.rule("")
+        for key, expected in (("examples", True), ("counterexamples", False)):
+            for index, example in enumerate(getattr(self, key)):
+                program, *arguments = _split(example) or [""]
+                if (rule.is_about(program_name(program)) and rule.matches(tuple(arguments), Syntax())) != expected:
+                    problem = f"the rule {'does not match' if expected else 'matches'} `{example}`."
+                    raise fault(problem, "Correct the rule or the example.", key, index)
+        return self
+
+    def rule(self, source: str) -> Rule:
+        reason = self.reason or f"a rule in {source} says so"
+        return Rule(self.command, self.risk, reason, source, self.any_of, self.none_of, self.only)
+
+
+class SyntaxEntry(Model):
+    values: Words = ()
+    switches: Words = ()
+    doubtful: Words = ()
+
+
+class PolicyFile(Model):
+    rules: tuple[RuleEntry, ...] = ()
+
+
+class BuiltInFile(PolicyFile):
+    options: dict[str, SyntaxEntry] = Field(default_factory=dict)
+
+
+def rules_from(entries: Iterable[RuleEntry], source: str) -> tuple[Rule, ...]:
+    return tuple(entry.rule(source) for entry in entries)
+
+
+@cache
+def built_in_policy() -> Policy:
+    file = load(BUILT_IN_FILE, BuiltInFile)
+    syntax = {name: Syntax(**dict(entry)) for name, entry in file.options.items()}
+    return Policy((rules_from(file.rules, BUILT_IN),), syntax, "")
+
+
+def load_policy(root: Root, overrides: Sequence[Rule] = ()) -> Policy:
+    """The policy in force. If the person's file is missing or invalid, that is its `fault`, and only reads may run."""
+    base = built_in_policy()
+    try:
+        text = read_text(root.policy_file)
+        own = validate(parse_yaml(text, root.policy_file), PolicyFile)
+    except (FoundationError, OSError) as error:
+        return base._replace(fault=explain(error))
+    layers = (*base.layers, rules_from(own.rules, f"GLOBAL/{root.policy_file.name}"), tuple(overrides))
+    return base._replace(layers=layers, digest=json_digest([text, layers]))

@@ -1,0 +1,261 @@
+"""Splits a command into every program that it would run: through wrappers, `sh -c`, chains and substitutions."""
+
+import codecs
+import os
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from foundation.gate.wrappers import unwrap
+
+if TYPE_CHECKING:
+    from tree_sitter import Node, Parser
+
+NESTING_LIMIT = 12
+SCRIPT_LIMIT = 200_000
+
+_PLAIN_STRUCTURE = frozenset({"program", "list", "compound_statement", "negated_command", "comment"})
+_OWN_FOLDER = frozenset({"subshell", "pipeline", "command_substitution", "process_substitution"})
+_REDIRECTS = frozenset({"file_redirect", "heredoc_redirect", "herestring_redirect"})
+_SINKS = ("/dev/null", "/dev/stdout", "/dev/stderr")
+_HARMLESS_VARIABLE = re.compile(r"LANG|LANGUAGE|LC_\w+|TZ|NO_COLOR|COLUMNS|TERM")
+
+
+class Part(NamedTuple):
+    """One program that would run, or one thing that the shell itself would do."""
+
+    argv: tuple[str, ...]
+    folder: Path | None  # None when it is only known at run time.
+    doubt: str | None = None  # Why argv does not tell all that this part does.
+    reads: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
+
+
+def parts_of(argv: Sequence[str], folder: Path | None) -> list[Part]:
+    return list(_expand(Part(tuple(argv), folder), None, 0))
+
+
+def parts_of_script(script: str, folder: Path | None) -> list[Part]:
+    return list(_script(script, folder, 0))
+
+
+def _expand(part: Part, stdin: str | None, depth: int) -> Iterator[Part]:
+    wrapped = unwrap(part.argv, stdin) if part.argv else None
+    if wrapped is None:
+        yield part
+        return
+    if depth > NESTING_LIMIT:
+        yield Part(part.argv, None, "it is nested too deeply to follow")
+        return
+    doubt = part.doubt or wrapped.doubt or _doubt_about(wrapped.variables)
+    if doubt or part.reads or part.writes:
+        yield part._replace(argv=(), doubt=doubt)
+    if wrapped.acts_itself or os.path.dirname(part.argv[0]) not in ("", "/bin", "/usr/bin"):
+        yield part
+    folder = part.folder if wrapped.folder is None else moved(part.folder, wrapped.folder)
+    for argv in wrapped.commands:
+        yield from _expand(Part(argv, folder), stdin, depth + 1)
+    if wrapped.script is not None:
+        yield from _script(wrapped.script, folder, depth + 1)
+
+
+def _doubt_about(variables: Sequence[str]) -> str | None:
+    names = [name for name in variables if not _HARMLESS_VARIABLE.fullmatch(name)]
+    return f"it sets {', '.join(names)}, which can change what a program does" if names else None
+
+
+def moved(folder: Path | None, target: str) -> Path | None:
+    """The folder after `cd target`, if that can be known now."""
+    if target == "-" or re.search(r"[$`*?]", target) or (folder is None and not os.path.isabs(target)):
+        return None
+    return Path(os.path.realpath(os.path.join(folder or "", target)))
+
+
+@cache
+def _parser() -> "Parser":
+    import tree_sitter
+    import tree_sitter_bash
+
+    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
+
+
+def _script(script: str, folder: Path | None, depth: int) -> Iterator[Part]:
+    if len(script) > SCRIPT_LIMIT:
+        yield Part((), folder, "the script is too long to read")
+        return
+    tree = _parser().parse(script.encode("utf-8", "replace")).root_node
+    walk = _Walk(folder, depth)
+    try:
+        walk.visit(tree)
+    except RecursionError:
+        walk.doubt("it is nested too deeply to follow")
+    if tree.has_error:
+        walk.doubt("the shell text could not be read")
+    yield from walk.parts
+
+
+def _text(node: "Node") -> str:
+    return (node.text or b"").decode("utf-8", "replace")
+
+
+class _Walk:
+    def __init__(self, folder: Path | None, depth: int) -> None:
+        self.folder = folder
+        self.depth = depth
+        self.parts: list[Part] = []
+
+    def doubt(self, reason: str) -> None:
+        self.parts.append(Part((), self.folder, reason))
+
+    def visit(self, node: "Node", redirects: Sequence["Node"] = ()) -> None:
+        if node.type == "command":
+            self.command(node, redirects)
+            return
+        children = node.named_children
+        if node.type == "redirected_statement":
+            redirects = [*(child for child in children if child.type in _REDIRECTS), *redirects]
+            children = [child for child in children if child.type not in _REDIRECTS]
+        elif node.type not in _PLAIN_STRUCTURE | _OWN_FOLDER:
+            self.doubt(f"it uses shell syntax that is not judged ({node.type.replace('_', ' ')})")
+        outer = self.folder
+        for child in children[:-1]:
+            self.visit(child)
+        # The grammar hangs a redirect on a whole chain, though it belongs to the last command.
+        if children:
+            self.visit(children[-1], redirects)
+        elif redirects:
+            self.command(node, redirects)
+        if node.type in _OWN_FOLDER:
+            self.folder = outer
+
+    def command(self, node: "Node", outer_redirects: Sequence["Node"]) -> None:
+        words: list[Node] = []
+        variables: list[str] = []
+        redirects = list(outer_redirects)
+        for child in node.named_children if node.type == "command" else ():
+            if child.type == "variable_assignment":
+                variables.append(_text(child).partition("=")[0])
+                self.substitutions(child)
+            else:
+                (redirects if child.type in _REDIRECTS else words).append(child)
+        streams = _Streams(self)
+        for redirect in redirects:
+            streams.add(redirect)
+        argv = self.argv(sorted([*words, *streams.stray_words], key=lambda word: word.start_byte))
+        part = Part(argv, self.folder, _doubt_about(variables), tuple(streams.reads), tuple(streams.writes))
+        self.parts += _expand(part, streams.stdin, self.depth)
+        if argv and argv[0] in ("cd", "pushd", "popd"):
+            targets = [word for word in argv[1:] if word not in ("-P", "-L", "--")]
+            default = os.path.expanduser("~") if argv[0] == "cd" else "-"
+            self.folder = moved(self.folder, targets[0] if targets else default)
+        for statement in streams.following:
+            self.visit(statement)
+
+    def argv(self, nodes: list["Node"]) -> tuple[str, ...]:
+        argv: list[str] = []
+        for previous, node in zip([None, *nodes], nodes, strict=False):
+            gap = _gap(previous, node) if previous else " "
+            # The grammar splits words at `\<newline>` and `\<space>`, where the shell does not.
+            if re.fullmatch(r"(\\\n|\\ )*", gap):
+                argv[-1] += " " * gap.count(" ") + self.word(node)
+            else:
+                argv.append(self.word(node))
+        return tuple(argv)
+
+    def word(self, node: "Node") -> str:
+        """A word as the program would get it. What only the shell can work out is kept as written, with a doubt."""
+        text = _text(node)
+        if node.type in ("word", "number"):
+            if re.search(r"(?<!\\)[*?\[{]", text):
+                self.doubt("the shell would expand a pattern in it")
+            return re.sub(r"\\(.)", r"\1", os.path.expanduser(text), flags=re.DOTALL)
+        if node.type == "raw_string":
+            return text[1:-1]
+        if node.type == "ansi_c_string":
+            return codecs.decode(text[2:-1].encode("latin-1", "backslashreplace"), "unicode_escape", "replace")
+        if node.type in ("concatenation", "command_name"):
+            return "".join(self.word(child) if child.is_named else _text(child) for child in node.children)
+        if node.type == "string":
+            return self.string(node)
+        if text in ("$HOME", "${HOME}"):
+            return os.path.expanduser("~")
+        self.doubt("part of it is only known at run time")
+        self.substitutions(node)
+        return text
+
+    def string(self, node: "Node") -> str:
+        source, pieces, position = node.text or b"", [], 1
+        for child in node.named_children:
+            if child.type != "string_content":
+                before = source[position : child.start_byte - node.start_byte] + _leading_space(child)
+                pieces += [_unescape(before), self.word(child).lstrip()]
+                position = child.end_byte - node.start_byte
+        return "".join([*pieces, _unescape(source[position:-1])])
+
+    def substitutions(self, node: "Node") -> None:
+        if node.type in _OWN_FOLDER:
+            self.visit(node)
+        else:
+            for child in node.named_children:
+                self.substitutions(child)
+
+
+def _leading_space(node: "Node") -> bytes:
+    text = node.text or b""
+    return text[: len(text) - len(text.lstrip())]
+
+
+def _unescape(quoted: bytes) -> str:
+    return re.sub(r'\\([$`"\\])|\\\n', r"\1", quoted.decode("utf-8", "replace"))
+
+
+def _gap(before: "Node", after: "Node") -> str:
+    parent = after
+    while parent.start_byte > before.start_byte and parent.parent:
+        parent = parent.parent
+    gap = (parent.text or b"")[before.end_byte - parent.start_byte : after.start_byte - parent.start_byte]
+    return gap.decode("utf-8", "replace")
+
+
+class _Streams:
+    """A command's redirects, and the words and statements that the grammar files under them."""
+
+    def __init__(self, walk: _Walk) -> None:
+        self.walk = walk
+        self.reads: list[str] = []
+        self.writes: list[str] = []
+        self.stdin: str | None = None
+        self.stray_words: list[Node] = []
+        self.following: list[Node] = []
+
+    def add(self, redirect: "Node") -> None:
+        if redirect.type == "herestring_redirect":
+            self.stdin = self.walk.word(redirect.named_children[-1])
+        elif redirect.type == "heredoc_redirect":
+            self.heredoc(redirect)
+        elif destinations := redirect.children_by_field_name("destination"):
+            operator = next(child.type for child in redirect.children if not child.is_named)
+            target = self.walk.word(destinations[0])
+            self.stray_words += destinations[1:]
+            if target not in _SINKS and not (operator.endswith("&") and target.rstrip("-").isdigit()):
+                (self.reads if operator == "<" else self.writes).append(target)
+
+    def heredoc(self, redirect: "Node") -> None:
+        arguments = redirect.children_by_field_name("argument")
+        self.stray_words += arguments
+        expands = True
+        for child in redirect.named_children:
+            if child.type == "heredoc_start":
+                expands = not re.search(r"['\"\\]", _text(child))
+            elif child.type == "heredoc_body":
+                self.stdin = _text(child)
+                self.walk.substitutions(child)
+                # The grammar does not look for backticks in a here-document.
+                for script in re.findall(r"(?<!\\)`([^`]*)`", self.stdin) if expands else ():
+                    self.walk.parts += _script(script, self.walk.folder, self.walk.depth + 1)
+            elif child.type in _REDIRECTS:
+                self.add(child)
+            elif child.type not in ("heredoc_end", "file_descriptor") and child not in arguments:
+                self.following.append(child)

@@ -1,0 +1,118 @@
+"""Programs whose job is to run another program."""
+
+import re
+import shlex
+from typing import NamedTuple
+
+Argv = tuple[str, ...]
+
+_SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash"})
+
+# Each wrapper's options that take a value.
+_PREFIXES = {
+    "builtin": "",
+    "busybox": "",
+    "command": "",
+    "doas": "-u -C",
+    "env": "-u --unset -C --chdir -S --split-string",
+    "exec": "-a",
+    "ionice": "-c -n --class --classdata",
+    "nice": "-n --adjustment",
+    "nohup": "",
+    "setsid": "",
+    "stdbuf": "-i -o -e",
+    "sudo": "-u --user -g --group -h --host -p --prompt -C -D --chdir -R -r -t -T -U",
+    "time": "-f --format -o --output",
+    "timeout": "-k --kill-after -s --signal",
+    "watch": "-n --interval",
+    "xargs": "-a --arg-file -d --delimiter -E -I -L -n --max-args -P --max-procs -s --max-chars",
+}
+_DOUBTS = {
+    "doas": "it runs as another user",
+    "sudo": "it runs as another user",
+    "xargs": "its arguments are only known at run time",
+    "nohup": "it writes a file of its own",
+}
+
+
+class Wrapped(NamedTuple):
+    commands: tuple[Argv, ...] = ()
+    script: str | None = None
+    folder: str | None = None
+    variables: tuple[str, ...] = ()
+    doubt: str | None = None
+    acts_itself: bool = False
+
+
+def program_name(word: str) -> str:
+    """`git` for `/usr/bin/git` and for `C:\\Git\\Git.exe`."""
+    return re.sub(r"\.(exe|cmd|bat)$", "", re.split(r"[/\\]", word)[-1].lower())
+
+
+def unwrap(argv: Argv, stdin: str | None) -> Wrapped | None:
+    """What `argv` would run in turn, or None if it is not a wrapper."""
+    name, rest = program_name(argv[0]), argv[1:]
+    if name in _SHELLS:
+        return _shell(rest, stdin)
+    if name == "eval":
+        return Wrapped(script=" ".join(rest))
+    if name == "find":
+        return _find(rest)
+    if re.fullmatch(r"python[\d.]*|py", name) and rest[:2] == ("-m", "foundation"):
+        return Wrapped(commands=(rest[1:],))
+    if name in _PREFIXES and not (name == "command" and rest[:1] in (("-v",), ("-V",))):
+        return _prefix(name, rest)
+    return None
+
+
+def _shell(rest: Argv, stdin: str | None) -> Wrapped | None:
+    has_script, doubt = False, None
+    words = iter(rest)
+    for word in words:
+        if not word.startswith(("-", "+")):
+            return Wrapped(script=word, doubt=doubt) if has_script else None
+        if word in ("--rcfile", "--init-file"):
+            doubt = "it reads a start-up file"
+            next(words, None)
+        elif not word.startswith("--"):
+            has_script |= "c" in word
+            if word[-1] in "oO":
+                next(words, None)
+    return None if stdin is None else Wrapped(script=stdin, doubt=doubt)
+
+
+def _find(rest: Argv) -> Wrapped | None:
+    commands = []
+    for index, word in enumerate(rest):
+        if word in ("-exec", "-execdir", "-ok", "-okdir"):
+            end = next((at for at in range(index, len(rest)) if rest[at] in (";", "+")), len(rest))
+            commands.append(rest[index + 1 : end])
+    return Wrapped(commands=tuple(filter(None, commands)), acts_itself=True) if commands else None
+
+
+def _prefix(name: str, rest: Argv) -> Wrapped | None:
+    valued = _PREFIXES[name].split()
+    options: dict[str, str] = {}
+    variables = []
+    while rest and (rest[0].startswith("-") or re.match(r"\w+=", rest[0])):
+        word, rest = rest[0], rest[1:]
+        key, _, value = word.partition("=")
+        if not word.startswith("-"):
+            variables.append(key)
+        elif word in valued and rest:
+            options[word], rest = rest[0], rest[1:]
+        elif word[:2] in valued:
+            options[word[:2]] = word[2:]
+        else:
+            options[key] = value
+    if name == "timeout":
+        rest = rest[1:]
+    doubt = _DOUBTS.get(name)
+    if name == "time" and options.keys() & {"-o", "--output"}:
+        doubt = "it writes a file of its own"
+    if name == "env" and (split := options.get("-S") or options.get("--split-string")):
+        return Wrapped(script=f"{split} {shlex.join(rest)}", variables=tuple(variables))
+    if name == "watch":
+        return Wrapped(script=" ".join(rest))
+    folder = options.get("--chdir") or options.get({"env": "-C", "sudo": "-D"}.get(name, ""))
+    return Wrapped((rest,), None, folder, tuple(variables), doubt) if rest else None
