@@ -1,0 +1,171 @@
+"""A command that the policy has judged, and the step that runs one."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from foundation.gate.explain import explanation
+from foundation.gate.risk import Risk
+from foundation.gate.shell import parts_of
+from foundation.gate.wrappers import program_name
+from foundation.loop.outcome import Json, Outcome, without_none
+from foundation.loop.plan import fingerprint
+from foundation.loop.scope import Scope
+from foundation.loop.step import Slot, Step
+from foundation.workspace import process
+from foundation.workspace.disk import json_digest
+from foundation.workspace.errors import Failed, Invalid, Refused
+from foundation.workspace.git import ask_git
+from foundation.workspace.paths import command_line, real
+from foundation.workspace.secret_shapes import mask, mask_all, refuse_secret
+
+DEFAULT_TIMEOUT = 300.0
+RETRY_PAUSES = (1, 3, 10)
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: tuple[str, ...]
+    folder: Path
+    risk: Risk
+    reason: str
+    known_risk: Risk  # What is left of `risk` without the parts that the policy does not know.
+    timeout: float = DEFAULT_TIMEOUT
+    retry: bool = False
+    stdin: str | None = None
+    remotes: str | None = None  # For git, a hash of where its remotes' names lead.
+
+    @property
+    def line(self) -> str:
+        return command_line(self.argv)
+
+    def describe(self) -> Json:
+        program = process.find_program(self.argv[0], self.folder)
+        fields = {"argv": list(self.argv), "program": program and str(program), "folder": str(self.folder)}
+        limits = {"timeout": self.timeout, "retry": self.retry or None}
+        ruling = {"risk": self.risk.label, "reason": self.reason}
+        return without_none(fields | {"stdin": self.stdin, "remotes": self.remotes} | limits | ruling)
+
+    def named_files(self) -> dict[Path, str | None]:
+        """The files that the arguments name, such as a script or an attachment, with their hashes."""
+        named = {
+            path for part in parts_of(self.argv, self.folder) for path in _paths_in(part.argv + part.reads, part.folder)
+        }
+        return {path: fingerprint(path) for path in sorted(named)}
+
+    def run_once(self, sink: process.Sink | None = None) -> process.Result:
+        stdin = None if self.stdin is None else self.stdin.encode("utf-8", "surrogateescape")
+        env = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "PWD": str(self.folder)}
+        return process.run(self.argv, self.folder, timeout=self.timeout, env=env, stdin=stdin, sink=sink)
+
+    def run(self) -> None:
+        result = retrying(self.run_once, lambda result: result.code == 0, self.retry)
+        if result.code != 0:
+            said = excerpt(result.err or result.out)
+            message = f"`{self.line}` exited with status {result.code}{f': {said}' if said else '.'}"
+            raise Failed(message, hint="Put the cause right, then run it again.")
+
+
+def judge(
+    argv: Sequence[str],
+    scope: Scope,
+    *,
+    declared: Risk | None,
+    trusted: bool,
+    timeout: float = DEFAULT_TIMEOUT,
+    retry: bool = False,
+    stdin: str | None = None,
+) -> Command:
+    """Its risk is the higher of the declared and the policy's. Trust lets a declared risk stand for the unknown."""
+    if not argv or not argv[0] or any("\0" in word for word in argv):
+        raise Invalid("A command needs a program, and no argument can hold a NUL character.", hint="Check its words.")
+    refuse_secret(" ".join(argv), "the command")
+    refuse_secret(stdin or "", "the command's input")
+    judgement = scope.policy.judge(argv, scope.folder, scope.places)
+    risk, ruling = judgement.strictest(unknown=declared if trusted and declared is not None else Risk.L2)
+    if risk is Risk.FORBIDDEN:
+        hint = "No approval can allow this. If it is needed, the person does it by hand."
+        raise Refused(f"`{command_line(tuple(argv))}` is forbidden: {ruling.reason}.", hint=hint)
+    reason = ruling.reason
+    if declared is not None and (declared > risk or (trusted and ruling.risk is None)):
+        risk, reason = declared, "the step declares it"
+    remotes = _remotes(argv, scope) if risk >= Risk.L2 else None
+    known_risk = judgement.strictest(unknown=Risk.L0)[0]
+    return Command(tuple(argv), scope.folder, risk, reason, known_risk, timeout, retry, stdin, remotes)
+
+
+def _remotes(argv: Sequence[str], scope: Scope) -> str | None:
+    """An approved push to `origin` must not follow that name to another address."""
+    parts = [part for part in parts_of(argv, scope.folder) if part.argv and program_name(part.argv[0]) == "git"]
+    folders = [folder for part in parts if (folder := scope.policy.folder_acted_on(part)) and folder.is_dir()]
+    pattern = r"^(remote|url|push|branch)\."
+    return json_digest([ask_git(folder, "config", "--get-regexp", pattern) for folder in folders]) if folders else None
+
+
+def _paths_in(words: Sequence[str], folder: Path | None) -> Iterator[Path]:
+    for word in words:
+        value = word.partition("=")[2]
+        for name in {word, value, word.removeprefix("@"), value.removeprefix("@"), word.partition("://")[2]}:
+            # Reading /dev/stdin would swallow the input, and /proc is never the same twice.
+            path = os.path.join(folder or "", name)
+            if name and not path.startswith(("/dev/", "/proc/", "/sys/")) and os.path.isfile(path):
+                yield real(path)
+
+
+def retrying(attempt: Callable[[], T], succeeded: Callable[[T], bool], retry: bool) -> T:
+    for pause in RETRY_PAUSES if retry else ():
+        try:
+            if succeeded(result := attempt()):
+                return result
+        except process.CutShort:
+            pass
+        time.sleep(pause)
+    return attempt()
+
+
+def excerpt(output: str, length: int = 600) -> str:
+    """The end of a command's output, which is where it says what went wrong."""
+    text = mask(output[-100 * length :]).strip()
+    return text if len(text) <= length else f"…{text[-length:]}"
+
+
+@dataclass(frozen=True)
+class CommandStep(Step):
+    kind = "run"
+    is_local = False
+
+    command: Command
+    reversal: Command | str  # The undo, or why there is none.
+
+    @property
+    def risk(self) -> Risk:
+        return max(self.command.risk, self.reversal.risk if isinstance(self.reversal, Command) else Risk.L1)
+
+    @property
+    def summary(self) -> str:
+        return f"run {self.command.line}"
+
+    @property
+    def irreversible(self) -> str | None:
+        return None if isinstance(self.reversal, Command) else self.reversal
+
+    def describe(self) -> Json:
+        undo: Json = {"undo": self.reversal.describe()} if isinstance(self.reversal, Command) else {}
+        return self.command.describe() | super().describe() | (undo or {"irreversible": self.reversal})
+
+    def act(self, slot: Slot) -> None:
+        self.command.run()
+
+    def undo(self, slot: Slot) -> None:
+        if isinstance(self.reversal, Command):
+            self.reversal.run()
+
+
+def explain_command(argv: Sequence[str], scope: Scope) -> Outcome:
+    scope.require_valid_policy()
+    return Outcome("ok", data=mask_all(explanation(scope.policy.judge(argv, scope.folder, scope.places))))

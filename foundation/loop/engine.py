@@ -1,0 +1,170 @@
+"""The loop: Observe, Diagnose, Plan, Confirm, Act, Verify, Record."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from foundation.gate.approvals import Approvals
+from foundation.gate.risk import Risk
+from foundation.loop.audit import AuditLog
+from foundation.loop.confirm import Consent, confirm, needs_person
+from foundation.loop.execution import Execution
+from foundation.loop.outcome import Json, Outcome
+from foundation.loop.plan import ID_LENGTH, Operation, Plan
+from foundation.loop.recovery import recover
+from foundation.loop.saved import SavedPlans
+from foundation.loop.session import Session
+from foundation.workspace.errors import Failed, FoundationError, Invalid, Refused
+from foundation.workspace.paths import shown
+from foundation.workspace.text import counted
+
+# These say more than "stale" would.
+_KEPT_CODES = ("invalid_policy", "forbidden", "identity_mismatch", "newer_format")
+
+
+@dataclass(frozen=True)
+class Options:
+    dry_run: bool = False
+    yes: bool = False
+    expect: str | None = None
+
+
+def carry_out(operation: Operation, session: Session, options: Options) -> Outcome:
+    plan = operation.plan(session)
+    if options.expect is not None:
+        _expect(options.expect, plan)
+    return plan if isinstance(plan, Outcome) else _follow(plan, operation, session, options)
+
+
+def apply_saved(
+    reference: str, rebuild: Callable[[str, Json], Operation], session: Session, options: Options
+) -> Outcome:
+    """Run a saved plan, if the same request still gives the same plan."""
+    saved = SavedPlans(session.machine).get(reference)
+    if saved.status == "applied":
+        raise _stale(saved.plan["id"], f"it has already run, as {saved.run}")
+    session = replace(session, folder=Path(saved.folder), root_option=saved.plan["root"])
+    operation = rebuild(saved.operation, saved.arguments)
+    plan = _plan_again(saved.plan, operation, session)
+    if options.expect is not None:
+        _expect(options.expect, plan)
+    return _follow(plan, operation, session, options)
+
+
+def _follow(plan: Plan, operation: Operation, session: Session, options: Options) -> Outcome:
+    if plan.scope and plan.risk > Risk.L0:
+        plan.scope.require_valid_policy()
+    if not plan.steps and plan.risk is Risk.L0 and not options.dry_run:
+        return _only_check(plan, session)
+    session.report("Plan", f"{plan.id}, {counted(len(plan.steps), 'step')}, risk {plan.risk.label}")
+    session.door.show(plan.description)
+    if options.dry_run:
+        SavedPlans(session.machine).save(plan, operation, session, "planned")
+        message = "This was a dry run: nothing was changed."
+        return Outcome(
+            "planned", message, plan.description, next=f"`foundation apply {plan.id}` runs exactly this plan."
+        )
+    consent = confirm(plan, session, yes=options.yes)
+    outcome = consent and _act(plan, operation, session, consent)
+    return outcome or _wait(plan, operation, session)
+
+
+def _only_check(plan: Plan, session: Session) -> Outcome:
+    """With nothing to change, no consent or journal is needed. All checks run, to give the whole picture."""
+    findings = []
+    for check in plan.checks:
+        findings.append(finding := check.run())
+        session.report("Verify", f"{'ok' if finding.passed else 'FAILED'}: {finding.text}")
+    data = plan.data | ({"checks": [finding._asdict() for finding in findings]} if findings else {})
+    if failed := [finding.text for finding in findings if not finding.passed]:
+        message = f"{len(failed)} of {counted(len(findings), 'check')} failed. {' '.join(failed)}"
+        error = Failed(message, hint="Nothing was changed. Put the cause right, then check again.", code="not_verified")
+        return replace(Outcome.of(error), data=data)
+    return Outcome("ok", data=data, next=plan.next)
+
+
+def _act(plan: Plan, operation: Operation, session: Session, consent: Consent) -> Outcome | None:
+    """None if another process used the approval first."""
+    if consent.took_time and not plan.is_local:
+        plan = _plan_again(plan.description, operation, session.silenced())
+    with session.machine.locked():
+        recover(session)
+        approvals = Approvals(session.machine)
+        answer = approvals.answer_to(plan.hash)
+        if consent.is_approval and not (answer and answer.verdict == "approved"):
+            return None
+        if differences := plan.differences():
+            raise _stale(plan.id, "; ".join(differences[:5]))
+        if plan.is_local:
+            _plan_again(plan.description, operation, session.silenced())
+        approvals.use(plan.hash)
+        session.report("Confirm", f"allowed by {consent.allowed_by}")
+        outcome = Execution(plan, session, consent.allowed_by).run()
+        with contextlib.suppress(OSError):  # The run stands, and the next `apply` would find it out anyway.
+            SavedPlans(session.machine).mark(plan.id, "applied", outcome.run)
+    return outcome
+
+
+def _wait(plan: Plan, operation: Operation, session: Session) -> Outcome:
+    if SavedPlans(session.machine).save(plan, operation, session, "waiting"):
+        AuditLog(session.machine).append(
+            plan_event("waiting", plan.description) | {"caller": session.agent or "a person"}
+        )
+    if needs_person(plan, session):
+        why = f"is {plan.risk.label}" if plan.risk >= Risk.L2 else plan.needs_person
+        message = f"Plan {plan.id} {why}, so it waits for a person. Nothing was changed."
+        step = f"The person runs `foundation approve {plan.id}` in their own terminal."
+        step += f" After that, `foundation apply {plan.id}` or this same command runs it."
+    else:
+        message = f"Plan {plan.id} needs confirming, and there is nobody to ask. Nothing was changed."
+        step = f"`foundation apply {plan.id} --yes` confirms and runs it."
+    session.report("Confirm", "waiting")
+    return Outcome("waiting", message, plan.description, next=step)
+
+
+def plan_event(event: str, plan: Json) -> Json:
+    about = {key: plan.get(key) for key in ("operation", "title", "risk", "root", "project")}
+    return {"event": event, "status": event, "plan": plan["id"], "plan_hash": plan["hash"], **about}
+
+
+def _plan_again(earlier: Json, operation: Operation, session: Session) -> Plan:
+    if not session.folder.is_dir():
+        raise _stale(earlier["id"], f"its folder {shown(session.folder)} is gone")
+    try:
+        plan = operation.plan(session)
+    except (Invalid, Refused) as error:
+        if error.code in _KEPT_CODES:
+            raise
+        raise _stale(earlier["id"], error.message.rstrip(".")) from None
+    if isinstance(plan, Outcome):
+        raise _stale(earlier["id"], "there is nothing left to do")
+    if plan.scope:
+        plan.scope.require_valid_policy()
+    if plan.hash != earlier["hash"]:
+        raise _stale(earlier["id"], _what_differs(earlier, plan.description))
+    return plan
+
+
+def _what_differs(old: Json, new: Json) -> str:
+    changed = [shown(path) for path, digest in old["premises"].items() if new["premises"].get(path, digest) != digest]
+    seen = {one["name"]: one for one in new.get("observed", [])}
+    changed += [f"what `{one['summary']}` shows" for one in old.get("observed", []) if seen.get(one["name"]) != one]
+    steps = [step for step in old["steps"] if step not in new["steps"]]
+    changed += [shown(step["path"]) if "path" in step else f"the step `{step['summary']}`" for step in steps]
+    return f"{', '.join(changed[:5]) or 'what it would do'} changed"
+
+
+def _expect(expected: str, plan: Plan | Outcome) -> None:
+    expected = expected.strip().lower()
+    if len(expected) < ID_LENGTH:
+        raise Invalid(f"`{expected}` is not a plan's hash.", hint="Give --expect the hash that --dry-run printed.")
+    if isinstance(plan, Outcome):
+        raise _stale(expected[:ID_LENGTH], "there is nothing to do")
+    if not plan.hash.startswith(expected):
+        raise _stale(expected[:ID_LENGTH], f"this request now gives plan {plan.id}")
+
+
+def _stale(plan_id: str, why: str) -> FoundationError:
+    hint = "Run the original command again, to get a plan for things as they are now."
+    return Refused(f"Plan {plan_id} no longer holds: {why}. Nothing was changed.", hint=hint, code="stale_plan")

@@ -1,0 +1,171 @@
+"""Act, Verify and Record, for a plan that has been confirmed and rechecked."""
+
+import contextlib
+from collections.abc import Iterator
+
+from foundation.loop.evidence import evidence_file
+from foundation.loop.journal import Journal
+from foundation.loop.outcome import Json, Outcome
+from foundation.loop.plan import Plan
+from foundation.loop.record import Ending, close, record_of
+from foundation.loop.recovery import undo_local
+from foundation.loop.session import Session
+from foundation.loop.step import Step
+from foundation.workspace.errors import Failed, FoundationError, explain
+from foundation.workspace.machine import file_lock
+from foundation.workspace.paths import shown
+from foundation.workspace.process import CutShort
+from foundation.workspace.secret_shapes import mask_all
+from foundation.workspace.text import counted
+
+_LATER = "The next foundation command will finish that."
+
+
+class Execution:
+    """One run. The caller holds the lock, which is let go whenever a child process runs."""
+
+    def __init__(self, plan: Plan, session: Session, allowed_by: str) -> None:
+        self.plan = plan
+        self.session = session
+        self.journal = Journal(session.machine)
+        self.entry = self.journal.open()
+        self.ending = Ending(unverified=list(plan.unverified), next=plan.next)
+        self.started: list[tuple[int, Step]] = []
+        self.untidy: list[tuple[int, Step]] = []
+        self.is_settled = True
+        self.intent: Json = {
+            "plan": plan.description,
+            "caller": session.agent or "a person",
+            "allowed_by": allowed_by,
+            "walk_back": plan.walk_back,
+            "variables": mask_all(plan.variables),
+        }
+        if "skill" in plan.request and plan.scope and (folder := plan.scope.project_folder):
+            self.intent["evidence"] = str(evidence_file(folder, plan.request["skill"]["name"], self.entry.run))
+
+    def run(self) -> Outcome:
+        try:
+            with file_lock(self.entry.folder / "alive"):
+                self.journal.begin(self.entry, self.intent, self.plan.steps)
+                record = self._attempt()
+        except OSError:
+            if self.entry.intent is None:
+                self.journal.discard(self.entry)
+            raise
+        notices = self._record(record)
+        data = self.plan.data if self.ending.error is None else {}
+        data = data | self.ending.lists() | {key: record[key] for key in ("evidence",) if key in record}
+        error = self.ending.error.describe() if self.ending.error else None
+        next_step = None if error else self.ending.next
+        return Outcome(self.ending.status, None, self.plan.description, self.entry.run, data, error, next_step, notices)
+
+    def _attempt(self) -> Json:
+        try:
+            self._act()
+            self._verify()
+            record = record_of(self.entry.run, self.intent, self.ending, self.session.phases)
+            self.entry.conclude(record)  # The point of no return.
+        except (FoundationError, OSError, KeyboardInterrupt) as error:
+            interrupted = Failed(
+                "The run was interrupted.", hint="Run it again when you are ready.", code="interrupted"
+            )
+            if (self.entry.folder / "record.json").exists():
+                return record
+            self._undo()
+            self.ending.fail(interrupted if isinstance(error, KeyboardInterrupt) else explain(error))
+            return record_of(self.entry.run, self.intent, self.ending, self.session.phases)
+        return record
+
+    def _act(self) -> None:
+        steps = self.plan.steps
+        if local := sum(step.is_local for step in steps):
+            self.session.report("Act", f"{counted(local, 'change')} to files, through the journal")
+        for index, step in enumerate(steps):
+            if step.is_local:
+                self.started.append((index, step))
+                self.untidy.append((index, step))
+                step.act(self.entry.slot(index))
+                # At once, as a later step may rightly change the same file.
+                step.read_back()
+            else:
+                self._act_outside(index, step)
+
+    def _act_outside(self, index: int, step: Step) -> None:
+        self.session.report("Act", step.summary)
+        self.entry.mark("start", index)
+        try:
+            with self._outside():
+                step.act(self.entry.slot(index))
+        except (CutShort, KeyboardInterrupt):
+            self.ending.unknown.append(step.summary)
+            raise
+        # A step that failed is not undone: `mkdir` fails on a folder that exists, and its undo would remove it.
+        self.started.append((index, step))
+        self.entry.mark("done", index)
+
+    def _verify(self) -> None:
+        if local := sum(step.is_local for step in self.plan.steps):
+            self.ending.verified.append(f"{counted(local, 'change')} to files read back")
+            self.session.report("Verify", self.ending.verified[-1])
+        for check in self.plan.checks:
+            with self._outside():
+                finding = check.run()
+            self.session.report("Verify", finding.text)
+            if finding.passed is None:
+                self.ending.status = "ok"
+                self.ending.unverified.append(finding.text)
+            elif finding.passed:
+                self.ending.verified.append(finding.text)
+            else:
+                hint = "The steps ran, but did not have the effect that they should. Find out why before trying again."
+                raise Failed(f"The check failed. {finding.text}", hint=hint, code="not_verified")
+
+    def _undo(self) -> None:
+        self.ending.verified.clear()
+        for index, step in reversed(self.started):
+            try:
+                if step.is_local:
+                    undo_local(step, self.entry.slot(index), self.ending)
+                elif step.irreversible:
+                    self.ending.not_undone.append(f"{step.summary} ({step.irreversible})")
+                else:
+                    self._undo_outside(index, step)
+            except (FoundationError, OSError) as error:
+                self.ending.not_undone.append(f"{step.summary} ({explain(error).message})")
+                self.is_settled &= not step.is_local
+
+    def _undo_outside(self, index: int, step: Step) -> None:
+        self.session.report("Act", f"undo: {step.summary}")
+        with contextlib.suppress(OSError):  # A full disk is no reason to leave the step in place.
+            self.entry.mark("undo", index)
+        with self._outside():
+            step.undo(self.entry.slot(index))
+        self.ending.undone.append(step.summary)
+        with contextlib.suppress(OSError):
+            self.entry.mark("undone", index)
+
+    def _record(self, record: Json) -> list[str]:
+        """Returns what is left for the next command, which finds the run still active."""
+        if not self.is_settled:
+            return [f"Not every file change could be undone yet. {_LATER}"]
+        try:
+            if self.entry.record is None:
+                self.entry.conclude(record)
+            self._tidy()
+            close(self.entry, record, self.session)
+        except (FoundationError, OSError) as error:
+            return [f"The run is not in the log yet. {explain(error).message} {_LATER}"]
+        evidence = f"; evidence in {shown(record['evidence'])}" if "evidence" in record else ""
+        self.session.report("Record", f"run {self.entry.run} is in the audit log{evidence}")
+        return []
+
+    @contextlib.contextmanager
+    def _outside(self) -> Iterator[None]:
+        self._tidy()  # A child such as `git add --all` must not see our temporary files.
+        with self.session.machine.unlocked():
+            yield
+
+    def _tidy(self) -> None:
+        while self.untidy:
+            index, step = self.untidy.pop()
+            step.tidy(self.entry.slot(index))

@@ -1,0 +1,90 @@
+"""Templates and expressions in steps: Jinja, sandboxed, and strict about what is undefined."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from typing import Any, TypeVar
+
+from jinja2 import StrictUndefined, TemplateSyntaxError, Undefined, meta
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from foundation.workspace import markdown
+from foundation.workspace.errors import Invalid
+
+Variables = Mapping[str, Any]
+T = TypeVar("T")
+
+
+class ExpressionError(Invalid):
+    default_code = "invalid_expression"
+
+
+class _Environment(ImmutableSandboxedEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # An input named `items` or `values` is that input, not the mapping's method.
+        return obj[attribute] if isinstance(obj, dict) and attribute in obj else super().getattr(obj, attribute)
+
+
+def _as_argument(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+@cache
+def _environment() -> _Environment:
+    # `${#name}` is common in shell text, so Jinja's comments get marks that nobody will type.
+    environment = _Environment(
+        undefined=StrictUndefined,
+        keep_trailing_newline=True,
+        finalize=_as_argument,
+        comment_start_string="\0#",
+        comment_end_string="#\0",
+    )
+    environment.filters |= {"section": markdown.section, "with_section": markdown.with_section}
+    environment.tests |= {"matching": lambda text, pattern: re.search(pattern, text) is not None}
+    return environment
+
+
+def render(template: str, variables: Variables) -> str:
+    """Values are put in once: text that they hold is never read as a template."""
+    if "{" not in template:
+        return template
+    return _guarded(template, lambda: _environment().from_string(template).render(variables))
+
+
+def evaluate(expression: str, variables: Variables) -> Any:
+    def value() -> Any:
+        result = _environment().compile_expression(_bare(expression), undefined_to_none=False)(variables)
+        if isinstance(result, Undefined):
+            bool(result)  # Raises, naming what is undefined.
+        return list(result) if isinstance(result, Iterator) else result
+
+    return _guarded(expression, value)
+
+
+def holds(expression: str, variables: Variables) -> bool:
+    return bool(evaluate(expression, variables))
+
+
+def variables_in(text: str, *, is_expression: bool) -> set[str]:
+    """The variables that `text` uses. Raises if it does not parse."""
+    try:
+        return meta.find_undeclared_variables(
+            _environment().parse(f"{{{{ {_bare(text)} }}}}" if is_expression else text)
+        )
+    except (TemplateSyntaxError, RecursionError) as error:
+        hint = "Correct it. To pass braces on as they are, put them between `{% raw %}` and `{% endraw %}`."
+        raise ExpressionError(f"`{text}` cannot be read: {error}.", hint=hint) from None
+
+
+def _bare(expression: str) -> str:
+    braced = re.fullmatch(r"\s*\{\{((?:(?!\}\}).)*)\}\}\s*", expression, re.DOTALL)
+    return braced[1] if braced else expression
+
+
+def _guarded(source: str, work: Callable[[], T]) -> T:
+    try:
+        return work()
+    except Exception as error:  # An expression can raise whatever Python can.
+        cause = re.sub(r"'dict object' has no attribute (.*)", r"\1 is not defined", str(error))
+        hint = "Check the names in it. An optional input needs a `default`, or a test with `is defined`."
+        raise ExpressionError(f"`{source.strip()}` cannot be worked out: {cause}.", hint=hint) from None

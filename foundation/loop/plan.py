@@ -1,0 +1,112 @@
+"""A plan, its hash, and the operations that make plans."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+from foundation.gate.risk import Risk
+from foundation.loop.outcome import Json, Outcome, without_none
+from foundation.loop.scope import Scope
+from foundation.loop.session import Session
+from foundation.loop.step import Check, Step
+from foundation.workspace.disk import file_digest, json_digest
+from foundation.workspace.paths import shown
+from foundation.workspace.tree import tree_digest
+
+ID_LENGTH = 8
+
+
+@dataclass(frozen=True)
+class Plan:
+    operation: str
+    title: str
+    root: Path
+    steps: Sequence[Step]
+    scope: Scope | None = None  # None only where there is no root yet.
+    checks: Sequence[Check] = ()
+    project: str | None = None  # Whose history the run joins. None is GLOBAL's.
+    request: Json = field(default_factory=dict)  # A skill run's folder, skill and inputs.
+    observed: Sequence[Json] = ()
+    variables: Json = field(default_factory=dict)  # What the checks' expressions see; a rollback runs them again.
+    premises: Mapping[Path, str | None] = field(default_factory=dict)  # Files that it relies on but does not write.
+    confirm: bool = True  # Whether it is confirmed even at L1.
+    needs_person: str | None = None  # Why an agent cannot confirm it.
+    undoes: str | None = None
+    walk_back: bool = True  # Whether `rollback` without a run may pick it.
+    notes: Sequence[str] = ()
+    unverified: Sequence[str] = ()
+    next: str | None = None
+    data: Json = field(default_factory=dict)
+
+    @cached_property
+    def risk(self) -> Risk:
+        return max([Risk.L0, *(step.risk for step in self.steps), *(check.risk for check in self.checks)])
+
+    @property
+    def hash(self) -> str:
+        return str(self.description["hash"])
+
+    @property
+    def id(self) -> str:
+        return self.hash[:ID_LENGTH]
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it can be planned again without waiting for a child process."""
+        return not self.observed and all(step.is_local for step in self.steps)
+
+    @cached_property
+    def description(self) -> Json:
+        """What is hashed is what is shown: there is no second form that could differ."""
+        content = {
+            "operation": self.operation,
+            "title": self.title,
+            "risk": self.risk.label,
+            "root": str(self.root),
+            "project": self.project,
+            **self.request,
+            "policy": self.scope.policy.digest if self.scope else None,
+            "premises": {str(path): digest for path, digest in self._premises.items()},
+            "observed": list(self.observed) or None,
+            "steps": [step.describe() for step in self.steps],
+            "verify": [check.description for check in self.checks] or None,
+            "needs_person": self.needs_person,
+            "undoes": self.undoes,
+            "notes": list(self.notes) or None,
+        }
+        content = without_none(content)
+        digest = json_digest(content)
+        return {"id": digest[:ID_LENGTH], "hash": digest, **content}
+
+    @property
+    def _premises(self) -> dict[Path, str | None]:
+        return {**(self.scope.premises if self.scope else {}), **self.premises}
+
+    def differences(self) -> list[str]:
+        """What on disk is no longer as it was at planning."""
+        moved = [f"{shown(path)} changed" for path, digest in self._premises.items() if fingerprint(path) != digest]
+        return moved + [difference for step in self.steps if (difference := step.recheck())]
+
+
+def is_intact(description: Json) -> bool:
+    content = {key: value for key, value in description.items() if key not in ("id", "hash")}
+    return bool(json_digest(content) == description.get("hash"))
+
+
+def fingerprint(path: Path) -> str | None:
+    try:
+        return tree_digest(path) if path.is_dir() else file_digest(path) if path.is_file() else None
+    except OSError:
+        return None
+
+
+class Operation(Protocol):
+    """A request. It is a dataclass of JSON values, so that a saved plan can be worked out again and compared."""
+
+    name: ClassVar[str]
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        """Observe and diagnose, changing nothing."""

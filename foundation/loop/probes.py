@@ -1,0 +1,83 @@
+"""Reads that observe before a plan and verify after it: a command or a file."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from foundation.gate.places import is_secret_file
+from foundation.gate.risk import Risk
+from foundation.loop.commands import Command, excerpt, retrying
+from foundation.loop.expressions import ExpressionError, Variables, holds
+from foundation.loop.outcome import Json, without_none
+from foundation.loop.patch_scan import PatchScan
+from foundation.loop.step import Check, Finding
+from foundation.workspace.disk import json_digest
+from foundation.workspace.errors import Refused
+from foundation.workspace.paths import shown
+from foundation.workspace.process import Result
+from foundation.workspace.text import read_text
+
+
+@dataclass(frozen=True)
+class Probe:
+    source: Command | Path
+    retry: bool = False
+    find_secrets: bool = False
+
+    def __post_init__(self) -> None:
+        if isinstance(self.source, Path) and is_secret_file(str(self.source), None):
+            raise Refused(f"Reading {shown(self.source)} is forbidden: it holds secrets.", hint="Leave that file out.")
+
+    @property
+    def line(self) -> str:
+        return self.source.line if isinstance(self.source, Command) else f"read {shown(self.source)}"
+
+    def describe(self) -> Json:
+        source = self.source.describe() if isinstance(self.source, Command) else {"read": str(self.source)}
+        return without_none({"summary": self.line, **source, "find_secrets": self.find_secrets or None})
+
+    def look(self) -> Json:
+        """The result as expressions see it."""
+        result = self._read()
+        seen: Json = {"code": result.code, "out": result.out.strip(), "err": result.err.strip(), "json": None}
+        try:
+            return seen | {"json": json.loads(result.out)}
+        except (ValueError, RecursionError):
+            return seen
+
+    def observe(self) -> Json:
+        return retrying(self.look, lambda result: result["code"] == 0, self.retry)
+
+    def _read(self) -> Result:
+        if isinstance(self.source, Path):
+            return Result(0, read_text(self.source), "") if self.source.exists() else Result(1, "", "no such file")
+        if not self.find_secrets:
+            return self.source.run_once()
+        scan = PatchScan()
+        result = self.source.run_once(scan.add)
+        return Result(result.code, "\n".join(scan.finish()), result.err)
+
+
+def result_digest(result: Json) -> str:
+    return json_digest([result["code"], result["out"]])
+
+
+def expectation(probe: Probe, expect: str | None, variables: Variables, name: str | None = None) -> Check:
+    """A check that passes when `expect` holds for the probe's result or, without one, when the probe succeeds."""
+    condition = expect or "result.code == 0"
+
+    def attempt() -> Finding:
+        result = probe.look()
+        try:
+            passed, trouble = holds(condition, {**variables, "result": result}), ""
+        except ExpressionError as error:
+            passed, trouble = False, f" {error.message}"
+        if passed:
+            return Finding(True, name or f"{probe.line}: {condition}")
+        said = excerpt(result["out"] or result["err"])
+        answer = f"`{probe.line}` exited with status {result['code']} and said {f'`{said}`' if said else 'nothing'}"
+        return Finding(False, f"{name + ': ' if name else ''}`{condition}` does not hold: {answer}.{trouble}")
+
+    description = without_none({"name": name, **probe.describe(), "expect": condition})
+    risk = probe.source.risk if isinstance(probe.source, Command) else Risk.L0
+    return Check(description, lambda: retrying(attempt, lambda finding: bool(finding.passed), probe.retry), risk)

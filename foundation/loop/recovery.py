@@ -1,0 +1,89 @@
+"""Undoes a run's local steps, and settles the runs that a crash left unfinished."""
+
+from collections.abc import Callable, Mapping
+
+from foundation.loop.files import FileChange
+from foundation.loop.journal import Entry, Journal
+from foundation.loop.outcome import Json
+from foundation.loop.record import Ending, close, record_of
+from foundation.loop.repositories import Commit, Repository
+from foundation.loop.session import Session
+from foundation.loop.step import Conflict, Slot, Step
+from foundation.workspace.errors import Failed, FoundationError, explain
+from foundation.workspace.paths import command_line
+
+LOCAL_STEPS: Mapping[str, Callable[[Json], Step]] = {
+    kind.kind: kind.from_description for kind in (FileChange, Repository, Commit)
+}
+
+
+def undo_local(step: Step, slot: Slot, ending: Ending) -> None:
+    try:
+        step.undo(slot)
+        ending.undone.append(step.summary)
+    except Conflict as conflict:
+        ending.conflicts.append(conflict.message)
+    step.tidy(slot)
+
+
+def recover(session: Session) -> None:
+    """Finish or undo every run whose process is gone. Raises if one cannot be settled yet."""
+    journal = Journal(session.machine)
+    if not journal.unfinished():
+        return
+    with session.machine.locked():
+        for entry in filter(journal.is_abandoned, journal.unfinished()):
+            try:
+                _settle(entry, journal, session)
+            except (FoundationError, OSError) as error:
+                cause = explain(error)
+                message = f"Run {entry.run} was interrupted, and cannot be settled yet. {cause.message}"
+                raise Failed(message, hint=cause.hint, code=cause.code) from None
+
+
+def _settle(entry: Entry, journal: Journal, session: Session) -> None:
+    if entry.intent is None:
+        journal.discard(entry)
+        return
+    steps = entry.intent["plan"]["steps"]
+    local = {index: LOCAL_STEPS[step["kind"]](step) for index, step in enumerate(steps) if step["kind"] in LOCAL_STEPS}
+    if entry.record:
+        for index, step in local.items():
+            step.tidy(entry.slot(index))
+    record = entry.record or record_of(entry.run, entry.intent, _undo(entry, steps, local), [])
+    entry.conclude(record)
+    close(entry, record, session, after_crash=True)
+    session.door.notice(_account(record))
+
+
+def _undo(entry: Entry, steps: list[Json], local: dict[int, Step]) -> Ending:
+    marks, ending = entry.marks(), Ending()
+    # Nothing after the first outside step that did not end can have started.
+    reached = next((i for i in range(len(steps)) if i not in local and f"done {i}" not in marks), len(steps) - 1)
+    for index in range(reached, -1, -1):
+        step = steps[index]
+        if f"undone {index}" in marks:
+            ending.undone.append(step["summary"])
+        elif index in local:
+            undo_local(local[index], entry.slot(index, after_crash=True), ending)
+        elif f"undo {index}" in marks:
+            ending.unknown.append(f"undoing: {step['summary']}")
+        elif f"done {index}" in marks:
+            undo = f"to undo it, run {command_line(step['undo']['argv'])}" if "undo" in step else step["irreversible"]
+            ending.not_undone.append(f"{step['summary']} ({undo})")
+        elif f"start {index}" in marks:
+            ending.unknown.append(step["summary"])
+    code = "conflict" if ending.conflicts else "interrupted"
+    hint = "Run the command again." if not ending.unknown else "Find out how far it got before you run it again."
+    ending.fail(Failed("The run was interrupted.", hint=hint, code=code))
+    return ending
+
+
+def _account(record: Json) -> str:
+    opening = f"Recovered the interrupted run {record['run']} ({record['title']}):"
+    if "error" not in record:
+        return f"{opening} it had been verified, and is now finished."
+    lines = [f"{opening} its file changes are undone."]
+    labels = {"conflicts": "conflict", "unknown": "outcome unknown, not repeated", "not_undone": "not undone"}
+    lines += [f"  {label}: {line}" for key, label in labels.items() for line in record.get(key, [])]
+    return "\n".join(lines)

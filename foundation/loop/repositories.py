@@ -1,0 +1,190 @@
+"""The steps that make, remove and commit to the git repositories of a root."""
+
+import os
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from foundation.gate.risk import Risk
+from foundation.loop.outcome import Json
+from foundation.loop.step import Conflict, Slot, Step
+from foundation.workspace.disk import remove_tree, sync_folder
+from foundation.workspace.errors import Failed
+from foundation.workspace.git import ask_git, git
+from foundation.workspace.paths import shown
+from foundation.workspace.text import counted
+
+NAME, EMAIL = "foundation", "foundation@localhost"
+
+_SETTINGS = ("core.hooksPath=" + os.devnull, "core.fsmonitor=false", "core.safecrlf=false", "core.fsync=added")
+_OURS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
+
+
+def holds_only_our_work(folder: Path) -> bool:
+    """Whether removing the repository would lose no commit, stash or remote of the person's."""
+    committers = ask_git(folder, "--git-dir=.git", "log", "--all", "--reflog", "--format=%ce")
+    remotes = ask_git(folder, "--git-dir=.git", "remote")
+    return committers is not None and set(committers.split()) <= {EMAIL} and not remotes
+
+
+@dataclass(frozen=True)
+class Repository(Step):
+    kind = "repository"
+
+    folder: Path
+    create: bool
+    risk: Risk = Risk.L1
+
+    @classmethod
+    def from_description(cls, stored: Json) -> "Repository":
+        return cls(Path(stored["path"]), stored["action"] == "create")
+
+    @property
+    def summary(self) -> str:
+        return f"{'start a' if self.create else 'remove our'} git repository in {shown(self.folder)}"
+
+    @property
+    def _git(self) -> Path:
+        return self.folder / ".git"
+
+    def describe(self) -> Json:
+        return super().describe() | {"action": "create" if self.create else "delete", "path": str(self.folder)}
+
+    def recheck(self) -> str | None:
+        as_planned = not os.path.lexists(self._git) if self.create else holds_only_our_work(self.folder)
+        return None if as_planned else f"the repository in {shown(self.folder)} changed"
+
+    def keep(self, slot: Slot) -> None:
+        if not self.create:
+            shutil.copytree(self._git, slot.kept / f"repository-{slot.index}", symlinks=True)
+
+    def act(self, slot: Slot) -> None:
+        if not self.create:
+            self._remove(slot)
+            return
+        # Made aside and renamed into place, so that there is never half a repository.
+        staging = slot.beside(self._git, "new")
+        git(self.folder, "init", "--quiet", "--initial-branch=main", str(staging))
+        os.rename(staging / ".git", self._git)
+        staging.rmdir()
+        sync_folder(self.folder)
+
+    def undo(self, slot: Slot) -> None:
+        self.tidy(slot)
+        if self.create and self._git.exists():
+            if not holds_only_our_work(self.folder):
+                message = f"The repository in {shown(self.folder)} has work of yours, and is kept."
+                raise Conflict(message, hint="Remove it yourself if you do not need it.")
+            self._remove(slot)
+        elif not self.create and not self._git.exists():
+            staging = slot.beside(self._git, "new")
+            shutil.copytree(slot.kept / f"repository-{slot.index}", staging, symlinks=True)
+            os.rename(staging, self._git)
+
+    def tidy(self, slot: Slot) -> None:
+        for purpose in ("new", "old"):
+            remove_tree(slot.beside(self._git, purpose))
+
+    def _remove(self, slot: Slot) -> None:
+        os.rename(self._git, slot.beside(self._git, "old"))
+        self.tidy(slot)
+        sync_folder(self.folder)
+
+
+@dataclass(frozen=True)
+class Commit(Step):
+    """Commits the given paths and no others. It is built in an index of its own, so what the person staged stays."""
+
+    kind = "commit"
+
+    folder: Path
+    paths: tuple[str, ...]
+    message: str
+    is_first: bool = False  # The same plan makes the repository, and undoing that undoes this.
+    risk: Risk = Risk.L1
+
+    @classmethod
+    def from_description(cls, stored: Json) -> "Commit":
+        return cls(Path(stored["path"]), tuple(stored["files"]), stored["message"], stored["first"])
+
+    @property
+    def summary(self) -> str:
+        return f"commit {counted(len(self.paths), 'file')} in {shown(self.folder)}"
+
+    def describe(self) -> Json:
+        details = {"path": str(self.folder), "files": list(self.paths), "message": self.message, "first": self.is_first}
+        return super().describe() | details
+
+    def act(self, slot: Slot) -> None:
+        self._started(slot).touch()
+        own_index = {"GIT_INDEX_FILE": str(slot.kept / f"index-{slot.index}")}
+        head, _, head_tree = (ask_git(self.folder, "rev-parse", "HEAD", "HEAD^{tree}") or "").partition("\n")
+        if head:
+            self._git("read-tree", head, env=own_index)
+        self._stage(own_index)
+        tree = self._git("write-tree", env=own_index)
+        self._stage({})
+        if tree != head_tree:
+            message = f"{self.message}\n\n{self._trailer(slot)}\n".encode("utf-8", "replace")
+            parents = ("-p", head) if head else ()
+            commit = self._git("commit-tree", "--no-gpg-sign", *parents, tree, env=self._names(), stdin=message)
+            self._git("update-ref", "-m", f"foundation: {slot.run}", "HEAD", commit, head, env=self._names())
+
+    def read_back(self) -> None:
+        status = self._git("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+        if differing := {line[3:] for line in status.split("\0")} & set(self.paths):
+            message = f"git still sees {min(differing)} as changed in {shown(self.folder)}."
+            raise Failed(message, hint="Look at `git status` there.", code="not_verified")
+
+    def undo(self, slot: Slot) -> None:
+        if self.is_first or not self._started(slot).exists() or not (self.folder / ".git").exists():
+            return
+        if slot.after_crash:
+            self._clear_locks(self._started(slot).stat().st_mtime)
+        last = ask_git(self.folder, "log", "-1", "--no-show-signature", "--format=%H %P%n%B") or ""
+        if self._trailer(slot) in last:
+            commit, *parents = last.partition("\n")[0].split()
+            move = ("HEAD", parents[0]) if parents else ("-d", "HEAD")
+            self._git("update-ref", "-m", f"foundation: undo {slot.run}", *move, commit, env=self._names())
+        staged = self._git("diff", "--cached", "--name-only", "--no-renames", "-z").split("\0")
+        if ours := [path for path in self.paths if path in staged]:
+            self._git("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=_listing(ours))
+
+    def tidy(self, slot: Slot) -> None:
+        (slot.kept / f"index-{slot.index}").unlink(missing_ok=True)
+
+    def _stage(self, env: dict[str, str]) -> None:
+        arguments = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+        self._git(*arguments, env=env, stdin=_listing(self.paths))
+
+    def _names(self) -> dict[str, str]:
+        """We are the committer. The person is the author, if git knows who they are."""
+        names = {"GIT_COMMITTER_NAME": NAME, "GIT_COMMITTER_EMAIL": EMAIL}
+        if not ask_git(self.folder, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"):
+            names |= {"GIT_AUTHOR_NAME": NAME, "GIT_AUTHOR_EMAIL": EMAIL}
+        return names
+
+    def _clear_locks(self, started: float) -> None:
+        """Remove the locks that our git left when it died with us. A lock from any other time is someone else's."""
+        branch = ask_git(self.folder, "symbolic-ref", "--quiet", "HEAD") or "HEAD"
+        locks = [self.folder / ".git" / f"{name}.lock" for name in ("index", "HEAD", branch)]
+        deadline = time.monotonic() + 2
+        while any(lock.exists() for lock in locks) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        for lock in locks:
+            if lock.exists() and 0 <= lock.stat().st_mtime - started < 30:
+                lock.unlink()
+
+    def _git(self, *arguments: str, env: dict[str, str] | None = None, stdin: bytes | None = None) -> str:
+        return git(self.folder, *_OURS, *arguments, env=env, stdin=stdin)
+
+    def _started(self, slot: Slot) -> Path:
+        return slot.kept / f"committing-{slot.index}"
+
+    def _trailer(self, slot: Slot) -> str:
+        return f"Foundation-Run: {slot.run}"
+
+
+def _listing(paths: list[str] | tuple[str, ...]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)

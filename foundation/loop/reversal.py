@@ -1,0 +1,135 @@
+"""Works out the steps that take one run back, and how to tell that they did."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from foundation.gate.risk import Risk
+from foundation.loop.changes import Changes
+from foundation.loop.commands import Command, CommandStep, judge
+from foundation.loop.files import FileChange, kept_content, same_content
+from foundation.loop.journal import Entry
+from foundation.loop.outcome import Json
+from foundation.loop.plan import fingerprint
+from foundation.loop.probes import Probe, expectation, result_digest
+from foundation.loop.repositories import Repository, holds_only_our_work
+from foundation.loop.scope import Scope
+from foundation.loop.step import Check, Finding
+from foundation.workspace.errors import FoundationError, Refused
+from foundation.workspace.paths import real, shown
+
+
+@dataclass
+class Reversal:
+    entry: Entry
+    original: Json
+    scope: Scope | None
+    changes: Changes = field(default_factory=Changes)
+    notes: list[str] = field(default_factory=list)
+    edited: list[str] = field(default_factory=list)
+    premises: dict[Path, str | None] = field(default_factory=dict)
+    kept_folders: set[Path] = field(default_factory=set)
+
+    def work_out(self) -> None:
+        to_commit: dict[Path, None] = {}
+        for step in reversed(self.original["steps"]):
+            if step["kind"] == FileChange.kind:
+                self._file(FileChange.from_description(step), Risk[step["risk"]])
+            elif step["kind"] == CommandStep.kind:
+                self._command(step)
+            elif step["kind"] == Repository.kind and step["action"] == "create":
+                if self._remove_repository(Path(step["path"])):
+                    to_commit.pop(Path(step["path"]), None)
+            else:
+                to_commit[Path(step["path"])] = None
+        if self.edited:
+            raise Refused(
+                f"{', '.join(self.edited[:10])} changed after run {self.entry.run}. Rolling back would overwrite that.",
+                hint=(
+                    "Nothing was changed. If a later run made the change, roll that back first; "
+                    "if you did, take it back."
+                ),
+                code="conflict",
+            )
+        for repository in to_commit:
+            self.changes.commit(repository, f"Roll back: {self.original['title']}", skip_secrets=True)
+
+    def _file(self, change: FileChange, risk: Risk) -> None:
+        found, _ = current = self.changes.current(change.path)
+        before = change.before
+        if found == before or (same_content(found, before) and not same_content(found, change.after)):
+            return
+        if not same_content(found, change.after) or real(change.path.parent) != change.path.parent:
+            self.edited.append(shown(change.path))
+        elif found and found.kind == "folder" and (remaining := self.changes.remaining_in(change.path)):
+            if self.kept_folders.isdisjoint(remaining):
+                self.notes.append(
+                    f"{shown(change.path)} stays, as it holds {remaining[0].name}, which the run did not make"
+                )
+            self.kept_folders.add(change.path)
+        else:
+            if before and found and change.after and before.mode == change.after.mode:
+                before = before._replace(mode=found.mode)  # A later chmod is the person's, and stays.
+            if before and not change.private:
+                self.changes.folder(change.path.parent)
+            data = kept_content(self.entry.kept, before) if before and before.kind == "file" else b""
+            self.changes.put(change.path, current, (before, data), risk, private=change.private)
+
+    def _remove_repository(self, folder: Path) -> bool:
+        if not (folder / ".git").exists():
+            return True
+        if not holds_only_our_work(folder):
+            return False
+        self.changes.steps.append(Repository(folder, create=False))
+        return True
+
+    def _command(self, step: Json) -> None:
+        if "undo" not in step:
+            self.notes.append(f"`{step['summary']}` cannot be undone: {step['irreversible']}")
+            return
+        undo = self._judged(step["undo"], Risk[step["undo"]["risk"]])
+        if undo.remotes != step["undo"].get("remotes"):
+            self.edited.append(f"The git remotes of {shown(undo.folder)}")
+        self.premises |= undo.named_files()
+        self.changes.steps.append(CommandStep(undo, "To redo it, run the skill again."))
+
+    def _judged(self, stored: Json, declared: Risk) -> Command:
+        """Judged by today's policy. Trust lasts only while the skill is as it was."""
+        if self.scope is None or not self.scope.folder.is_dir():
+            raise Refused(
+                f"The run's folder {stored['folder']} or its root is gone.", hint="Put it back.", code="conflict"
+            )
+        skill = self.original["skill"]
+        trusted = "path" in skill and fingerprint(Path(skill["path"])) == skill["hash"]
+        limits = {key: stored[key] for key in ("timeout", "retry", "stdin") if key in stored}
+        return judge(stored["argv"], self.scope, declared=declared, trusted=trusted, **limits)
+
+    def _probe(self, stored: Json) -> Probe | None:
+        source = Path(stored["read"]) if "read" in stored else self._judged(stored, Risk.L0)
+        is_read = isinstance(source, Path) or source.risk is Risk.L0
+        return Probe(source, find_secrets="find_secrets" in stored) if is_read else None
+
+    def undo_check(self, variables: Json) -> Check:
+        """An undo has worked if things look as they did before the run, or a check of the run no longer passes."""
+        stable = [seen for seen in self.original.get("observed", []) if "digest" in seen]
+        observations = [(probe, seen["digest"]) for seen in stable if (probe := self._probe(seen))]
+        checks = [
+            expectation(probe, stored["expect"], variables | stored.get("with", {}))
+            for stored in self.original.get("verify", [])
+            if (probe := self._probe(stored))
+        ]
+
+        def run() -> Finding:
+            try:
+                as_before = all(result_digest(probe.look()) == digest for probe, digest in observations)
+                if not all(check.run().passed for check in checks):
+                    return Finding(True, "the run's own check no longer passes")
+            except FoundationError as error:
+                return Finding(None, f"the undo could not be read back: {error.message}")
+            if not as_before:
+                return Finding(False, "The undo steps ran, but the run's effect can still be seen.")
+            if observations:
+                return Finding(True, "all that the run observed is as it was before")
+            return Finding(None, "the skill has no observation or check that shows whether the undo worked")
+
+        probes = [probe.line for probe, _ in observations] + [check.description["summary"] for check in checks]
+        return Check({"summary": "; ".join(dict.fromkeys(probes)), "expect": "the run's effect is gone"}, run)

@@ -1,0 +1,114 @@
+"""`rollback`: a plan that takes an earlier run back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from foundation.loop.audit import AuditLog
+from foundation.loop.files import FileChange
+from foundation.loop.journal import MOST_RUNS, Entry, Journal
+from foundation.loop.outcome import Json, Outcome, nothing_to_do
+from foundation.loop.plan import Plan
+from foundation.loop.repositories import Repository
+from foundation.loop.reversal import Reversal
+from foundation.loop.scope import Scope
+from foundation.loop.session import Session
+from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.root import Root
+
+
+@dataclass(frozen=True)
+class Rollback:
+    name: ClassVar[str] = "rollback"
+
+    run: str | None
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        standing = list(_standing(Journal(session.machine)))
+        found = _named(self.run, standing, session) if self.run else _latest(standing, session)
+        if isinstance(found, Outcome):
+            return found
+        intent = found.intent or {}
+        original = intent["plan"]
+        session.report("Observe", f"run {found.run}: {original['title']}")
+        _refuse_built_upon(found, standing)
+        reversal = Reversal(found, original, _scope_of(original, session))
+        reversal.work_out()
+        if not reversal.changes.steps:
+            return nothing_to_do(f"What run {found.run} changed is already as it was before.")
+        session.report("Diagnose", "nothing that it wrote was edited since")
+        has_commands = any(not step.is_local for step in reversal.changes.steps)
+        return Plan(
+            self.name,
+            f"Roll back {found.run}: {original['title']}",
+            Path(original["root"]),
+            reversal.changes.steps,
+            reversal.scope,
+            checks=[reversal.undo_check(intent["variables"])] if has_commands else [],
+            project=original.get("project"),
+            premises=reversal.premises,
+            needs_person=original.get("needs_person"),
+            undoes=found.run,
+            walk_back=False,
+            notes=reversal.notes,
+            data={"undoes": found.run} | ({"left": reversal.notes} if reversal.notes else {}),
+        )
+
+
+def _standing(journal: Journal) -> Iterator[tuple[Entry, Json]]:
+    """The runs that are in effect, latest first. Rolling a rollback back puts its run in effect again."""
+    undone = set()
+    for entry in journal.finished():
+        if entry.record and entry.run not in undone and "error" not in entry.record:
+            undone.add(entry.record.get("undoes"))
+            yield entry, entry.record
+
+
+def _named(run: str, standing: list[tuple[Entry, Json]], session: Session) -> Entry | Outcome:
+    for entry, record in standing:
+        if entry.run == run and record["undoable"]:
+            return entry
+    logged = AuditLog(session.machine).find_run(run)
+    if logged is None:
+        raise Invalid(f"There is no run `{run}`.", hint="`foundation log` lists the runs.", code="not_found")
+    if logged["status"] == "rolled_back" or any(record.get("undoes") == run for _, record in standing):
+        return nothing_to_do(f"Run {run} has been rolled back already.")
+    why = f"only the latest {MOST_RUNS} runs are kept" if logged["undoable"] else "none of its steps has an undo"
+    why = "it failed, and what could be undone was undone then" if "error" in logged else why
+    hint = f"`foundation log {run}` shows what it did."
+    raise Refused(f"Run {run} cannot be rolled back: {why}.", hint=hint, code="irreversible")
+
+
+def _latest(standing: list[tuple[Entry, Json]], session: Session) -> Entry | Outcome:
+    project = session.scope().project
+    here = [(entry, record) for entry, record in standing if record["root"] == str(session.root.path)]
+    for entry, record in here:
+        if record["walk_back"] and record.get("project") == project:
+            # A run whose files were all put back by hand has nothing to undo, and must not block the walk.
+            changes = [step for step in (entry.intent or {})["plan"]["steps"] if step["kind"] != "commit"]
+            if any(step["kind"] != "file" or not FileChange.from_description(step).is_undone() for step in changes):
+                return entry
+    where = f"project {project}" if project else "GLOBAL"
+    step = "`foundation log` lists every run, and `foundation rollback RUN` takes any of them back."
+    return nothing_to_do(f"No run of {where} is left to roll back.", next=step)
+
+
+def _refuse_built_upon(target: Entry, standing: list[tuple[Entry, Json]]) -> None:
+    """Taking a repository away would strand whatever later runs put into it."""
+    steps = (target.intent or {})["plan"]["steps"]
+    made = [Path(step["path"]) for step in steps if step["kind"] == Repository.kind and step["action"] == "create"]
+    for entry, record in standing if made else ():
+        if entry.run == target.run:
+            return
+        paths = [Path(step["path"]) for step in (entry.intent or {})["plan"]["steps"] if "path" in step]
+        if not record.get("undoes") and any(path.is_relative_to(folder) for path in paths for folder in made):
+            message = f"Run {entry.run} ({record['title']}) builds on run {target.run}."
+            raise Refused(message, hint=f"Roll that back first: `foundation rollback {entry.run}`.", code="conflict")
+
+
+def _scope_of(original: Json, session: Session) -> Scope | None:
+    root = Path(original["root"])
+    if not Root(root).exists():
+        return None
+    return session.in_root(root).scope(Path(original.get("folder", root)))

@@ -1,0 +1,93 @@
+"""Plans that were shown but not run: dry runs, and those that wait for a person."""
+
+import re
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Literal
+
+from foundation.gate.approvals import Approvals
+from foundation.loop.outcome import Json
+from foundation.loop.plan import ID_LENGTH, Operation, Plan, is_intact
+from foundation.loop.session import Session
+from foundation.workspace import clock
+from foundation.workspace.disk import read_json, write_json
+from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.machine import Machine
+
+KEPT_FOR = timedelta(days=7)
+MOST_KEPT = 500
+
+Status = Literal["planned", "waiting", "denied", "applied"]
+
+
+@dataclass(frozen=True)
+class SavedPlan:
+    plan: Json
+    operation: str
+    arguments: Json
+    folder: str
+    status: Status
+    caller: str
+    at: str
+    run: str | None = None
+
+    def summary(self) -> Json:
+        about = {key: self.plan[key] for key in ("id", "title", "risk", "project") if key in self.plan}
+        return about | {"caller": self.caller, "at": self.at}
+
+
+class SavedPlans:
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.folder = machine.state / "plans"
+
+    def save(self, plan: Plan, operation: Operation, session: Session, status: Status) -> bool:
+        """Returns whether this is news. A dry run does not take a plan off the waiting list."""
+        with self.machine.locked():
+            earlier = self._read(self._file(plan.id))
+            was_waiting = earlier is not None and earlier.status == "waiting"
+            caller = session.agent or "a person"
+            request = (operation.name, asdict(operation), str(session.folder))
+            saved = SavedPlan(plan.description, *request, "waiting" if was_waiting else status, caller, clock.stamp())
+            write_json(self._file(plan.id), vars(saved))
+            self._prune()
+        return not was_waiting
+
+    def mark(self, plan_id: str, status: Status, run: str | None = None) -> None:
+        with self.machine.locked():
+            if saved := self._read(self._file(plan_id)):
+                write_json(self._file(plan_id), vars(replace(saved, status=status, run=run)))
+
+    def get(self, reference: str) -> SavedPlan:
+        """A plan by its id or its hash."""
+        reference = reference.strip().lower()
+        saved = self._read(self._file(reference[:ID_LENGTH])) if re.fullmatch("[0-9a-f]{8,64}", reference) else None
+        if saved is None or not saved.plan["hash"].startswith(reference):
+            hint = f"`foundation status` lists the waiting plans. Plans are kept for {KEPT_FOR.days} days."
+            raise Invalid(f"There is no saved plan `{reference}`.", hint=hint, code="not_found")
+        if not is_intact(saved.plan):
+            hint = "Run the original command again."
+            raise Refused(f"Plan {reference} was altered after it was saved.", hint=hint, code="stale_plan")
+        return saved
+
+    def waiting(self, root: Path | None = None) -> list[SavedPlan]:
+        """The plans that nobody has answered, oldest first."""
+        approvals = Approvals(self.machine)
+        plans = [saved for file in self.folder.glob("*.json") if (saved := self._read(file))]
+        plans = [saved for saved in plans if saved.status == "waiting" and not approvals.answer_to(saved.plan["hash"])]
+        return sorted((saved for saved in plans if not root or saved.plan["root"] == str(root)), key=lambda one: one.at)
+
+    def _read(self, file: Path) -> SavedPlan | None:
+        stored = read_json(file)
+        return SavedPlan(**stored) if stored and datetime.fromisoformat(stored["at"]) > clock.now() - KEPT_FOR else None
+
+    def _prune(self) -> None:
+        oldest = (clock.now() - KEPT_FOR).timestamp()
+        files = sorted(((file.stat().st_mtime, file) for file in self.folder.iterdir()), reverse=True)
+        for count, (written, file) in enumerate(files):
+            if count >= MOST_KEPT or written < oldest:
+                file.unlink()
+
+    def _file(self, plan_id: str) -> Path:
+        return self.folder / f"{plan_id}.json"

@@ -1,0 +1,87 @@
+"""What the loop needs of a step and of a check."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from foundation.gate.risk import Risk
+from foundation.loop.outcome import Json
+from foundation.workspace.errors import Failed
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A step's place in a run, and in that run's journal."""
+
+    run: str
+    index: int
+    kept: Path  # For what undoing will need.
+    after_crash: bool = False
+
+    def beside(self, path: Path, purpose: str) -> Path:
+        """A temporary name next to `path`. It follows from the journal, so recovery can clear it away."""
+        return path.with_name(f".foundation-{self.run}-{self.index}.{purpose}")
+
+
+class Conflict(Failed):
+    """Someone else changed what a step was about to write or undo. Their version stays."""
+
+    default_code = "conflict"
+
+
+class Step(ABC):
+    """One change. A local step runs under the lock, and undoing it is safe at any point and any number of times."""
+
+    kind: ClassVar[str]
+    is_local: ClassVar[bool] = True
+    if TYPE_CHECKING:
+
+        @property
+        def risk(self) -> Risk: ...
+
+    @property
+    @abstractmethod
+    def summary(self) -> str: ...
+
+    @property
+    def irreversible(self) -> str | None:
+        """Why this step has no undo."""
+        return None
+
+    def describe(self) -> Json:
+        """All that decides the effect. It is hashed, shown and journalled."""
+        return {"kind": self.kind, "summary": self.summary, "risk": self.risk.label}
+
+    def recheck(self) -> str | None:
+        """What has changed since planning."""
+        return None
+
+    def keep(self, slot: Slot) -> None:
+        """Put what undoing will need into the journal."""
+
+    @abstractmethod
+    def act(self, slot: Slot) -> None: ...
+
+    def read_back(self) -> None:
+        """Raise unless the change can be seen by another path."""
+
+    @abstractmethod
+    def undo(self, slot: Slot) -> None: ...
+
+    def tidy(self, slot: Slot) -> None:
+        """Clear away temporary files."""
+
+
+class Finding(NamedTuple):
+    passed: bool | None  # None: the check could not tell.
+    text: str
+
+
+class Check(NamedTuple):
+    """A read-back that follows all steps."""
+
+    description: Json
+    run: Callable[[], Finding]
+    risk: Risk = Risk.L0
