@@ -1,0 +1,22 @@
+"""The entry point. It answers what it can before the command line's libraries load."""
+
+import sys
+
+from foundation import __version__
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments == ["--version"]:
+        print(f"foundation {__version__}")
+        return
+    try:
+        from foundation.cli.app import run
+
+        sys.exit(run(arguments))
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""The `foundation` command."""
+
+import io
+import os
+import signal
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from foundation import __version__
+from foundation.cli import loop_commands, project_commands, root_commands, skill_commands
+from foundation.cli.doors import JsonDoor, TerminalDoor
+from foundation.loop.outcome import Outcome
+from foundation.workspace.errors import Invalid
+from foundation.workspace.secret_shapes import mask
+
+app = typer.Typer(
+    help="The layer between you and your AI agents: your rules, projects and skills in one folder that you own.",
+    epilog="Every command takes --root and --json after its name. Start with `foundation install`.",
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
+)
+app.add_typer(root_commands.app)
+app.add_typer(skill_commands.top)
+app.add_typer(loop_commands.app)
+app.add_typer(project_commands.app, name="project")
+app.add_typer(skill_commands.app, name="skill")
+app.add_typer(loop_commands.policy, name="policy")
+
+
+@app.callback(invoke_without_command=True)
+def _start(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+) -> None:
+    if version or context.invoked_subcommand is None:
+        print(f"foundation {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def run(arguments: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # A request to end undoes the run in good order, as Ctrl-C does. What `nohup` ignores stays ignored.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    try:
+        return int(app(arguments, prog_name="foundation", standalone_mode=False) or 0)
+    except typer.Abort:
+        return 130
+    except typer.TyperException as error:
+        return _usage_error(error, arguments)
+    finally:
+        _flush()
+
+
+def _usage_error(error: Any, arguments: list[str]) -> int:
+    own = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    context = getattr(error, "ctx", None)
+    path = context.command_path if context else "foundation"
+    message = mask(error.format_message())
+    if message.startswith("Usage:") and "--json" not in own:
+        print(message, file=sys.stderr)
+        return 2
+    outcome = Outcome.of(Invalid(message, hint=f"`{path} --help` shows how to use it.", code="usage"))
+    (JsonDoor() if "--json" in own else TerminalDoor()).finish(outcome, None)
+    return outcome.exit_code
+
+
+def _flush() -> None:
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Or Python complains of the closed pipe once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,77 @@
+"""Declares commands, so that each takes the same options and answers in the same way."""
+
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from foundation import wiring
+from foundation.cli.doors import JsonDoor, TerminalDoor, View
+from foundation.loop.outcome import Outcome
+from foundation.loop.session import Session
+
+if TYPE_CHECKING:
+    from foundation.loop.engine import Options
+    from foundation.loop.plan import Operation
+
+Work = Callable[..., Outcome]
+
+
+def _option(name: str, kind: Any, flag: str, text: str, metavar: str | None = None) -> inspect.Parameter:
+    annotation = Annotated[kind, typer.Option(flag, help=text, metavar=metavar, show_default=False)]
+    default = False if kind is bool else None
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+PLANNING = (
+    _option("dry_run", bool, "--dry-run", "Show and save the plan; change nothing."),
+    _option("yes", bool, "--yes", "Confirm an L1 plan. It never approves L2 or L3."),
+    _option("expect", str | None, "--expect", "Go on only if the plan has this hash.", "HASH"),
+)
+COMMON = (
+    _option("root_option", str | None, "--root", "The root to work in.", "DIR"),
+    _option("as_json", bool, "--json", "Print one JSON object, and never prompt."),
+)
+
+
+def group(text: str) -> typer.Typer:
+    return typer.Typer(help=text, no_args_is_help=True, rich_markup_mode=None, add_completion=False)
+
+
+def command(
+    app: typer.Typer, name: str, *, example: str, view: View | None = None, **settings: Any
+) -> Callable[[Work], Work]:
+    """The function takes the session, then its own arguments. One that plans also takes `options`."""
+
+    def register(work: Work) -> Work:
+        parameters = inspect.signature(work).parameters
+        plans = "options" in parameters
+
+        def invoke(root_option: str | None, as_json: bool, **arguments: Any) -> int:
+            dry_run = arguments.get("dry_run", False)
+            if plans:
+                from foundation.loop.engine import Options
+
+                arguments["options"] = Options(**{option.name: arguments.pop(option.name) for option in PLANNING})
+            door = JsonDoor() if as_json else TerminalDoor(in_full=dry_run)
+            outcome = wiring.answer(
+                lambda session: work(session, **arguments), door, root_option, recovering=not dry_run
+            )
+            door.finish(outcome, view)
+            return outcome.exit_code
+
+        own = [parameter for parameter in parameters.values() if parameter.name not in ("session", "options")]
+        signature = inspect.Signature([*own, *(PLANNING if plans else ()), *COMMON])
+        invoke.__signature__ = signature  # type: ignore[attr-defined]
+        invoke.__annotations__ = {name: parameter.annotation for name, parameter in signature.parameters.items()}
+        app.command(name, help=work.__doc__, epilog=f"\b\nExample:\n  {example}", **settings)(invoke)
+        return work
+
+    return register
+
+
+def carry_out(operation: "Operation", session: Session, options: "Options") -> Outcome:
+    from foundation.loop import engine
+
+    return engine.carry_out(operation, session, options)

@@ -1,0 +1,76 @@
+"""Shows a plan from the very description that was hashed."""
+
+import json
+from collections.abc import Iterator
+
+from foundation.cli.screen import Piece
+from foundation.loop.outcome import Json
+from foundation.workspace.paths import command_line, shown
+from foundation.workspace.text import counted, one_line
+
+Line = tuple[Piece, ...]
+
+RISK_STYLES = {"L0": "dim", "L1": "green", "L2": "yellow", "L3": "bold red", "forbidden": "bold red"}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def plan_lines(plan: Json, *, in_full: bool) -> Iterator[Line]:
+    """Unless `in_full`, our own new files are named but not printed. What a skill writes is always printed."""
+    in_full = in_full or "skill" in plan
+    yield ((one_line(plan["title"]), "bold"),)
+    for label, value in _facts(plan):
+        yield (f"  {label:<8} ", "dim"), one_line(value)
+    steps = [step for step in plan["steps"] if not _is_bookkeeping(step, plan)]
+    for step in steps:
+        yield "  ", (step["risk"], RISK_STYLES[step["risk"]]), f"  {one_line(step['summary'])}"
+        yield from _details(step, in_full=in_full)
+    if unlisted := len(plan["steps"]) - len(steps):
+        yield ((f"      and {counted(unlisted, 'step')} of bookkeeping, such as folders; --json lists them", "dim"),)
+    for check in plan.get("verify", []):
+        risk = f" ({check['risk']}: {check['reason']})" if check.get("risk", "L0") != "L0" else ""
+        yield ("  verify   ", "dim"), one_line(f"{check['summary']}{risk}")
+        yield ((f"      expect: {one_line(check['expect'])}", "dim"),)
+        yield from _input(check)
+    for note in plan.get("notes", []):
+        yield ("  note     ", "dim"), note.replace("\n", "\n      | ")
+    if not in_full and any("diff" in step and step["action"] != "change" for step in steps):
+        yield (("  --dry-run also prints the content of the files that are created or deleted", "dim"),)
+    yield ("  hash     ", "dim"), plan["hash"]
+
+
+def _facts(plan: Json) -> Iterator[tuple[str, str]]:
+    if "project" in plan:
+        yield "project", plan["project"]
+    if "folder" in plan:
+        yield "folder", shown(plan["folder"])
+    for name, value in plan.get("inputs", {}).items():
+        yield "input", f"{name} = {json.dumps(value, ensure_ascii=False)}"
+
+
+def _is_bookkeeping(step: Json, plan: Json) -> bool:
+    if step["kind"] != "file" or "skill" in plan:
+        return False
+    state = step.get("after") or step["before"]
+    return bool(state["kind"] == "folder" or "/GLOBAL/.foundation/" in step["path"].replace("\\", "/"))
+
+
+def _details(step: Json, *, in_full: bool) -> Iterator[Line]:
+    if "argv" in step:
+        yield (("      why:  " + one_line(step["reason"]), "dim"),)
+        yield from _input(step)
+    if undo := step.get("undo"):
+        yield (f"      undo: {one_line(command_line(undo['argv']))} ({undo['risk']})",)
+        yield from _input(undo)
+    if "irreversible" in step:
+        yield ((f"      cannot be undone: {one_line(step['irreversible'])}", "yellow"),)
+    before, after = step.get("before"), step.get("after")
+    if before and after and before["mode"] != after["mode"]:
+        yield (f"      mode {before['mode']} becomes {after['mode']}",)
+    if "diff" in step and (in_full or step["action"] == "change"):
+        for line in step["diff"].split("\n"):
+            yield "      ", (line, _DIFF_STYLES.get(line[:1], ""))
+
+
+def _input(command: Json) -> Iterator[Line]:
+    for line in command["stdin"].splitlines() if command.get("stdin") else ():
+        yield (f"      input| {line}",)

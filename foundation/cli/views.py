@@ -1,0 +1,140 @@
+"""How each command's data reads at a terminal."""
+
+import json
+from typing import Any
+
+from foundation.cli.plan_view import RISK_STYLES
+from foundation.cli.screen import brief, say, table
+from foundation.loop.outcome import Json
+from foundation.workspace.clock import local_time
+from foundation.workspace.paths import shown
+
+_MOST_IN_STATUS = 8
+
+
+def as_json(data: Any) -> None:
+    say(json.dumps(data, indent=2, ensure_ascii=False))
+
+
+def context(data: Json) -> None:
+    say(data["text"])
+
+
+def status(data: Json) -> None:
+    here = f"project {data['project']}" if "project" in data else "no project"
+    table([["Root", shown(data["root"])], ["Here", here], ["Skills", brief(", ".join(data["skills"]), 100) or "none"]])
+    _part("Projects", [[one["name"], brief(one.get("next_step", ""))] for one in data["projects"]])
+    _part("Waiting", [[one["id"], one["risk"], one.get("project", ""), one["title"]] for one in data["waiting"]])
+    _part("Latest runs", [[run["run"], local_time(run["at"]), run["status"], run["title"]] for run in data["recent"]])
+    for warning in data["warnings"]:
+        say(("Warning: ", "yellow"), warning)
+
+
+def _part(heading: str, rows: list[list[str]]) -> None:
+    if rows:
+        say((f"\n{heading}", "bold"))
+        table(rows[:_MOST_IN_STATUS], indent=2)
+    if len(rows) > _MOST_IN_STATUS:
+        say(f"  and {len(rows) - _MOST_IN_STATUS} more")
+
+
+def findings(data: Json) -> None:
+    for finding in data.get("findings", []):
+        say((f"{finding['level']:<8}", "bold red" if finding["level"] == "fault" else "yellow"), finding["message"])
+        say(" " * 8, finding["fix"])
+
+
+def projects(data: list[Json]) -> None:
+    rows = [
+        [
+            one["name"] + (" (archived)" if one["archived"] else ""),
+            ", ".join(link["stored"] for link in one["links"]),
+            brief(one.get("next_step", "")),
+        ]
+        for one in data
+    ]
+    if rows:
+        table([["Project", "Linked folders", "Next step"], *rows], headed=True)
+
+
+def project(data: Json) -> None:
+    rows = [["Project", data["name"] + (" (archived)" if data["archived"] else "")]]
+    rows += [["About", data["description"]]] if "description" in data else []
+    rows += [["Folder", shown(data["folder"])], ["File", shown(data["file"])]]
+    rows += [["Link", link["stored"] + (f" ({link['remote']})" if "remote" in link else "")] for link in data["links"]]
+    rows += [["Route", f"{provider}: {profile}"] for provider, profile in data["routes"].items()]
+    rows += [["Override", override] for override in data["overrides"]]
+    table(rows + ([["Next step", brief(data["next_step"], 200)]] if "next_step" in data else []))
+
+
+def skills(data: list[Json]) -> None:
+    def state(skill: Json) -> str:
+        if "problem" in skill:
+            return "broken"
+        return "none" if not skill["contract"] else "trusted" if skill["trusted"] else "untrusted"
+
+    rows = [[skill["name"], state(skill), skill.get("problem") or brief(skill["description"], 90)] for skill in data]
+    table([["Skill", "Contract", "Description"], *rows], headed=True)
+
+
+def skill_result(data: Json) -> None:
+    if "report" in data:
+        say(f"\n{data['report']}")
+    elif "checks" not in data:
+        for name, result in data.get("observed", {}).items():
+            say((f"\n{name}", "bold"), f" (exit status {result['code']})\n{result['out'] or result['err']}")
+
+
+def log(data: list[Json] | Json) -> None:
+    if isinstance(data, list):
+        rows = [
+            [
+                local_time(one["at"]),
+                one.get("run") or one.get("plan", ""),
+                one["status"],
+                one.get("risk", ""),
+                one.get("project", ""),
+                _story(one),
+            ]
+            for one in data
+        ]
+        table([["Time", "Run or plan", "Status", "Risk", "Project", "What"], *rows], headed=True)
+    elif "run" in data:
+        _run(data)
+
+
+def _story(entry: Json) -> str:
+    by = (
+        f"; allowed by {entry['allowed_by']}"
+        if "allowed_by" in entry
+        else f"; by {entry['by']}"
+        if "by" in entry
+        else ""
+    )
+    return f"{entry['title']}{by}"
+
+
+def _run(entry: Json) -> None:
+    say((entry["title"], "bold"))
+    facts = ("run", "status", "risk", "project", "folder", "caller", "allowed_by", "plan_hash", "undoes", "evidence")
+    rows = [["time", local_time(entry["at"])], *([key.replace("_", " "), entry[key]] for key in facts if key in entry)]
+    rows += [[line["phase"], line["text"]] for line in entry["phases"]]
+    for key in ("steps", "undone", "not_undone", "unknown", "conflicts", "unverified"):
+        rows += [[key.replace("_", " "), line] for line in entry.get(key, [])]
+    rows += [["error", entry["error"]["message"]]] if "error" in entry else []
+    table(rows + ([["next", entry["next"]]] if "next" in entry else []), indent=2)
+    for path, diff in entry.get("diffs", {}).items():
+        say(f"\n{shown(path)}\n{diff}")
+
+
+def explanation(data: Json) -> None:
+    say((data["risk"], RISK_STYLES[data["risk"]]), f": {data['reason']}. Needs: {data['needs']}.")
+    rows = [
+        [
+            part["risk"],
+            part["command"],
+            f"rule `{part['rule']}` ({part['source']})" if "rule" in part else part["reason"],
+        ]
+        for part in data["parts"]
+    ]
+    table(rows, indent=2)

@@ -1,0 +1,1 @@
+"""What an agent is told on entering a folder."""

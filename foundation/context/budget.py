@@ -1,0 +1,93 @@
+"""Fits sections of text into a number of tokens, and says what did not fit."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+DEFAULT_BUDGET = 4000
+SMALLEST = 50
+
+_WIDE = re.compile("[\u1100-\u11ff\u2e80-\U0010ffff]")
+
+
+def tokens(text: str) -> int:
+    """An estimate that errs high: 3.5 ASCII characters make a token, as do 2 accented ones or 1 Chinese one."""
+    plain = len(text.encode("ascii", "ignore"))
+    wide = len(_WIDE.findall(text))
+    return math.ceil(plain / 3.5 + wide + (len(text) - plain - wide) / 2)
+
+
+class Section(NamedTuple):
+    name: str
+    text: str
+    source: str  # Where the rest can be read.
+    weight: int = 1
+    unreadable: str | None = None
+
+
+class Omission(NamedTuple):
+    name: str
+    tokens: int
+    source: str
+    reason: str
+
+
+def pack(sections: Sequence[Section], budget: int) -> tuple[str, list[Omission]]:
+    """The text, which with its closing note is within `budget`, and what was left out of it."""
+    room = budget
+    while True:
+        shares = _shares(sections, room)
+        kept = [_cut(section, shares[section.name]) for section in sections]
+        omissions = [
+            Omission(section.name, tokens(section.text[len(part) :]), section.source, section.unreadable or "budget")
+            for section, part in zip(sections, kept, strict=True)
+            if part != section.text or section.unreadable
+        ]
+        blocks = [f"## {section.name}\n{part}" for section, part in zip(sections, kept, strict=True) if part]
+        text = "\n\n".join([*blocks, *([_note(omissions, budget)] if omissions else [])])
+        if tokens(text) <= budget or room <= 0:
+            return text, omissions
+        room -= tokens(text) - budget
+
+
+def _shares(sections: Sequence[Section], room: int) -> dict[str, int]:
+    """Each section gets a share by its weight, and what a short one does not need goes to the others."""
+    shares = {}
+    weights = sum(section.weight for section in sections)
+    for section in sorted(sections, key=lambda section: _size(section) / section.weight):
+        shares[section.name] = min(_size(section), max(room, 0) * section.weight // weights)
+        room -= shares[section.name]
+        weights -= section.weight
+    return shares
+
+
+def _size(section: Section) -> int:
+    return tokens(f"## {section.name}\n{section.text}\n\n") if section.text else 0
+
+
+def _cut(section: Section, share: int) -> str:
+    if _size(section) <= share:
+        return section.text
+    low, high = 0, min(len(section.text), 4 * share)
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (
+            (middle, high) if _size(section._replace(text=section.text[:middle])) <= share else (low, middle - 1)
+        )
+    whole_lines = section.text[: low + 1].rpartition("\n")[0]
+    # Half a rule can say the opposite of the rule, so only a very long line is cut inside.
+    return (whole_lines if low - len(whole_lines) < 200 else section.text[:low]).rstrip()
+
+
+def _note(omissions: Sequence[Omission], budget: int) -> str:
+    lines = [
+        f"- {one.name}: " + (f"{one.tokens} tokens, in {one.source}" if one.reason == "budget" else one.reason)
+        for one in omissions
+    ]
+    full = "\n".join([f"## Left out (budget: {budget} tokens)", *lines])
+    return (
+        full
+        if tokens(full) <= budget // 3
+        else f"Left out, whole or in part: {', '.join(one.name for one in omissions)}."
+    )

@@ -1,0 +1,1 @@
+"""The life of a root: installing it and checking its health."""

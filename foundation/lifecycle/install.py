@@ -1,0 +1,124 @@
+"""`install`: a new root in an empty folder."""
+
+import locale
+import os
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Self
+
+from foundation.lifecycle.template import BASE, LOCK, audited_template, lock_of
+from foundation.lifecycle.views import generated_views
+from foundation.loop.changes import Changes
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.workspace.bundle import Bundle
+from foundation.workspace.disk import PRIVATE_FOLDER
+from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.paths import absolute, quoted, real, shown
+from foundation.workspace.process import find_program
+from foundation.workspace.root import DEFAULT_ROOT, Root, named_root, registered_roots, registry_with
+from foundation.workspace.settings import Language, is_timezone, language_of
+from foundation.workspace.text import counted
+from foundation.workspace.tree import LITTER
+
+
+@dataclass(frozen=True)
+class Install:
+    name: ClassVar[str] = "install"
+
+    root: str
+    language: Language
+    timezone: str
+
+    @classmethod
+    def with_defaults(cls, session: Session, root: str | None, language: str | None, timezone: str | None) -> Self:
+        path = named_root(root or session.root_option, session.folder) or real(absolute(DEFAULT_ROOT, session.folder))
+        chosen = language_of(language) if language else _locale_language()
+        if chosen is None:
+            raise Invalid(f"There are no texts in `{language}`.", hint="Use --language en or --language zh.")
+        if timezone and not is_timezone(timezone):
+            raise Invalid(f"`{timezone}` is not a time zone.", hint="Use an IANA name, such as Asia/Shanghai or UTC.")
+        return cls(str(path), chosen, timezone or _local_timezone())
+
+    def plan(self, session: Session) -> Plan:
+        root, machine = Root(Path(self.root)), session.machine
+        _refuse_unfit(root, session)
+        files = audited_template(Bundle(), self.language, self.timezone)
+        session.report("Observe", f"{shown(root.path)} is free; the template has {counted(len(files), 'file')}")
+        session.report("Diagnose", "the template holds no unfilled placeholder, secret or escaping link")
+        changes = Changes()
+        for name, shipped in files.items():
+            changes.write(root.control / name, shipped.data, executable=shipped.executable)
+        for name, text in generated_views([], self.language).items():
+            changes.write_text(root.control / name, text)
+        for name, shipped in files.items():
+            changes.write(root.control / BASE / name, shipped.data, executable=shipped.executable, show=False)
+        changes.write(root.control / LOCK, lock_of(files), show=False)
+        changes.folder(root.memory, PRIVATE_FOLDER)
+        changes.write_private(machine.roots_file, registry_with(machine, root.path))
+        changes.commit(root.control, "Install foundation")
+        earlier = [path for path in registered_roots(machine)[:1] if path != root.path and Root(path).exists()]
+        return Plan(
+            self.name,
+            f"Install a foundation in {shown(root.path)}",
+            root.path,
+            changes.steps,
+            notes=[
+                f"It takes the place of {shown(path)} as your default root, which stays as it is" for path in earlier
+            ],
+            next=(
+                f"Make {shown(root.rules_file)} your own, then add a project: "
+                "`foundation project add NAME --path FOLDER`."
+            ),
+            data={"root": str(root.path), "language": self.language, "timezone": self.timezone},
+        )
+
+
+def _refuse_unfit(root: Root, session: Session) -> None:
+    where = shown(root.path)
+    if root.exists():
+        hint = (
+            f"If it was moved or copied here, run `foundation restore {quoted(where)}`. "
+            "For newer texts and skills, run `foundation update`."
+        )
+        raise Refused(f"{where} is a foundation root already.", hint=hint, code="not_empty")
+    if root.path.exists() and not root.path.is_dir():
+        raise Refused(
+            f"{where} is a file.", hint="Name a new or empty folder: `foundation install FOLDER`.", code="not_empty"
+        )
+    content = sorted(set(os.listdir(root.path)) - LITTER - {"lost+found"}) if root.path.exists() else []
+    if content:
+        hint = "Name a new or empty folder: `foundation install FOLDER`."
+        raise Refused(f"{where} is not empty: it holds {', '.join(content[:3])}.", hint=hint, code="not_empty")
+    if outer := next(
+        (
+            parent
+            for parent in root.path.parents
+            if parent in registered_roots(session.machine) and Root(parent).exists()
+        ),
+        None,
+    ):
+        raise Refused(f"{where} is inside the root {shown(outer)}.", hint="Name a folder outside it.", code="conflict")
+    if session.machine.owns(root.path) or session.machine.state.is_relative_to(root.path):
+        hint = f"Name a folder of its own, such as {DEFAULT_ROOT}."
+        raise Refused(f"{where} overlaps this machine's own state, which must stay apart.", hint=hint, code="conflict")
+    if not find_program("git", session.folder):
+        raise Refused("git is not on the PATH, and a root is kept in git.", hint="Install git.", code="missing_tool")
+
+
+def _locale_language() -> Language:
+    tag = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG", "LANGUAGE"))), None)
+    tag = tag or locale.setlocale(locale.LC_CTYPE)
+    return language_of(tag.replace(":", " ").split(" ")[0]) or "en"
+
+
+def _local_timezone() -> str:
+    import tzlocal
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            name = tzlocal.get_localzone_name()
+    except (KeyError, ValueError, OSError):
+        return "UTC"
+    return name if name and is_timezone(name) else "UTC"

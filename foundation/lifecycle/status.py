@@ -1,0 +1,56 @@
+"""`status`: the overview. A broken file becomes a warning in it, and hides nothing else."""
+
+import contextlib
+from collections.abc import Iterator
+from itertools import islice
+
+from foundation.gate.policy_file import load_policy
+from foundation.loop.audit import AuditLog
+from foundation.loop.outcome import Json, Outcome, without_none
+from foundation.loop.saved import SavedPlans
+from foundation.loop.session import Session
+from foundation.projects.model import load_project, project_names
+from foundation.projects.overview import describe_project
+from foundation.skills.library import skills_in
+from foundation.workspace.errors import FoundationError, explain
+from foundation.workspace.settings import load_settings
+
+_RECENT_RUNS = 5
+_RECENT_ENTRIES = 1000
+
+
+def status(session: Session) -> Outcome:
+    root = session.root
+    warnings: dict[str, None] = {}
+
+    @contextlib.contextmanager
+    def tolerating() -> Iterator[None]:
+        try:
+            yield
+        except (FoundationError, OSError) as error:
+            warnings[explain(error).message] = None
+
+    data: Json = {"root": str(root.path), "projects": [], "waiting": [], "recent": []}
+    with tolerating():
+        settings = load_settings(root)
+        data |= {"language": settings.language, "timezone": settings.timezone}
+    if fault := load_policy(root).fault:
+        warnings[f"The policy is invalid, so only reads run. {fault.message}"] = None
+    with tolerating():
+        data["project"] = session.scope().project
+    for name in project_names(root):
+        with tolerating():
+            if not (project := load_project(root, name)).declared.archived:
+                data["projects"].append(describe_project(project))
+    data["skills"] = [skill.name for skill in skills_in(root.skills)]
+    with tolerating():
+        data["waiting"] = [saved.summary() for saved in SavedPlans(session.machine).waiting(root.path)]
+    with tolerating():
+        entries = islice(AuditLog(session.machine).newest_first(), _RECENT_ENTRIES)
+        runs = (entry for entry in entries if "run" in entry and entry.get("root") == str(root.path))
+        data["recent"] = [
+            {key: run.get(key) for key in ("run", "at", "status", "title")} for run in islice(runs, _RECENT_RUNS)
+        ]
+    data["warnings"] = list(warnings)
+    step = "`foundation approve` goes through the waiting plans." if data["waiting"] else None
+    return Outcome("ok", data=without_none(data), next="`foundation doctor` gives the cures." if warnings else step)

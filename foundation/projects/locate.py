@@ -1,0 +1,54 @@
+"""Which project a folder belongs to. Plain paths and the standard library, so that it loads fast."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from foundation.workspace.errors import Refused
+from foundation.workspace.paths import real, shown
+
+
+class Location(NamedTuple):
+    project: str | None
+    worktree: Path | None = None  # A git worktree that lies outside the project's folders.
+
+
+def locate(folder: Path, folders: Mapping[str, Sequence[Path]], root: Path) -> Location:
+    """The deepest link wins, and a worktree belongs to its repository's project."""
+    for parent in (folder, *folder.parents):
+        owners = [name for name, paths in folders.items() if any(_is_same(parent, path) for path in paths)]
+        if len(owners) > 1:
+            hint = "Keep it in one of them: `foundation project link NAME FOLDER --remove`."
+            raise Refused(f"{shown(parent)} is linked to {' and '.join(owners)}.", hint=hint, code="conflict")
+        if owners or parent == root:
+            return Location(owners[0] if owners else None)
+        if (main := _main_checkout(parent)) and not main.is_relative_to(parent):
+            return Location(locate(main / folder.relative_to(parent), folders, root).project, parent)
+    return Location(None)
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    """On macOS, `~/Code` and `~/code` are one folder."""
+    if one == other or str(one).casefold() != str(other).casefold():
+        return one == other
+    return one.exists() and other.exists() and os.path.samefile(one, other)
+
+
+def _main_checkout(folder: Path) -> Path | None:
+    """The repository that `folder` is a worktree of, if that repository agrees: a folder cannot claim one by itself."""
+    try:
+        admin = real(folder / _first_line(folder / ".git").removeprefix("gitdir:").strip())
+        if real(admin / _first_line(admin / "gitdir")) != folder / ".git" or admin.parent.name != "worktrees":
+            return None
+    except (OSError, ValueError):
+        return None
+    common = admin.parent.parent
+    return common.parent if common.name.startswith(".") else common
+
+
+def _first_line(file: Path) -> str:
+    if not file.is_file():
+        raise FileNotFoundError(file)
+    with file.open("rb") as stream:
+        return os.fsdecode(stream.readline(4096).strip())

@@ -1,0 +1,107 @@
+"""GLOBAL/projects/NAME.yaml."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, PlainValidator, ValidationError, model_validator
+
+from foundation.gate.policy_file import RuleEntry, rules_from
+from foundation.gate.rules import Rule
+from foundation.workspace.errors import Invalid, suggest
+from foundation.workspace.models import Model, load, one_or_many
+from foundation.workspace.names import matching_name
+from foundation.workspace.paths import is_portable, located, real, yaml_file, yaml_stems
+from foundation.workspace.root import Root
+
+ENTRY_FILES = ("AGENTS.md", "STATUS.md", "README.md")
+RESERVED_NAMES = ("global", "personal", "memory")
+
+
+class Link(Model):
+    path: str = Field(min_length=1)
+    remote: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _path_alone(cls, value: Any) -> Any:
+        return {"path": value} if isinstance(value, str) else value
+
+
+def _override(value: Any) -> str | RuleEntry:
+    """A sentence for agents, or a command rule. YAML reads a sentence with a colon in it as a mapping."""
+    if isinstance(value, str):
+        return str(value)
+    try:
+        return RuleEntry.model_validate(value)
+    except ValidationError:
+        if isinstance(value, dict) and len(value) == 1 and not value.keys() & {"command", "risk"}:
+            ((before, after),) = value.items()
+            if isinstance(after, str):
+                return f"{before}: {after}"
+        raise
+
+
+class ProjectFile(Model):
+    description: str = ""
+    archived: bool = False
+    links: Annotated[tuple[Link, ...], BeforeValidator(one_or_many)] = ()
+    routes: dict[str, str] = Field(default_factory=dict)
+    overrides: Annotated[
+        tuple[Annotated[str | RuleEntry, PlainValidator(_override)], ...], BeforeValidator(one_or_many)
+    ] = ()
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Root
+    name: str
+    declared: ProjectFile
+
+    @property
+    def file(self) -> Path:
+        return yaml_file(self.root.projects, self.name)
+
+    @property
+    def folder(self) -> Path:
+        return real(self.root.path / self.name)
+
+    @property
+    def links(self) -> list[Path]:
+        """Another system's absolute path, such as C:\\code on Linux, leads nowhere here."""
+        paths = (link.path for link in self.declared.links)
+        return [located(path, self.root.path) for path in paths if is_portable(path) or Path(path).is_absolute()]
+
+    @property
+    def folders(self) -> list[Path]:
+        return [self.folder, *self.links]
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        entries = (override for override in self.declared.overrides if isinstance(override, RuleEntry))
+        return rules_from(entries, f"GLOBAL/projects/{self.file.name}")
+
+    @property
+    def overrides(self) -> list[str]:
+        """Every declared override, in words."""
+        sentences = [override for override in self.declared.overrides if isinstance(override, str)]
+        return sentences + [f"`{rule.name}` is {rule.risk.label} here." for rule in self.rules]
+
+
+def project_names(root: Root) -> list[str]:
+    return yaml_stems(root.projects)
+
+
+def load_project(root: Root, name: str) -> Project:
+    return Project(root, name, load(yaml_file(root.projects, name), ProjectFile))
+
+
+def load_projects(root: Root) -> list[Project]:
+    return [load_project(root, name) for name in project_names(root)]
+
+
+def find_project(root: Root, name: str) -> Project:
+    if (found := matching_name(name, project_names(root))) is None:
+        hint = suggest(name, project_names(root), "`foundation project list --all` shows the projects.")
+        raise Invalid(f"There is no project `{name}`.", hint=hint, code="not_found")
+    return load_project(root, found)

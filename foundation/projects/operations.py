@@ -1,0 +1,209 @@
+"""`project add`, `project link` and `project archive`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from foundation.loop.changes import Changes
+from foundation.loop.outcome import Outcome, nothing_to_do, without_none
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.projects.editing import add_skeleton, change_project
+from foundation.projects.locate import locate
+from foundation.projects.model import RESERVED_NAMES, Project, ProjectFile, find_project, load_projects, project_names
+from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.git import remote_of
+from foundation.workspace.models import one_or_many
+from foundation.workspace.names import checked_name, folded, matching_name
+from foundation.workspace.paths import absolute, is_portable, located, portable, quoted, real, shown
+from foundation.workspace.text import counted
+from foundation.workspace.yaml_writer import quoted_if_needed
+
+
+@dataclass(frozen=True)
+class AddProject:
+    name: ClassVar[str] = "project add"
+
+    project: str
+    paths: Sequence[str] = ()
+    description: str | None = None
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        root, scope = session.root, session.scope(session.root.path)
+        name = checked_name(self.project, "project")
+        if folded(name) in RESERVED_NAMES:
+            raise Invalid(f"`{name}` is reserved, and cannot be a project's name.", hint="Choose another name.")
+        folders = _linkable(self.paths, session)
+        if existing := matching_name(name, project_names(root)):
+            return self._already_there(find_project(root, existing), folders)
+        # A folder of that name is adopted, with the spelling that it has.
+        name = matching_name(name, (path.name for path in root.path.iterdir())) or name
+        project = Project(root, name, ProjectFile(description=self.description or ""))
+        session.report("Observe", f"{counted(len(folders), 'folder')} to link, in the root {shown(root.path)}")
+        needs_person = _takes_from_others(project, folders)
+        session.report(
+            "Diagnose", f"{name} is new" + ("; its folder's files are kept" if project.folder.exists() else "")
+        )
+
+        def describe(file: Any) -> None:
+            if self.description:
+                file["description"] = quoted_if_needed(self.description)
+            _add_links(file, project, folders)
+
+        changes = Changes()
+        add_skeleton(changes, project)
+        changes.write(project.file, b"# What this file can hold: docs/formats.md in foundation's repository.\n")
+        change_project(changes, project, describe, f"Add project {name}")
+        where = quoted(shown(folders[0] if folders else project.folder))
+        return Plan(
+            self.name,
+            f"Add project {name}",
+            root.path,
+            changes.steps,
+            scope,
+            needs_person=needs_person,
+            notes=_notes(folders, root.path),
+            next=(
+                f"Say what it is in {shown(project.folder / 'README.md')}. "
+                f"In {where}, `foundation context` shows what an agent gets."
+            ),
+            data={"name": name, "folder": str(project.folder), "links": list(map(str, folders))},
+        )
+
+    def _already_there(self, project: Project, folders: list[Path]) -> Outcome:
+        is_same = project.name == self.project and self.description in (None, project.declared.description)
+        if is_same and set(folders) <= set(project.links) and not project.declared.archived:
+            return nothing_to_do(f"Project {project.name} is there already.")
+        cure = "archive {} --reopen" if project.declared.archived else "link {} FOLDER"
+        hint = f"Choose another name, or use `foundation project {cure.format(quoted(project.name))}`."
+        raise Refused(f"There is a project {project.name} already.", hint=hint, code="conflict")
+
+
+@dataclass(frozen=True)
+class LinkProject:
+    name: ClassVar[str] = "project link"
+
+    project: str
+    paths: Sequence[str]
+    remove: bool = False
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        root, scope = session.root, session.scope(session.root.path)
+        project = find_project(root, self.project)
+        if not self.paths:
+            raise Invalid("No folder was named.", hint=f"Run `foundation project link {quoted(project.name)} FOLDER`.")
+        session.report("Observe", f"{project.name} has {counted(len(project.declared.links), 'linked folder')}")
+        needs_person = "changes a routed project's links" if project.declared.routes else None
+        changes = Changes()
+        if self.remove:
+            folders = [real(absolute(path, session.folder)) for path in self.paths]
+            gone = [i for i, link in enumerate(project.declared.links) if self._names(link.path, folders, root.path)]
+            if not gone:
+                return nothing_to_do(f"{project.name} has no such link.")
+            title = f"Unlink {counted(len(gone), 'folder')} from {project.name}"
+            needs_person = needs_person or _routed_owner(project, [folder.parent for folder in folders])
+            change_project(changes, project, lambda file: _remove_links(file, gone), title)
+        else:
+            folders = [folder for folder in _linkable(self.paths, session) if folder not in project.links]
+            if not folders:
+                return nothing_to_do(f"That is linked to {project.name} already.")
+            title = f"Link {counted(len(folders), 'folder')} to {project.name}"
+            needs_person = _takes_from_others(project, folders) or needs_person
+            change_project(changes, project, lambda file: _add_links(file, project, folders), title)
+        session.report("Diagnose", "only the project's file changes; the folders are not touched")
+        notes = [] if self.remove else _notes(folders, root.path)
+        return Plan(self.name, title, root.path, changes.steps, scope, needs_person=needs_person, notes=notes)
+
+    def _names(self, stored: str, folders: list[Path], root: Path) -> bool:
+        return stored in self.paths or located(stored, root) in folders
+
+
+@dataclass(frozen=True)
+class ArchiveProject:
+    name: ClassVar[str] = "project archive"
+
+    project: str
+    reopen: bool = False
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        root, scope = session.root, session.scope(session.root.path)
+        project = find_project(root, self.project)
+        state = "archived" if project.declared.archived else "active"
+        session.report("Observe", f"{project.name} is {state}")
+        if project.declared.archived != self.reopen:
+            return nothing_to_do(f"{project.name} is {state} already.")
+        session.report("Diagnose", "only a mark in the project's file changes; every file stays where it is")
+        title = f"{'Reopen' if self.reopen else 'Archive'} project {project.name}"
+        changes = Changes()
+        mark = (lambda file: file.pop("archived")) if self.reopen else (lambda file: file.update(archived=True))
+        change_project(changes, project, mark, title)
+        return Plan(
+            self.name,
+            title,
+            root.path,
+            changes.steps,
+            scope,
+            needs_person="changes whether a project's routes are in use" if project.declared.routes else None,
+            next=None
+            if self.reopen
+            else f"`foundation project archive {quoted(project.name)} --reopen` brings it back.",
+        )
+
+
+def _linkable(paths: Sequence[str], session: Session) -> list[Path]:
+    folders = list(dict.fromkeys(real(absolute(path, session.folder)) for path in paths))
+    for folder in folders:
+        if not folder.is_dir():
+            raise Invalid(f"{shown(folder)} is not a folder.", hint="Check the path, or clone the repository first.")
+        if folder.is_relative_to(session.root.path):
+            hint = "A project's own folder needs no link. Link the folder outside the root that holds its code."
+            raise Invalid(f"{shown(folder)} is inside the root.", hint=hint)
+        if real(Path.home()).is_relative_to(folder):
+            hint = "Link the folder that holds this project's code."
+            raise Invalid(f"Linking {shown(folder)} would put your whole home into one project.", hint=hint)
+    return folders
+
+
+def _takes_from_others(project: Project, folders: list[Path]) -> str | None:
+    """Refuses a folder that another project has, and says why a person is needed for one inside a routed project."""
+    for other in load_projects(project.root):
+        if other.name != project.name and (taken := set(folders) & set(other.folders)):
+            hint = (
+                f"Unlink it first: `foundation project link {quoted(other.name)} {quoted(shown(min(taken)))} --remove`."
+            )
+            raise Refused(f"{shown(min(taken))} belongs to project {other.name}.", hint=hint, code="conflict")
+    return _routed_owner(project, folders)
+
+
+def _routed_owner(project: Project, folders: list[Path]) -> str | None:
+    others = {other.name: other for other in load_projects(project.root) if other.name != project.name}
+    places = {name: other.folders for name, other in others.items()}
+    for folder in folders:
+        owner = others.get(locate(folder, places, project.root.path).project or "")
+        if owner and (owner.declared.routes or owner.rules):
+            return f"changes which folders belong to {owner.name}, which has routes or rules of its own"
+    return None
+
+
+def _add_links(file: Any, project: Project, folders: list[Path]) -> None:
+    if folders:
+        file["links"] = one_or_many(file.get("links") or [])
+    for folder in folders:
+        link = {"path": portable(folder, project.root.path), "remote": remote_of(folder)}
+        if link["remote"] and Path(link["remote"]).is_absolute():
+            link["remote"] = portable(Path(link["remote"]), project.root.path)
+        file["links"].append({key: quoted_if_needed(value) for key, value in without_none(link).items()})
+
+
+def _remove_links(file: Any, positions: list[int]) -> None:
+    file["links"] = one_or_many(file["links"])
+    for position in reversed(positions):
+        del file["links"][position]
+    if not file["links"]:
+        del file["links"]
+
+
+def _notes(folders: list[Path], root: Path) -> list[str]:
+    outside = [folder for folder in folders if not is_portable(portable(folder, root))]
+    return [f"{folder} is outside your home, so another machine will not find it by that path" for folder in outside]

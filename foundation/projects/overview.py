@@ -1,0 +1,47 @@
+"""`project list` and `project show`."""
+
+from foundation.loop.outcome import Json, Outcome, without_none
+from foundation.loop.session import Session
+from foundation.projects.model import Project, find_project, load_projects
+from foundation.workspace.errors import FoundationError, Invalid
+from foundation.workspace.markdown import section
+from foundation.workspace.paths import located
+from foundation.workspace.secret_shapes import mask
+from foundation.workspace.text import counted, read_text
+
+NEXT_STEP = ("Next step", "Next steps", "Next", "下一步")
+
+
+def list_projects(session: Session, *, archived_too: bool) -> Outcome:
+    projects = load_projects(session.root)
+    listed = [project for project in projects if archived_too or not project.declared.archived]
+    hidden = len(projects) - len(listed)
+    message = f"{counted(hidden, 'archived project')} not shown; --all shows them." if hidden else None
+    step = None if projects else "There are none yet. Add one with `foundation project add NAME --path FOLDER`."
+    return Outcome("ok", message, data=[describe_project(project) for project in listed], next=step)
+
+
+def show_project(name: str | None, session: Session) -> Outcome:
+    name = name or session.scope().project
+    if name is None:
+        hint = "Name one: `foundation project show NAME`."
+        raise Invalid("This folder belongs to no project.", hint=hint, code="not_found")
+    return Outcome("ok", data=describe_project(find_project(session.root, name)))
+
+
+def describe_project(project: Project) -> Json:
+    links = [
+        without_none({"path": str(located(link.path, project.root.path)), "stored": link.path, "remote": link.remote})
+        for link in project.declared.links
+    ]
+    about = {"name": project.name, "description": project.declared.description or None}
+    places = {"folder": str(project.folder), "file": str(project.file), "links": links}
+    rest = {"routes": project.declared.routes, "overrides": project.overrides, "next_step": _next_step(project)}
+    return without_none(about | {"archived": project.declared.archived} | places | rest)
+
+
+def _next_step(project: Project) -> str | None:
+    try:
+        return mask(section(read_text(project.folder / "STATUS.md"), NEXT_STEP)) or None
+    except (FoundationError, OSError):
+        return None  # `doctor` reports the file.

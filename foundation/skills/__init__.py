@@ -1,0 +1,1 @@
+"""Skills: finding, checking and trusting them, and turning a contract into a plan."""

@@ -1,0 +1,150 @@
+"""`skill check` and `skill list`."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from foundation.gate.places import Places
+from foundation.gate.policy import Policy
+from foundation.gate.policy_file import built_in_policy
+from foundation.gate.risk import Risk
+from foundation.loop.outcome import Json, Outcome
+from foundation.loop.problems import Problem, verdict
+from foundation.loop.session import Session
+from foundation.skills.contract import Contract, Reading, Running, contract_document
+from foundation.skills.front_matter import read_front_matter
+from foundation.skills.library import NAME, NAME_RULE, Skill, find_skill, skills_in
+from foundation.skills.trust import is_bundled, is_trusted
+from foundation.workspace.errors import BadFile, FoundationError, Invalid
+from foundation.workspace.models import validate
+from foundation.workspace.paths import absolute, real
+from foundation.workspace.secret_shapes import first_secret
+from foundation.workspace.text import TEXT_LIMIT, as_text, counted
+from foundation.workspace.tree import list_tree
+from foundation.workspace.yaml_reader import Document, Location
+
+
+def list_skills(session: Session) -> Outcome:
+    return Outcome("ok", data=[describe_skill(skill, session) for skill in skills_in(session.root.skills)])
+
+
+def describe_skill(skill: Skill, session: Session) -> Json:
+    about: Json = {"name": skill.name, "description": skill.description, "path": str(skill.folder)}
+    about["contract"] = skill.has_contract
+    try:
+        read_front_matter(skill.instructions)
+        about["bundled"] = is_bundled(skill)
+        if skill.has_contract:
+            about["trusted"] = is_trusted(skill, session.machine)
+            about["inputs"] = validate(contract_document(skill.contract_file), Contract).inputs or {}
+    except (FoundationError, OSError) as error:
+        about["problem"] = Problem.of(error).message
+    return about
+
+
+def check_skills(target: str | None, session: Session) -> Outcome:
+    skills = _targets(target, session)
+    try:
+        policy = session.scope(session.root.path).policy
+    except Invalid:
+        policy = built_in_policy()  # A skill can be checked where there is no root, such as in its own CI.
+    problems = [problem for skill in skills for problem in problems_of(skill, policy)]
+    outcome = verdict(problems, f"Checked {counted(len(skills), 'skill')}", Invalid)
+    outcome.data["skills"] = [skill.name for skill in skills]
+    return outcome
+
+
+def _targets(target: str | None, session: Session) -> list[Skill]:
+    if target is None:
+        return skills_in(session.root.skills)
+    path = real(absolute(target, session.folder))
+    folder = path.parent if path.is_file() else path
+    if Skill(folder).instructions.exists() or Skill(folder).has_contract:
+        return [Skill(folder)]
+    if inside := [skill for skill in skills_in(folder) if skill.instructions.exists()]:
+        return inside
+    return [Skill(folder)] if folder.is_dir() and not NAME.fullmatch(target) else [find_skill(session.root, target)]
+
+
+def problems_of(skill: Skill, policy: Policy) -> Iterator[Problem]:
+    for check in (_files(skill), _instructions(skill), _contract(skill, policy)):
+        try:
+            yield from check
+        except (FoundationError, OSError) as error:
+            yield Problem.of(error)
+
+
+def _files(skill: Skill) -> Iterator[Problem]:
+    for path in list_tree(skill.folder).values():
+        is_readable = path.is_file() and path.stat().st_size <= TEXT_LIMIT
+        if found := is_readable and first_secret(as_text(path.read_bytes()) or ""):
+            fix = "If it is real, take it out and revoke it."
+            yield Problem.of(BadFile(path, found[1], f"this looks like {found[0]}.", fix=fix, code="secret"), "warning")
+
+
+def _instructions(skill: Skill) -> Iterator[Problem]:
+    front = read_front_matter(skill.instructions)
+    document, warnings = front.document, front.warnings
+    name, description = front.text("name"), front.text("description")
+    if not description:
+        fix = "Add `description:`, saying what the skill does and when to use it."
+        yield Problem.of(
+            document.fault(("description",), "there is no description, so most hosts skip this skill.", fix)
+        )
+    if len(description) > 1024:
+        warnings.append(document.fault(("description",), "the description is over 1,024 characters.", "Shorten it."))
+    if name != skill.name:
+        warnings.append(
+            document.fault(("name",), "the name is not that of the folder.", f"Write `name: {skill.name}`.")
+        )
+    elif not NAME.fullmatch(name):
+        warnings.append(document.fault(("name",), f"`{name}` is not a name that every host takes.", NAME_RULE))
+    with skill.instructions.open("rb") as file:
+        if file.read(3).startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            problem = "it starts with a byte-order mark, which hides the front matter from some hosts."
+            warnings.append(BadFile(skill.instructions, 1, problem, fix="Save it as UTF-8 without a BOM."))
+    yield from (Problem.of(warning, "warning") for warning in warnings)
+
+
+def _contract(skill: Skill, policy: Policy) -> Iterator[Problem]:
+    if not skill.has_contract:
+        return
+    document = contract_document(skill.contract_file)
+    contract = validate(document, Contract)
+    steps: dict[Location, Running | None] = {("observe", name): step for name, step in contract.observe.items()}
+    for index, action in enumerate(contract.act):
+        steps |= {("act", index): action, ("act", index, "undo"): action.undo}
+    steps |= {("verify", index): step for index, step in enumerate(contract.verify)}
+    for location, step in steps.items():
+        if step and step.run:
+            risk, ruling = policy.judge(step.run, Path(skill.folder), Places()).strictest(unknown=Risk.L0)
+            if risk is Risk.FORBIDDEN or (risk and isinstance(step, Reading)):
+                fix = (
+                    "Remove the step."
+                    if risk is Risk.FORBIDDEN
+                    else "Use a command that only reads, or move it to `act`."
+                )
+                yield Problem.of(document.fault(location, f"this step is {risk.label}: {ruling.reason}.", fix))
+    yield from _unknown_names(document, contract)
+
+
+def _unknown_names(document: Document, contract: Contract) -> Iterator[Problem]:
+    known = {"observed": set(contract.observe), "inputs": set((contract.inputs or {}).get("properties", ()))}
+    for location, text in _texts(document.value, ()):
+        is_expression = location[-1] in ("when", "expect", "each")
+        for code in [text] if is_expression else re.findall(r"\{[{%](.*?)[%}]\}", text, re.DOTALL):
+            for group, name in re.findall(r"(?<![\w.'\"/])(observed|inputs)\.(\w+)\b(?!\()", code):
+                if name not in known[group] and not (
+                    group == "inputs" and "additionalProperties" in (contract.inputs or {})
+                ):
+                    fix = f"Declare it, or use one of: {', '.join(sorted(known[group])) or '(none)'}."
+                    yield Problem.of(document.fault(location, f"`{group}.{name}` is not declared.", fix))
+
+
+def _texts(value: object, location: Location) -> Iterator[tuple[Location, str]]:
+    if isinstance(value, str):
+        yield location, value
+    elif isinstance(value, dict | list) and location != ("inputs",):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _texts(item, (*location, key))

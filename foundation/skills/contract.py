@@ -1,0 +1,197 @@
+"""contract.yaml: what makes a skill executable. Steps handed in with `--steps` have the same form."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, field_validator, model_validator
+
+from foundation.gate.policy_file import Level
+from foundation.loop.commands import DEFAULT_TIMEOUT
+from foundation.loop.expressions import ExpressionError, variables_in
+from foundation.skills.inputs import checked_schema
+from foundation.workspace import clock
+from foundation.workspace.errors import suggest
+from foundation.workspace.models import Model, Words, fault, one_or_many, validate
+from foundation.workspace.text import read_text
+from foundation.workspace.yaml_reader import Bare, Document, parse_yaml
+
+VERSION = 1
+VARIABLES = ("inputs", "observed", "skill", "project", "folder", "language", "item")
+_SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
+
+
+def _parsing(*, is_expression: bool, also: tuple[str, ...] = ()) -> AfterValidator:
+    def check(text: str) -> str:
+        try:
+            unknown = variables_in(text, is_expression=is_expression) - {*VARIABLES, *also}
+        except ExpressionError as error:
+            raise fault(error.message, error.hint) from None
+        if unknown:
+            fix = suggest(min(unknown), VARIABLES, f"The variables here are: {', '.join(VARIABLES + also)}.")
+            raise fault(f"`{min(unknown)}` is not a variable.", fix)
+        return text
+
+    return AfterValidator(check)
+
+
+def _seconds(value: Any) -> float:
+    number = Bare(value).typed()
+    length = clock.duration(str(value))
+    seconds = length.total_seconds() if length else 0 if isinstance(number, str | bool) else number
+    if not (0 < seconds <= 86_400 and math.isfinite(seconds)):
+        raise fault(
+            f"`{value}` is not a time limit.", "Write seconds, such as 30, or a length up to a day, such as 5m."
+        )
+    return float(seconds)
+
+
+def _argv(value: Any) -> Any:
+    if isinstance(value, str):
+        raise fault("`run` is a list of arguments; there is no shell.", "Write it as [git, status], or [sh, -c, TEXT].")
+    return value
+
+
+Template = Annotated[str, _parsing(is_expression=False), _SCALAR]
+Expression = Annotated[str, _parsing(is_expression=True), _SCALAR]
+Argv = Annotated[tuple[Template, ...], BeforeValidator(_argv), Field(min_length=1)]
+Seconds = Annotated[float, BeforeValidator(_seconds), WithJsonSchema({"type": ["number", "string"]})]
+
+
+class Running(Model):
+    run: Argv | None = Field(None, description="The program and its arguments. Each element is exactly one argument.")
+    stdin: Template | None = Field(None, description="Text for the program's standard input.")
+    timeout: Seconds = Field(DEFAULT_TIMEOUT, description="When to end the program and all that it started.")
+    retry: bool = Field(False, description="Try again after 1, 3 and 10 seconds. Only for what is safe to repeat.")
+
+    KINDS: ClassVar[tuple[str, ...]] = ("run",)
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        if sum(getattr(self, kind) is not None for kind in self.KINDS) != 1:
+            choices = " or ".join(f"`{kind}`" for kind in self.KINDS)
+            raise fault(f"this step needs exactly one of {choices}.", "Give each its own step.")
+        return self
+
+
+class Conditional(Running):
+    when: Expression | None = Field(None, description="The step is left out unless this holds.")
+
+
+class Reading(Conditional):
+    read: Template | None = Field(None, description="A text file to read. `code` is 1 if there is none.")
+    risk: Level | None = Field(None, description="Always L0.")
+
+    KINDS = ("run", "read")
+
+    @field_validator("risk")
+    @classmethod
+    def _is_a_read(cls, risk: Level) -> Level:
+        if risk:
+            raise fault("`observe` and `verify` steps only read, so they are L0.", "Move the step to `act`.")
+        return risk
+
+
+class Observation(Reading):
+    volatile: bool = Field(False, description="The output differs on every run, so it is left out of the plan's hash.")
+    find_secrets: bool = Field(False, description="The output is `git log --patch`; `out` lists the secrets in it.")
+
+
+class Diagnosis(Model):
+    when: Expression
+    stop: Template | None = Field(None, description="Refuse to go on, for this reason.")
+    done: Template | None = Field(None, description="There is nothing to do, for this reason.")
+    hint: Template | None = Field(None, description="What to do next.")
+
+    @model_validator(mode="after")
+    def _has_one_ending(self) -> Self:
+        if (self.stop is None) == (self.done is None):
+            raise fault("a diagnosis needs exactly one of `stop` or `done`.", "Give one of them, with its reason.")
+        return self
+
+
+class Write(Model):
+    path: Template
+    content: Template
+    commit: Template | None = Field(None, description="Commit the file with this message; in a project's own folder.")
+
+
+class Action(Conditional):
+    write: Write | None = None
+    each: Expression | None = Field(None, description="A list. The step is repeated with each member as `item`.")
+    risk: Level | None = Field(None, description="The least risk. The policy may rank the step higher.")
+    undo: Running | None = None
+    irreversible: Template | None = Field(None, description="Why the step has no undo.")
+
+    KINDS = ("run", "write")
+
+    @model_validator(mode="after")
+    def _says_how_to_undo(self) -> Self:
+        given = (self.undo is not None) + bool(self.irreversible)
+        if self.write and given:
+            raise fault("a `write` step undoes itself.", "Remove `undo` and `irreversible` from it.")
+        if self.run and given != 1:
+            fix = "Add `undo: {run: [...]}`, or `irreversible:` with the reason."
+            raise fault("an act step needs exactly one of `undo` or `irreversible`.", fix)
+        return self
+
+
+class Verification(Reading):
+    expect: Annotated[str, _parsing(is_expression=True, also=("result",)), _SCALAR] | None = Field(
+        None, description="What must hold for `result`. Without it, the read must succeed."
+    )
+    each: Expression | None = Field(None, description="A list. The check is repeated with each member as `item`.")
+    name: Template | None = Field(None, description="What the check shows, in words.")
+
+
+class Steps(Model):
+    contract: int = Field(VERSION, description="The version of this format.")
+    inputs: dict[str, Any] | None = Field(None, description="A JSON Schema of type object.")
+    requires: Words = Field((), description="Programs that must be on the PATH.")
+    observe: dict[str, Observation] = Field(default_factory=dict)
+    diagnose: tuple[Diagnosis, ...] = ()
+    act: tuple[Action, ...] = ()
+    verify: tuple[Verification, ...] = ()
+    report: Template | None = Field(None, description="What to tell the caller, from the observations.")
+    unverified: Annotated[tuple[Template, ...], BeforeValidator(one_or_many)] = Field(
+        (), description="What the checks do not show. It goes into the evidence."
+    )
+    next: Template | None = Field(None, description="What to do after a verified run.")
+
+    @field_validator("contract")
+    @classmethod
+    def _known_version(cls, version: int) -> int:
+        if version != VERSION:
+            raise fault(f"this foundation knows contract version {VERSION} only.", "Install a newer foundation.")
+        return version
+
+    @field_validator("inputs")
+    @classmethod
+    def _is_a_schema(cls, schema: dict[str, Any]) -> dict[str, Any]:
+        return checked_schema(schema)
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.act and not self.verify:
+            raise fault("a contract with `act` needs `verify`.", "Add a step that reads the effect back.", "act")
+        if not (self.observe or self.act or self.verify):
+            raise fault("there are no steps.", "Add `observe`, or `act` and `verify`.")
+        return self
+
+
+class Contract(Steps):
+    """The executable part of a foundation skill."""
+
+    contract: int = Field(description="The version of this format.")
+
+
+def contract_document(file: Path) -> Document:
+    return parse_yaml(read_text(file), file)
+
+
+def load_contract(file: Path) -> Contract:
+    return validate(contract_document(file), Contract)
+
+
+def contract_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Contract.model_json_schema()}

@@ -1,0 +1,140 @@
+"""A contract's inputs: its JSON Schema, and the values given for it."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from foundation.workspace.errors import Invalid, suggest
+from foundation.workspace.models import fault, one_or_many
+from foundation.workspace.secret_shapes import refuse_secret
+from foundation.workspace.yaml_reader import Bare
+
+_TEXT_KEYWORDS = ("description", "title", "pattern", "format", "required", "type")
+_VALUE_KEYWORDS = ("default", "const", "enum", "examples")
+_NOTES = {"$schema", "$id", "$defs", "$comment", "definitions", "title", "description", "examples", "then", "else"}
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+def checked_schema(written: dict[str, Any]) -> dict[str, Any]:
+    from jsonschema import Draft202012Validator, SchemaError
+
+    schema = _typed_schema(written)
+    try:
+        Draft202012Validator.check_schema(schema)
+    except SchemaError as error:
+        raise fault(f"`inputs` is not a JSON Schema: {error.message}.", "Correct that keyword.", *error.path) from None
+    if schema.get("type", "object") != "object" or schema.keys() - Draft202012Validator.VALIDATORS.keys() - _NOTES:
+        fix = "Write `type: object`, and put each input under `properties`."
+        raise fault("`inputs` must be the schema of an object.", fix)
+    return dict(schema)
+
+
+def _typed_schema(node: Any) -> Any:
+    """Give YAML's bare words the types that the schema means: `default: 0123` of a string stays text."""
+    if isinstance(node, list):
+        return [_typed_schema(item) for item in node]
+    if not isinstance(node, dict):
+        return _typed(node)
+    schema: dict[str, Any] = {}
+    for key, value in node.items():
+        if key in ("properties", "patternProperties", "$defs", "definitions") and isinstance(value, dict):
+            schema[key] = {name: _typed_schema(item or {}) for name, item in value.items()}
+        elif key == "type":
+            schema[key] = [item or "null" for item in value] if isinstance(value, list) else value or "null"
+        elif key in _VALUE_KEYWORDS:
+            schema[key] = _typed_value(value, node)
+        elif key in _TEXT_KEYWORDS:
+            schema[key] = value
+        else:
+            schema[key] = _typed_schema(value)
+    return json.loads(json.dumps(schema))
+
+
+def _typed(value: Any) -> Any:
+    return value.typed() if isinstance(value, Bare) else value
+
+
+def _typed_value(value: Any, schema: Any) -> Any:
+    kinds = _kinds(schema)
+    if isinstance(value, list):
+        return [_typed_value(item, schema.get("items") if "array" in kinds else schema) for item in value]
+    if isinstance(value, dict):
+        return {key: _typed_value(item, {}) for key, item in value.items()}
+    if isinstance(value, Bare):
+        return _converted(value, schema) if kinds else value.typed()
+    return value
+
+
+def _kinds(schema: Any) -> list[Any]:
+    return list(one_or_many(schema.get("type", []))) if isinstance(schema, dict) else []
+
+
+def _converted(text: str, schema: Any) -> Any:
+    """Text as the type that its schema names. What does not convert stays text, for the schema to reject."""
+    kinds = _kinds(schema)
+    if "string" in kinds or not isinstance(schema, dict) or (not kinds and text in schema.get("enum", ())):
+        return str(text)
+    if "boolean" in kinds and text.lower() in _BOOLEANS:
+        return _BOOLEANS[text.lower()]
+    if not kinds and not schema.keys() & {"enum", "const", "$ref", "anyOf", "oneOf"}:
+        return str(text)
+    try:
+        value = int(text) if {"integer", "number"} & set(map(str, kinds)) and text.isdecimal() else json.loads(text)
+    except (ValueError, RecursionError):
+        return str(text)
+    return str(text) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def parse_pairs(pairs: Sequence[str], option: str) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not (key and equals):
+            refuse_secret(pair, f"the value of {option}")
+            raise Invalid(f"`{pair}` is not KEY=VALUE.", hint=f"Write {option} KEY=VALUE.")
+        found.setdefault(key, []).append(value)
+    return found
+
+
+def resolve_inputs(given: Mapping[str, Sequence[str]], schema: Mapping[str, Any]) -> dict[str, Any]:
+    """The inputs with their types and defaults, checked against the schema."""
+    properties = schema.get("properties", {})
+    takes = f"This skill takes: {', '.join(properties)}." if properties else "This skill takes no inputs."
+    inputs = {name: one["default"] for name, one in properties.items() if isinstance(one, dict) and "default" in one}
+    for name, texts in given.items():
+        refuse_secret("\n".join(texts), f"the input `{name}`")
+        is_open = (
+            schema.get("additionalProperties") or "patternProperties" in schema or name in schema.get("required", ())
+        )
+        if name not in properties and not is_open:
+            raise Invalid(f"There is no input `{name}`.", hint=suggest(name, properties, takes))
+        inputs[name] = _value(name, texts, properties.get(name, {}))
+    _validate(inputs, schema, takes)
+    return dict(sorted(inputs.items()))
+
+
+def _value(name: str, texts: Sequence[str], schema: Any) -> Any:
+    if "array" not in _kinds(schema):
+        if len(texts) > 1:
+            raise Invalid(f"The input `{name}` is given twice.", hint="Give it once.")
+        return _converted(texts[0], schema)
+    if len(texts) == 1 and isinstance(whole := _converted(texts[0], schema), list):
+        return whole
+    return [_converted(text, schema.get("items", {})) for text in texts]
+
+
+def _validate(inputs: dict[str, Any], schema: Mapping[str, Any], takes: str) -> None:
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    try:
+        # An empty registry: a `$ref` is never fetched from the network.
+        error = best_match(Draft202012Validator(schema, registry=Registry()).iter_errors(inputs))
+    except (Unresolvable, RecursionError) as cause:
+        raise Invalid(f"The contract's `inputs` has a bad `$ref`: {cause}.", hint="Refer to its own `$defs`.") from None
+    if error is not None:
+        subject = f"The input `{error.path[0]}` is" if error.path else "The inputs are"
+        raise Invalid(f"{subject} not valid: {error.message}.", hint=f"Give each as --input KEY=VALUE. {takes}")

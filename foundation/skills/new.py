@@ -1,0 +1,49 @@
+"""`skill new`."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from foundation.loop.changes import Changes
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.skills.library import NAME, NAME_RULE, skills_in
+from foundation.workspace.bundle import Bundle
+from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.names import matching_name
+from foundation.workspace.paths import shown
+from foundation.workspace.settings import load_settings
+from foundation.workspace.yaml_writer import dump_yaml
+
+_DESCRIPTIONS = {
+    "en": "Writes a note to a file. Replace this with what the skill does, and when an agent should use it.",
+    "zh": "把一条笔记写入文件。请把这句话改成：这个技能做什么，智能体应在何时使用。",
+}
+
+
+@dataclass(frozen=True)
+class NewSkill:
+    name: ClassVar[str] = "skill new"
+
+    skill: str
+    description: str | None = None
+    contract: bool = True
+
+    def plan(self, session: Session) -> Plan:
+        root, scope = session.root, session.scope(session.root.path)
+        if not NAME.fullmatch(self.skill) or "\n" in self.skill:
+            raise Invalid(f"`{self.skill}` cannot be a skill's name.", hint=NAME_RULE)
+        session.report("Observe", f"the skills in {shown(root.skills)}")
+        if taken := matching_name(self.skill, (skill.name for skill in skills_in(root.skills))):
+            raise Refused(f"There is a skill {taken} already.", hint="Choose another name.", code="conflict")
+        session.report("Diagnose", f"the name {self.skill} is free")
+        language = load_settings(root).language
+        fields = dump_yaml({"name": self.skill, "description": self.description or _DESCRIPTIONS[language]})
+        folder, changes = root.skills / self.skill, Changes()
+        for name, data in Bundle().template("skill", language, {"name": self.skill, "fields": fields.strip()}).items():
+            if self.contract or name != "contract.yaml":
+                changes.write(folder / name, data)
+        changes.commit(root.control, f"Add skill {self.skill}")
+        step = f"Edit the files in {shown(folder)}, then run `foundation skill check {self.skill}`"
+        step += f" and `foundation skill trust {self.skill}`." if self.contract else "."
+        data_out = {"name": self.skill, "path": str(folder)}
+        return Plan(self.name, f"Add skill {self.skill}", root.path, changes.steps, scope, next=step, data=data_out)

@@ -1,0 +1,197 @@
+"""Takes a contract through Observe and Diagnose, and turns its act and verify steps into a plan."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from foundation.gate.risk import Risk
+from foundation.loop.changes import Changes
+from foundation.loop.commands import Command, CommandStep, judge
+from foundation.loop.expressions import ExpressionError, evaluate, holds, render
+from foundation.loop.outcome import Json, Outcome, nothing_to_do, without_none
+from foundation.loop.plan import Plan, fingerprint
+from foundation.loop.probes import Probe, expectation, result_digest
+from foundation.loop.scope import Scope
+from foundation.loop.session import Session
+from foundation.loop.step import Check
+from foundation.skills.contract import Action, Reading, Running, Steps, Verification, Write
+from foundation.skills.library import Skill
+from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.paths import absolute, real, shown
+from foundation.workspace.secret_shapes import mask, mask_all, refuse_secret
+from foundation.workspace.settings import load_settings
+
+_SKIPPED: Json = {"code": None, "out": "", "err": "", "json": None}
+
+
+@dataclass
+class Planner:
+    skill: Skill
+    steps: Steps
+    inputs: Json
+    scope: Scope
+    session: Session
+    trusted: bool
+    changes: Changes = field(default_factory=Changes)
+    observed: list[Json] = field(default_factory=list)
+    premises: dict[Path, str | None] = field(default_factory=dict)
+    written: list[Path] = field(default_factory=list)
+    commits: dict[Path, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        scope = self.scope
+        self.variables: Json = {
+            "inputs": self.inputs,
+            "observed": {},
+            "skill": {"name": self.skill.name, "folder": str(self.skill.folder)},
+            "project": {"name": scope.project, "folder": str(scope.project_folder)} if scope.project else None,
+            "folder": str(scope.folder),
+            "language": load_settings(scope.root).language,
+        }
+
+    def plan(self, operation: str, about: Json) -> Plan | Outcome:
+        self._observe()
+        if ended := self._diagnose():
+            return ended
+        for action in self.steps.act:
+            for variables in self._repeats(action):
+                self._act(action, variables)
+        if self.steps.act and not self.changes.steps:
+            self.session.report("Diagnose", "no step would change anything")
+            return nothing_to_do("No step would change anything.")
+        for repository, message in self.commits.items():
+            self.changes.commit(repository, message)
+        checks = [self._check(step, variables) for step in self.steps.verify for variables in self._repeats(step)]
+        if self.steps.act and not checks:
+            hint = "Loosen the `when` of a verify step, so that every run is read back."
+            raise Invalid(f"{self.skill.name} would act, but none of its verify steps applies.", hint=hint)
+        self.session.report("Diagnose", "there is work to do" if self.steps.act else "this skill only reads")
+        guarded = [shown(path) for path in self.written if self.scope.places.is_guarded(path)]
+        data = {
+            "report": self._text(self.steps.report),
+            "observed": None if self.steps.act else self.variables["observed"],
+        }
+        return Plan(
+            operation,
+            f"Run {self.skill.name}" + ("" if self.trusted else " with steps written by the caller"),
+            self.scope.root.path,
+            self.changes.steps,
+            self.scope,
+            checks=checks,
+            project=self.scope.project,
+            request={"folder": str(self.scope.folder), "skill": about, "inputs": self.inputs},
+            observed=self.observed,
+            variables=self.variables,
+            premises={self.skill.folder: about["hash"], **self.premises},
+            confirm=self.scope.root.control in self.commits,
+            needs_person=f"changes {guarded[0]}" if guarded else None,
+            unverified=[text for template in self.steps.unverified if (text := self._text(template))],
+            next=self._text(self.steps.next),
+            data=mask_all(without_none(data)),
+        )
+
+    def _observe(self) -> None:
+        if not self.steps.observe:
+            self.session.report("Observe", "the skill observes nothing")
+        for name, step in self.steps.observe.items():
+            if step.when and not holds(step.when, self.variables):
+                self.variables["observed"][name] = _SKIPPED
+                continue
+            probe = self._probe(step, self.variables, is_before=True, find_secrets=step.find_secrets)
+            if isinstance(probe.source, Path) and not step.volatile:
+                self.premises[probe.source] = fingerprint(probe.source)
+            self.session.report("Observe", probe.line)
+            result = self.variables["observed"][name] = probe.observe()
+            self.observed.append(
+                {"name": name, **probe.describe()} | ({} if step.volatile else {"digest": result_digest(result)})
+            )
+
+    def _diagnose(self) -> Outcome | None:
+        for diagnosis in self.steps.diagnose:
+            if holds(diagnosis.when, self.variables):
+                reason, hint = self._text(diagnosis.stop or diagnosis.done) or "", self._text(diagnosis.hint)
+                self.session.report("Diagnose", "there is nothing to do" if diagnosis.stop is None else "the run stops")
+                if diagnosis.stop is None:
+                    return nothing_to_do(reason, next=hint)
+                raise Refused(reason, hint=hint or "Put that right, then run the skill again.", code="stopped")
+        return None
+
+    def _repeats(self, step: Action | Verification) -> Iterator[Json]:
+        """The variables for each time that the step applies."""
+        items: Any = evaluate(step.each, self.variables) if step.each else [None]
+        if not isinstance(items, list | tuple | range):
+            raise ExpressionError(f"`each: {step.each}` does not give a list.", hint="End it with `| list`.")
+        for item in items:
+            variables = self.variables | ({"item": item} if step.each else {})
+            if not step.when or holds(step.when, variables):
+                yield variables
+
+    def _act(self, action: Action, variables: Json) -> None:
+        if action.write:
+            self._write(action.write, action.risk or Risk.L1, variables)
+            return
+        command = self._command(action, action.risk, variables)
+        undo = action.undo and self._command(action.undo, action.risk, variables)
+        self.premises |= command.named_files() | (undo.named_files() if undo else {})
+        self.changes.steps.append(CommandStep(command, undo or mask(render(action.irreversible or "", variables))))
+
+    def _write(self, write: Write, declared: Risk, variables: Json) -> None:
+        path = real(absolute(render(write.path, variables), self.scope.folder))
+        content = render(write.content, variables)
+        refuse_secret(content, f"the content for {shown(path)}")
+        if self.session.machine.owns(path):
+            raise Refused(f"{shown(path)} is foundation's own state, which no step may write.", hint="Write elsewhere.")
+        control, own = self.scope.root.control, self.scope.project_folder
+        is_inside = self.scope.places.in_project(path) or path.is_relative_to(control)
+        # git runs what is in .git, so a write there reaches beyond the project.
+        risk = Risk.L1 if is_inside and ".git" not in map(str.lower, path.parts) else Risk.L2
+        self.changes.write_text(path, content, max(risk, declared))
+        self.written.append(path)
+        if path.is_relative_to(control):
+            self.commits[control] = render(write.commit or f"Run {self.skill.name}", variables)
+        elif write.commit and own and path.is_relative_to(own):
+            self.commits[own] = render(write.commit, variables)
+        elif write.commit:
+            hint = "Remove `commit`, and use `git commit` as a step of its own."
+            raise Invalid(f"`commit` works only in a project's own folder, and {shown(path)} is elsewhere.", hint=hint)
+
+    def _check(self, step: Verification, variables: Json) -> Check:
+        probe = self._probe(step, variables, is_before=False)
+        if isinstance(probe.source, Command) and probe.source.risk > Risk.L0:
+            self.premises |= probe.source.named_files()
+        check = expectation(probe, step.expect, variables, self._text(step.name, variables))
+        if step.each:
+            check.description["with"] = mask_all({"item": variables["item"]})
+        return check
+
+    def _probe(self, step: Reading, variables: Json, *, is_before: bool, find_secrets: bool = False) -> Probe:
+        if step.read is not None:
+            return Probe(real(absolute(render(step.read, variables), self.scope.folder)), step.retry)
+        command = self._command(step, Risk.L0, variables)
+        if command.risk is Risk.L0:
+            return Probe(command, step.retry, find_secrets)
+        # An unknown check can still be approved with the plan. An observation runs before there is one.
+        if not is_before and command.known_risk is Risk.L0:
+            return Probe(command, step.retry)
+        self.scope.require_valid_policy()
+        raise Refused(
+            f"`{command.line}` cannot be {'an observe' if is_before else 'a verify'} step, which must be L0. "
+            f"It is {command.risk.label}: {command.reason}.",
+            hint=(
+                "Use a command that only reads, or a `read:` step. "
+                "`foundation policy explain -- COMMAND` gives a command's risk."
+            ),
+        )
+
+    def _command(self, step: Running, declared: Risk | None, variables: Json) -> Command:
+        argv = [render(word, variables) for word in step.run or ()]
+        stdin = None if step.stdin is None else render(step.stdin, variables)
+        # Without the person's rules we cannot tell what they would forbid, so only the known reads go through.
+        trusted = self.trusted and not self.scope.policy.fault
+        return judge(
+            argv, self.scope, declared=declared, trusted=trusted, timeout=step.timeout, retry=step.retry, stdin=stdin
+        )
+
+    def _text(self, template: str | None, variables: Json | None = None) -> str | None:
+        return template and mask(render(template, variables or self.variables)).strip()

@@ -1,0 +1,74 @@
+"""`run`: finds a skill's steps and inputs, and decides how far they are trusted."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from foundation.loop.outcome import Outcome
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.skills.contract import Steps, load_contract
+from foundation.skills.inputs import parse_pairs, resolve_inputs
+from foundation.skills.library import Skill, find_skill
+from foundation.skills.planner import Planner
+from foundation.skills.trust import is_trusted
+from foundation.workspace.disk import digest
+from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.models import validate
+from foundation.workspace.paths import quoted, shown
+from foundation.workspace.process import find_program
+from foundation.workspace.secret_shapes import refuse_secret
+from foundation.workspace.text import read_text
+from foundation.workspace.yaml_reader import parse_yaml
+
+
+@dataclass(frozen=True)
+class RunSkill:
+    name: ClassVar[str] = "run"
+
+    skill: str
+    inputs: Sequence[str] = ()
+    steps: str | None = None  # The text is saved with the plan, as the file is often a temporary one.
+    steps_file: str | None = None
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        scope = session.scope()
+        scope.require_active()
+        skill = find_skill(session.root, self.skill)
+        about = {"name": skill.name, "hash": skill.hash}
+        if self.steps is None:
+            steps = self._contract(skill, session)
+            about["path"] = str(skill.folder)
+        else:
+            text = self._handed_in(skill, self.steps)
+            steps = validate(parse_yaml(text, self.steps_file or "the steps"), Steps)
+            about["steps"] = digest(text.encode("utf-8", "replace"))
+        if missing := [program for program in steps.requires if not find_program(program, scope.folder)]:
+            message = f"{skill.name} needs {', '.join(missing)}, which is not on the PATH."
+            raise Refused(message, hint="Install it, then run the skill again.", code="missing_tool")
+        schema = steps.inputs or {"additionalProperties": self.steps is not None}
+        inputs = resolve_inputs(parse_pairs(self.inputs, "--input"), schema)
+        return Planner(skill, steps, inputs, scope, session, trusted=self.steps is None).plan(self.name, about)
+
+    def _contract(self, skill: Skill, session: Session) -> Steps:
+        if not skill.has_contract:
+            hint = (
+                f"Read {shown(skill.instructions)}, then hand in your steps: "
+                f"`foundation run {quoted(skill.name)} --steps FILE`."
+            )
+            raise Invalid(f"{skill.name} has no contract.", hint=hint, code="no_contract")
+        contract = load_contract(skill.contract_file)
+        if not is_trusted(skill, session.machine):
+            hint = f"A person reads {shown(skill.folder)} and runs `foundation skill trust {quoted(skill.name)}`."
+            raise Refused(f"{skill.name} is new or has changed, so it is not trusted.", hint=hint, code="untrusted")
+        return contract
+
+    def _handed_in(self, skill: Skill, saved: str) -> str:
+        if skill.has_contract:
+            hint = "Leave --steps out. For other work, hand the steps to the skill `foundation`."
+            raise Invalid(f"{skill.name} has a contract, so it takes no steps.", hint=hint)
+        text = read_text(Path(self.steps_file)) if self.steps_file and os.path.isfile(self.steps_file) else saved
+        refuse_secret(text, self.steps_file or "the steps")
+        return text

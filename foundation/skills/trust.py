@@ -1,0 +1,71 @@
+"""Which contracts may run. Trust is in a folder's content, never in its name or where it came from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from foundation.gate.caller import refuse_agent
+from foundation.loop.changes import Changes
+from foundation.loop.outcome import Outcome, nothing_to_do
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.skills.contract import load_contract
+from foundation.skills.library import Skill, find_skill
+from foundation.workspace.bundle import Bundle
+from foundation.workspace.machine import Machine
+from foundation.workspace.paths import quoted, shown
+from foundation.workspace.secret_shapes import mask
+from foundation.workspace.text import counted, read_text
+from foundation.workspace.tree import list_tree
+
+
+def is_trusted(skill: Skill, machine: Machine) -> bool:
+    return _mark(skill, machine).exists() or is_bundled(skill)
+
+
+def is_bundled(skill: Skill) -> bool:
+    shipped = Skill(Bundle().skills / skill.name)
+    return shipped.folder.is_dir() and shipped.hash == skill.hash
+
+
+def _mark(skill: Skill, machine: Machine) -> Path:
+    return machine.state / "trust" / skill.hash
+
+
+@dataclass(frozen=True)
+class TrustSkill:
+    name: ClassVar[str] = "skill trust"
+
+    skill: str
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        refuse_agent(session.agent, self.name)
+        skill = find_skill(session.root, self.skill)
+        if not skill.has_contract:
+            return nothing_to_do(f"{skill.name} has no contract, and only contracts are trusted.")
+        if is_trusted(skill, session.machine):
+            return nothing_to_do(f"{skill.name} is trusted as it is.")
+        files = list_tree(skill.folder)
+        session.report("Observe", f"{shown(skill.folder)} holds {counted(len(files), 'file')}")
+        load_contract(skill.contract_file)
+        session.report("Diagnose", "its contract is valid, and not yet trusted in this form")
+        changes = Changes()
+        changes.write_private(_mark(skill, session.machine), f"{skill.name}\n".encode())
+        return Plan(
+            self.name,
+            f"Trust skill {skill.name}",
+            session.root.path,
+            changes.steps,
+            session.scope(session.root.path),
+            premises={skill.folder: skill.hash},
+            needs_person="changes which contracts may run",
+            walk_back=False,
+            notes=[
+                "Its observe and verify steps will run unasked, and the risks that it declares will stand for commands "
+                "that the policy does not know. Any change to its files ends the trust.",
+                f"Its files: {', '.join(files)}",
+                f"{skill.contract_file.name}:\n{mask(read_text(skill.contract_file)).strip()}",
+            ],
+            next=f"`foundation run {quoted(skill.name)} --dry-run` shows what it would do.",
+            data={"name": skill.name, "hash": skill.hash},
+        )

@@ -1,0 +1,81 @@
+"""Joins the layers for the doors: a session, the operations by name, and one way to answer a request."""
+
+import importlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from foundation.gate.caller import calling_agent
+from foundation.loop.journal import Journal
+from foundation.loop.outcome import Json, Outcome
+from foundation.loop.session import Door, Session
+from foundation.workspace.errors import Failed, FoundationError, Invalid, explain
+from foundation.workspace.secret_shapes import mask_all
+
+if TYPE_CHECKING:
+    from foundation.loop.plan import Operation
+    from foundation.loop.scope import Scope
+
+# By name, so that a command imports only what it runs.
+OPERATIONS = {
+    "install": "lifecycle.install:Install",
+    "doctor --fix": "lifecycle.doctor:Repair",
+    "project add": "projects.operations:AddProject",
+    "project link": "projects.operations:LinkProject",
+    "project archive": "projects.operations:ArchiveProject",
+    "skill new": "skills.new:NewSkill",
+    "skill trust": "skills.trust:TrustSkill",
+    "run": "skills.run:RunSkill",
+    "rollback": "loop.rollback:Rollback",
+}
+
+
+def rebuild(name: str, arguments: Json) -> "Operation":
+    """The operation behind a saved plan."""
+    module, _, kind = OPERATIONS[name].partition(":")
+    operation: Operation = getattr(importlib.import_module(f"foundation.{module}"), kind)(**arguments)
+    return operation
+
+
+def answer(work: Callable[[Session], Outcome], door: Door, root: str | None, *, recovering: bool) -> Outcome:
+    """Do one command's work. Whatever goes wrong comes back as an outcome, never as a traceback."""
+    try:
+        session = Session(door, _working_folder(), calling_agent(), root, _scope)
+        if recovering:
+            _recover(session)
+        outcome = work(session)
+    except (FoundationError, OSError) as error:
+        outcome = Outcome.of(explain(error))
+    except Exception as error:
+        if os.environ.get("FOUNDATION_DEBUG"):
+            raise
+        hint = "This is a fault in foundation. FOUNDATION_DEBUG=1 shows where; please report it."
+        outcome = Outcome.of(Failed(f"Unexpected {type(error).__name__}: {error}", hint=hint, code="internal"))
+    outcome.error = mask_all(outcome.error)
+    return outcome
+
+
+def _working_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        raise Invalid("The working folder no longer exists.", hint="Change to another folder.") from None
+
+
+def _scope(session: Session, folder: Path) -> "Scope":
+    from foundation.projects.scope import scope_of
+
+    return scope_of(session, folder)
+
+
+def _recover(session: Session) -> None:
+    """A read goes on even if this fails; an act tries again under the lock, and stops there."""
+    if not Journal(session.machine).unfinished():
+        return
+    from foundation.loop.recovery import recover
+
+    try:
+        recover(session)
+    except (FoundationError, OSError) as error:
+        session.door.notice(f"A run is unfinished. {explain(error).message} {explain(error).hint}")
