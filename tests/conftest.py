@@ -1,0 +1,78 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.user import User
+
+# All else is dropped: hosts' markers, tokens, XDG and git variables, the session bus.
+KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "PYTEST_CURRENT_TEST", "FOUNDATION_NO_SKIPS")
+OUTER_ENVIRONMENT = dict(os.environ)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test has an empty home and a clean environment of its own."""
+    home = tmp_path.resolve() / "home"
+    home.mkdir()
+    for name in os.environ.keys() - set(KEPT_VARIABLES):
+        monkeypatch.delenv(name)
+    scratch = {
+        "HOME": home,
+        "USERPROFILE": home,
+        "XDG_CONFIG_HOME": home / ".config",
+        "XDG_STATE_HOME": home / ".local/state",
+        "XDG_DATA_HOME": home / ".local/share",
+        "XDG_CACHE_HOME": home / ".cache",
+        "CLAUDE_CONFIG_DIR": home / ".claude",
+        "CODEX_HOME": home / ".codex",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_CEILING_DIRECTORIES": tmp_path.resolve(),
+        "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
+        "LANG": "C.UTF-8",
+        "TZ": "UTC",
+        "FOUNDATION_DEBUG": "1",
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    }
+    for name, value in scratch.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.chdir(home)
+    return home
+
+
+@pytest.fixture
+def package_access():
+    """The outer variables that pip and uv need to reach their index, and no others."""
+    prefixes = ("PIP_", "UV_", "SSL_", "REQUESTS_CA", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+    return {name: value for name, value in OUTER_ENVIRONMENT.items() if name.upper().startswith(prefixes)}
+
+
+@pytest.fixture
+def newcomer(home, capfd, monkeypatch):
+    """A person with nothing installed."""
+    return User(home, capfd, monkeypatch)
+
+
+@pytest.fixture
+def user(newcomer):
+    """A person with a new root."""
+    newcomer.ok("install", "--yes", "--no-hosts")
+    return newcomer
+
+
+@pytest.fixture
+def shop(user):
+    """The linked repository of project `shop`, with one unpushed commit. The user is in it."""
+    code = user.repository("code/shop")
+    user.ok("project", "add", "shop", "--path", code, "--yes")
+    user.folder = code
+    return code
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and OUTER_ENVIRONMENT.get("FOUNDATION_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"No test may skip here. {report.longrepr[2]}"
+    return report

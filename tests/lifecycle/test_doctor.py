@@ -1,0 +1,57 @@
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support.contracts import PASSES, note
+
+HARMS = {
+    "policy deleted": (lambda user: (user.control / "policy.yaml").unlink(), "not_found"),
+    "settings mangled": (lambda user: user.write(user.control / "foundation.yaml", "format: [1"), "invalid_file"),
+    "rules deleted": (lambda user: (user.control / "GLOBAL_CONTEXT.md").unlink(), "not_found"),
+    "project file mangled": (lambda user: user.write(user.control / "projects/shop.yaml", "lnks: []"), "invalid_file"),
+    "entry file deleted": (lambda user: (user.root / "shop/STATUS.md").unlink(), "not_found"),
+    "project folder deleted": (lambda user: shutil.rmtree(user.root / "shop"), "not_found"),
+    "linked folder deleted": (lambda user: shutil.rmtree(user.home / "code/shop"), "dead_link"),
+    "view edited": (lambda user: user.commit("PROJECTS.md", "mine", cwd=user.control), "stale_view"),
+    "repository deleted": (lambda user: shutil.rmtree(user.control / ".git"), "no_repository"),
+    "edit not committed": (lambda user: user.write(user.control / "GLOBAL_CONTEXT.md", "Be brief."), "uncommitted"),
+    "memory opened to others": (lambda user: (user.root / "memory").chmod(0o755), "not_private"),
+}
+
+
+@pytest.mark.parametrize("harm", HARMS)
+def test_the_command_that_it_gives_cures_the_finding(user, shop, harm):
+    user.folder = user.home
+    user.write(".gitconfig", "[user]\nname = Pat\nemail = pat@example.test\n")
+    do_harm, code = HARMS[harm]
+    do_harm(user)
+
+    reply = user.run("doctor")
+
+    finding = reply["data"]["findings"][0]
+    assert (finding["code"], reply.code) == (code, 1 if finding["level"] == "fault" else 0)
+    cure = next(text for text in re.findall("`(.*?)`", finding["fix"]) if re.match("git|foundation|chmod", text))
+    subprocess.run(cure + " --yes" * cure.startswith("foundation"), shell=True, check=True, capture_output=True)
+    assert user.ok("doctor")["data"]["findings"] == []
+
+
+def test_warnings_are_not_faults(user, tmp_path):
+    user.skill("mine", trust=False, act=[note("a")], verify=PASSES)
+    (tmp_path / "outside").mkdir()
+    user.ok("project", "add", "far", "--path", tmp_path / "outside", "--yes")
+    assert {finding["code"] for finding in user.ok("doctor")["data"]["findings"]} == {
+        "uncommitted",
+        "untrusted",
+        "not_portable",
+    }
+
+
+def test_status_shows_the_rest_when_a_file_is_broken(user, shop):
+    user.run("run", "publish-branch")
+    user.write(user.control / "policy.yaml", "rules: 7")
+    shown = user.plain("status")
+    assert shown.code == 0
+    for part in ("project shop", "Run publish-branch", "Add project shop", "The policy is invalid", "policy.yaml:1"):
+        assert part in shown.out

@@ -1,0 +1,76 @@
+"""The README's ways to install, each used far from the checkout. These fetch packages."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.system import need
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def clone(newcomer):
+    folder = newcomer.home / "my clone"
+    shutil.copytree(
+        CHECKOUT, folder, ignore=shutil.ignore_patterns(".git", ".venv", ".tools", ".*_cache", "__pycache__")
+    )
+    for words in (["init"], ["add", "."], ["commit", "-m", "All"]):
+        newcomer.git(*words, cwd=folder)
+    return folder
+
+
+@pytest.fixture
+def shell(package_access):
+    def run(*argv, cwd=None, check=True):
+        env = os.environ | package_access | {"UV_PYTHON_DOWNLOADS": "never"}
+        done = subprocess.run(
+            argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+        )
+        assert done.returncode == 0 or not check, done.stdout + done.stderr
+        return done
+
+    return run
+
+
+def assert_it_works(shell, home):
+    program = home / ".local/bin/foundation"
+    shell(program, "project", "add", "shop", "--yes")
+    shell(program, "skill", "new", "mine", "--no-contract", "--yes")
+    done = shell(program, "run", "project-handoff", "--input", "next=Ship", "--json", cwd=home / "Agent/shop")
+    assert json.loads(done.stdout)["status"] == "verified"
+    assert json.loads(shell(program, "doctor", "--json").stdout)["data"]["findings"] == []
+    assert (home / "Agent/GLOBAL/.gitignore").exists()
+    assert (home / "Agent/shop/tasks/.gitignore").exists()
+
+
+def test_make_install_sets_up_the_command_and_a_root(home, clone, shell):
+    done = shell(need("make"), "install", "ARGS=--yes", f"PYTHON={sys.executable}", cwd=clone)
+    assert "export PATH=" in done.stdout
+    shutil.rmtree(clone)
+    assert_it_works(shell, home)
+
+
+def test_make_install_leaves_another_program_of_that_name_alone(newcomer, clone, shell):
+    stranger = newcomer.write(".local/bin/foundation", "not ours")
+    done = shell(need("make"), "install", cwd=clone, check=False)
+    assert done.returncode != 0
+    assert "Move it away" in done.stderr
+    assert stranger.read_text() == "not ours"
+
+
+@pytest.mark.parametrize("source", ["wheel", "git URL"])
+def test_an_installed_package_needs_no_checkout(home, clone, shell, source):
+    requirement = f"git+{clone.as_uri()}"
+    if source == "wheel":
+        shell("uv", "build", "--wheel", "--out-dir", home / "dist", clone)
+        (requirement,) = (home / "dist").glob("*.whl")
+    shell("uv", "tool", "install", "--python", sys.executable, requirement)
+    shutil.rmtree(clone)
+    shell(home / ".local/bin/foundation", "install", "--yes", "--language", "zh")
+    assert_it_works(shell, home)

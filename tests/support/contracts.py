@@ -1,0 +1,21 @@
+"""Small steps for tests' contracts."""
+
+PASSES = [{"run": ["true"]}]
+FAILS = [{"run": ["false"]}]
+
+
+def sh(script):
+    return ["sh", "-c", script]
+
+
+def note(text, risk="L1", **more):
+    """An act step that adds a line to `trace`, and whose undo adds another."""
+    return {"run": sh(f"echo {text} >> trace"), "risk": risk, "undo": {"run": sh(f"echo un{text} >> trace")}} | more
+
+
+def write(path, content):
+    return {"write": {"path": str(path), "content": content}}
+
+
+def trace(folder):
+    return (folder / "trace").read_text().split() if (folder / "trace").exists() else []

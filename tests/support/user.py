@@ -1,0 +1,172 @@
+"""Drives the command line as a person or an agent would."""
+
+import io
+import json
+import os
+import shutil
+import stat
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pexpect
+import yaml
+
+from foundation.cli import app
+
+PASSPHRASE = "correct horse"
+AGENT = {"CLAUDECODE": "1"}
+# In two pieces, so that this repository holds nothing shaped like a token.
+TOKEN = "ghp" + "_Zx81Kq7Lm3Np5Rt9Vw2Yb4Cd6Fg8Hj0KlMn1"
+
+
+@dataclass
+class Reply:
+    code: int
+    out: str
+    err: str = ""
+
+    def __getitem__(self, key):
+        return json.loads(self.out)[key]
+
+    @property
+    def text(self):
+        return self.out + self.err
+
+    @property
+    def ending(self):
+        """The exit code, the status and the error's code."""
+        reply = json.loads(self.out)
+        return self.code, reply["status"], reply.get("error", {}).get("code")
+
+    @property
+    def complaint(self):
+        return f"{self['error']['message']} {self['error']['hint']}"
+
+
+def with_json(words):
+    words = [str(word) for word in words]
+    end = words.index("--") if "--" in words else len(words)
+    return [*words[:end], "--json", *words[end:]]
+
+
+class User:
+    def __init__(self, home, capfd, monkeypatch):
+        self.home = self.folder = home
+        self.root = home / "Agent"
+        self.control = self.root / "GLOBAL"
+        self.state = home / ".local/state/foundation"
+        self._capfd, self._monkeypatch = capfd, monkeypatch
+
+    def plain(self, *words, cwd=None, env=None, stdin=b""):
+        """Run the command in this process, which spares each call the imports."""
+        self._capfd.readouterr()
+        with self._monkeypatch.context() as patch:
+            patch.chdir(cwd or self.folder)
+            patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+            for name, value in (env or {}).items():
+                patch.setenv(name, str(value))
+            code = app.run([str(word) for word in words])
+        return Reply(code, *self._capfd.readouterr())
+
+    def run(self, *words, **how):
+        return self.plain(*with_json(words), **how)
+
+    def ok(self, *words, **how):
+        reply = self.run(*words, **how)
+        assert reply.code == 0, reply.text
+        return reply
+
+    def start(self, *words, cwd=None, env=None, prefix=(), **more):
+        """Start the installed command as a process of its own."""
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        argv = [*prefix, shutil.which("foundation"), *map(str, words)]
+        return subprocess.Popen(argv, cwd=cwd or self.folder, env=os.environ | (env or {}), **pipes | more)
+
+    def finish(self, process, stdin=None):
+        out, err = process.communicate(stdin, timeout=120)
+        return Reply(process.returncode, out, err)
+
+    def spawn(self, *words, env=None):
+        environment = os.environ | {"TERM": "dumb"} | (env or {})
+        return pexpect.spawn(
+            "foundation", list(map(str, words)), cwd=self.folder, env=environment, encoding="utf-8", timeout=60
+        )
+
+    def terminal(self, *words, answers=(), env=None):
+        """Run the command in a real terminal, giving the answers to its prompts in turn."""
+        child, seen = self.spawn(*words, env=env), ""
+        for answer in answers:
+            child.expect([r"\[y/N\] ", r"(?i)(passphrase|hidden\)): "])
+            seen += child.before + child.after
+            child.sendline(answer)
+        seen += child.read()
+        child.close()
+        return Reply(child.exitstatus, seen.replace("\r\n", "\n"))
+
+    def approve(self, waiting, *options):
+        assert waiting.ending == (3, "waiting", None), waiting.text
+        answers = ["y", PASSPHRASE] if waiting["plan"]["risk"] == "L3" else ["y"]
+        reply = self.terminal("approve", waiting["plan"]["id"], *options, answers=answers)
+        assert reply.code == 0, reply.text
+        return waiting["plan"]["id"]
+
+    def set_passphrase(self):
+        assert self.terminal("passphrase", answers=[PASSPHRASE, PASSPHRASE]).code == 0
+
+    def write(self, path, content):
+        path = self.folder / path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def skill(self, name, *, trust=True, **contract):
+        folder = self.control / ".agents/skills" / name
+        self.write(folder / "SKILL.md", f"---\nname: {name}\ndescription: A skill for one test.\n---\n")
+        if contract:
+            self.write(folder / "contract.yaml", yaml.safe_dump({"contract": 1, **contract}, sort_keys=False))
+            if trust:
+                self.ok("skill", "trust", name, "--yes")
+        return folder
+
+    def git(self, *words, cwd=None):
+        names = ["-c", "user.name=Pat", "-c", "user.email=pat@example.test", "-c", "init.defaultBranch=main"]
+        done = subprocess.run(
+            ["git", *names, *map(str, words)], cwd=cwd or self.folder, capture_output=True, text=True, check=False
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def commit(self, name, content, cwd=None):
+        self.write((cwd or self.folder) / name, content)
+        self.git("add", name, cwd=cwd)
+        self.git("commit", "-m", f"Change {name}", cwd=cwd)
+        return self.git("rev-parse", "HEAD", cwd=cwd)
+
+    def repository(self, name):
+        """A repository with one commit, and an empty bare remote beside it."""
+        folder = self.home / name
+        self.git("init", "--bare", f"{folder}.git")
+        self.git("init", folder)
+        self.git("remote", "add", "origin", f"{folder}.git", cwd=folder)
+        self.commit("app.txt", "first\n", cwd=folder)
+        return folder
+
+
+def snapshot(folder: Path):
+    """Every name under `folder` with its mode and content. Of a repository, only that it is there."""
+    found = {}
+    for path in folder.iterdir() if folder.is_dir() else ():
+        mode = stat.S_IMODE(path.lstat().st_mode)
+        if path.is_symlink():
+            found[path.name] = os.readlink(path)
+        elif path.is_dir():
+            found[path.name] = "a repository" if path.name == ".git" else (mode, snapshot(path))
+        else:
+            found[path.name] = (mode, path.read_bytes())
+    return found
+
+
+def files_holding(text, folder):
+    return [path for path in folder.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
