@@ -27,6 +27,7 @@ class Problem(NamedTuple):
 
 def verdict(problems: Sequence[Problem], checked: str, failure: type[FoundationError]) -> Outcome:
     """Warnings alone do not fail a check."""
+    problems = sorted(problems, key=lambda problem: problem.level != "fault")
     faults = [problem for problem in problems if problem.level == "fault"]
     data = {"findings": [without_none(problem._asdict()) for problem in problems]}
     summary = f"{checked}: {counted(len(faults), 'fault')}, {counted(len(problems) - len(faults), 'warning')}."

@@ -9,7 +9,7 @@ from pathlib import Path
 from foundation.gate.risk import Risk
 from foundation.loop.outcome import Json
 from foundation.loop.step import Conflict, Slot, Step
-from foundation.workspace.disk import remove_tree, sync_folder
+from foundation.workspace.disk import PRIVATE_FILE, remove_tree, sync_folder
 from foundation.workspace.errors import Failed
 from foundation.workspace.git import ask_git, git
 from foundation.workspace.paths import shown
@@ -117,7 +117,7 @@ class Commit(Step):
         return super().describe() | details
 
     def act(self, slot: Slot) -> None:
-        self._started(slot).touch()
+        self._started(slot).touch(PRIVATE_FILE)
         own_index = {"GIT_INDEX_FILE": str(slot.kept / f"index-{slot.index}")}
         head, _, head_tree = (ask_git(self.folder, "rev-parse", "HEAD", "HEAD^{tree}") or "").partition("\n")
         if head:

@@ -12,7 +12,7 @@ from foundation.loop.expressions import ExpressionError, variables_in
 from foundation.skills.inputs import checked_schema
 from foundation.workspace import clock
 from foundation.workspace.errors import suggest
-from foundation.workspace.models import Model, Words, fault, one_or_many, validate
+from foundation.workspace.models import TEXT_OR_LIST, Model, Words, fault, one_or_many, validate
 from foundation.workspace.text import read_text
 from foundation.workspace.yaml_reader import Bare, Document, parse_yaml
 
@@ -153,7 +153,7 @@ class Steps(Model):
     act: tuple[Action, ...] = ()
     verify: tuple[Verification, ...] = ()
     report: Template | None = Field(None, description="What to tell the caller, from the observations.")
-    unverified: Annotated[tuple[Template, ...], BeforeValidator(one_or_many)] = Field(
+    unverified: Annotated[tuple[Template, ...], BeforeValidator(one_or_many), TEXT_OR_LIST] = Field(
         (), description="What the checks do not show. It goes into the evidence."
     )
     next: Template | None = Field(None, description="What to do after a verified run.")
@@ -194,4 +194,18 @@ def load_contract(file: Path) -> Contract:
 
 
 def contract_schema() -> dict[str, Any]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Contract.model_json_schema()}
+    """The model's schema, with the rules that its validators add."""
+
+    def one_of(*keys: str) -> dict[str, Any]:
+        return {"oneOf": [{"required": [key]} for key in keys]}
+
+    schema = Contract.model_json_schema()
+    for model in (Running, Observation, Action, Verification):
+        schema["$defs"][model.__name__] |= one_of(*model.KINDS)
+    schema["$defs"]["Action"]["dependentSchemas"] = {"run": one_of("undo", "irreversible")}
+    schema["$defs"]["Diagnosis"] |= one_of("stop", "done")
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **schema,
+        "dependentRequired": {"act": ["verify"]},
+    }

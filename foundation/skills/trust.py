@@ -15,7 +15,7 @@ from foundation.workspace.bundle import Bundle
 from foundation.workspace.machine import Machine
 from foundation.workspace.paths import quoted, shown
 from foundation.workspace.secret_shapes import mask
-from foundation.workspace.text import counted, read_text
+from foundation.workspace.text import as_text, counted, read_text
 from foundation.workspace.tree import list_tree
 
 
@@ -24,8 +24,14 @@ def is_trusted(skill: Skill, machine: Machine) -> bool:
 
 
 def is_bundled(skill: Skill) -> bool:
+    """Whether it is the skill that we ship. Saving a text with other line ends or in another encoding changes nothing."""
     shipped = Skill(Bundle().skills / skill.name)
-    return shipped.folder.is_dir() and shipped.hash == skill.hash
+    return shipped.folder.is_dir() and (shipped.hash == skill.hash or _texts(shipped) == _texts(skill))
+
+
+def _texts(skill: Skill) -> list[tuple[str, str | bytes]]:
+    files = {name: path.read_bytes() if path.is_file() else b"" for name, path in list_tree(skill.folder).items()}
+    return sorted((name.replace(".yml", ".yaml"), as_text(data) or data) for name, data in files.items())
 
 
 def _mark(skill: Skill, machine: Machine) -> Path:

@@ -15,6 +15,7 @@ ALIAS_LIMIT = 50_000  # Values that aliases may add to a document.
 
 Location = tuple[str | int, ...]
 
+_TOO_DEEP = f"this is nested deeper than the limit of {DEPTH_LIMIT} levels."
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?([eE][-+]?\d{1,2})?")
 # JSON writes an emoji as two escapes, which YAML does not take.
@@ -56,7 +57,9 @@ def parse_yaml(text: str, origin: object, first_line: int = 1) -> Document:
     try:
         return _Builder(text, origin, first_line).build()
     except yaml.MarkedYAMLError as error:
-        unclosed = "flow" in (error.context or "") or "scanning" in (error.context or "")
+        if "nesting depth" in (error.problem or ""):  # libyaml looks ahead, and may meet its own limit first.
+            raise BadFile(origin, first_line, _TOO_DEEP, fix="Flatten it.", code="too_large") from None
+        unclosed = re.search("flow|quoted|simple key", error.context or "")
         mark = (error.context_mark if unclosed else None) or error.problem_mark
         index = mark.line if mark else 0
         problem = f"this is not valid YAML ({error.problem})."
@@ -164,8 +167,7 @@ class _Builder:
     def reach(self, event: Any, depth: int) -> None:
         self.deepest = max(self.deepest, depth)
         if depth > DEPTH_LIMIT:
-            problem = f"this is nested deeper than the limit of {DEPTH_LIMIT} levels."
-            raise self.fault(event, problem, "Flatten it.", "too_large")
+            raise self.fault(event, _TOO_DEEP, "Flatten it.", "too_large")
 
     def line(self, event: Any) -> int:
         return int(event.start_mark.line) + self.first_line
