@@ -24,7 +24,7 @@ def is_trusted(skill: Skill, machine: Machine) -> bool:
 
 
 def is_bundled(skill: Skill) -> bool:
-    """Whether it is the skill that we ship. Saving a text with other line ends or in another encoding changes nothing."""
+    """Whether it is the skill that we ship. Other line ends or another encoding change nothing."""
     shipped = Skill(Bundle().skills / skill.name)
     return shipped.folder.is_dir() and (shipped.hash == skill.hash or _texts(shipped) == _texts(skill))
 
