@@ -1,5 +1,6 @@
 """Reads rules from YAML: the built-in ones, GLOBAL/policy.yaml, and a project's overrides."""
 
+import re
 import shlex
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -39,7 +40,7 @@ Level = Annotated[Risk, BeforeValidator(_level), WithJsonSchema({"type": "string
 
 def _split(text: str) -> list[str]:
     try:
-        return shlex.split(text)
+        return shlex.split(re.sub(r"[\xa0\u3000]", " ", text))
     except ValueError:
         raise fault(f"a quote is not closed in `{text}`.", "Close it, or write the words as a list.") from None
 

@@ -17,6 +17,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
+_UNUSUAL = re.compile(r"[^\n\t -~]+")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -93,9 +94,14 @@ def _form(data: bytes) -> tuple[bytes, str]:
 
 def printable(text: str) -> str:
     """`text` with control and invisible characters spelled out, so that what is shown is what is there."""
-    return "".join(
-        char if char.isprintable() or char in "\n\t\u3000" else char.encode("unicode_escape").decode() for char in text
-    )
+    return _UNUSUAL.sub(_spelled, text)
+
+
+def _spelled(run: re.Match[str]) -> str:
+    text = run[0]
+    # A joiner between two symbols is part of an emoji. Anywhere else it only hides.
+    plain = "\xa0\u3000" + ("\u200d" if text[0] != "\u200d" != text[-1] else "")
+    return "".join(char if char.isprintable() or char in plain else char.encode("unicode_escape").decode() for char in text)
 
 
 def one_line(text: str) -> str:

@@ -18,6 +18,7 @@ Location = tuple[str | int, ...]
 _TOO_DEEP = f"this is nested deeper than the limit of {DEPTH_LIMIT} levels."
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?([eE][-+]?\d{1,2})?")
+_PASTED_SPACES = re.compile(r"^[ \xa0-]*+([\w-]+:[ \xa0]+)?", re.MULTILINE)
 # JSON writes an emoji as two escapes, which YAML does not take.
 _SURROGATE_PAIR = re.compile(r"(?<!\\)(?:\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})+")
 
@@ -52,6 +53,8 @@ class Document:
 
 
 def parse_yaml(text: str, origin: object, first_line: int = 1) -> Document:
+    # Pasting from a web page leaves no-break spaces in the indentation and after keys.
+    text = _PASTED_SPACES.sub(lambda start: start[0].replace("\xa0", " "), text) if "\xa0" in text else text
     if text.lstrip().startswith("{"):
         text = _SURROGATE_PAIR.sub(lambda pair: str(json.loads(f'"{pair[0]}"')), text)
     try:
@@ -72,6 +75,8 @@ def parse_yaml(text: str, origin: object, first_line: int = 1) -> Document:
 
 def _fix_for(text: str, index: int) -> str:
     line = "".join(text.split("\n")[index : index + 1])
+    if line.lstrip().startswith("```"):
+        return "Remove the Markdown fence around the text."
     if "\t" in line:
         return "Indent with spaces, not tabs."
     if "：" in line and ":" not in line:

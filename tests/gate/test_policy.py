@@ -170,3 +170,8 @@ def test_a_typo_in_a_rule_is_an_error_not_a_default(user, rule, said):
     reply = user.run("policy", "explain", "--", "make")
     assert "policy.yaml:2" in reply.complaint
     assert said in reply.complaint
+
+
+def test_no_break_spaces_from_a_web_page_do_not_disarm_a_rule(user):
+    user.write(user.control / "policy.yaml", "rules:\n  - command: make deploy\n    risk: L3\n".replace(" ", "\xa0"))
+    assert explained(user, "make deploy")["risk"] == "L3"
