@@ -10,7 +10,7 @@ install:
 	@$(NEED_PYTHON) scripts/bootstrap.py install $(ARGS)
 
 test: .venv/ready
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --dist loadgroup $(ARGS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 from foundation.gate.caller import calling_agent
 from foundation.loop.journal import Journal
 from foundation.loop.outcome import Json, Outcome
-from foundation.loop.session import Door, Session
+from foundation.loop.session import Door, Session, Streams
 from foundation.workspace.errors import Failed, FoundationError, Invalid, explain
+from foundation.workspace.paths import real
 from foundation.workspace.secret_shapes import mask_all
 
 if TYPE_CHECKING:
+    from foundation.loop.changes import Changes
     from foundation.loop.plan import Operation
     from foundation.loop.scope import Scope
 
@@ -24,6 +26,13 @@ OPERATIONS = {
     "project add": "projects.operations:AddProject",
     "project link": "projects.operations:LinkProject",
     "project archive": "projects.operations:ArchiveProject",
+    "project route": "identity.routes:RouteProject",
+    "profile add": "identity.operations:AddProfile",
+    "profile remove": "identity.operations:RemoveProfile",
+    "profile default": "identity.routes:SetDefault",
+    "secret set": "identity.storing:UseKeyring",
+    "launchers": "identity.launchers:SetLaunchers",
+    "exec": "loop.exec:Exec",
     "skill new": "skills.new:NewSkill",
     "skill trust": "skills.trust:TrustSkill",
     "run": "skills.run:RunSkill",
@@ -38,10 +47,18 @@ def rebuild(name: str, arguments: Json) -> "Operation":
     return operation
 
 
-def answer(work: Callable[[Session], Outcome], door: Door, root: str | None, *, recovering: bool) -> Outcome:
+def answer(
+    work: Callable[[Session], Outcome],
+    door: Door,
+    root: str | None,
+    *,
+    recovering: bool,
+    streams: Streams | None = None,
+) -> Outcome:
     """Do one command's work. Whatever goes wrong comes back as an outcome, never as a traceback."""
     try:
-        session = Session(door, _working_folder(), calling_agent(), root, _scope)
+        session = Session(door, _working_folder(), calling_agent(), root, _scope, _derive, streams or Streams())
+        _hide_launchers(session)
         if recovering:
             _recover(session)
         outcome = work(session)
@@ -64,9 +81,22 @@ def _working_folder() -> Path:
 
 
 def _scope(session: Session, folder: Path) -> "Scope":
-    from foundation.projects.scope import scope_of
+    from foundation.identity.scope import scope_of
 
     return scope_of(session, folder)
+
+
+def _derive(session: Session, changes: "Changes") -> None:
+    from foundation.lifecycle.derived import derive
+
+    derive(session, changes)
+
+
+def _hide_launchers(session: Session) -> None:
+    """We and our children need the real programs: a launcher would only call us again."""
+    folders = [folder for folder in os.get_exec_path() if real(folder) != session.machine.launchers]
+    if len(folders) < len(os.get_exec_path()):
+        os.environ["PATH"] = os.pathsep.join(folders)
 
 
 def _recover(session: Session) -> None:

@@ -56,6 +56,9 @@ def install(arguments: list[str]) -> int:
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(program)
     print(f"The command is {link}.", flush=True)
+    if is_ours and set(arguments) <= {"--yes"} and _succeeds(link, "status"):
+        print("The program is up to date with this checkout. Your root is as it was.")
+        return 0
     status = subprocess.run([link, "install", *arguments], check=False).returncode
     if shutil.which("foundation") != str(link):
         print(

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from foundation.workspace.secret_shapes import KNOWN
+from tests.support.system import TOOLS_PATH
 from tests.support.user import User
 
 # All else is dropped: hosts' markers, tokens, XDG and git variables, the session bus.
@@ -14,7 +16,8 @@ OUTER_ENVIRONMENT = dict(os.environ)
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Every test has an empty home and a clean environment of its own."""
-    home = tmp_path.resolve() / "home"
+    home = tmp_path.resolve() / "my home"
+    KNOWN.clear()
     home.mkdir()
     for name in os.environ.keys() - set(KEPT_VARIABLES):
         monkeypatch.delenv(name)
@@ -33,7 +36,7 @@ def home(tmp_path, monkeypatch):
         "LANG": "C.UTF-8",
         "TZ": "UTC",
         "FOUNDATION_DEBUG": "1",
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), TOOLS_PATH]),
     }
     for name, value in scratch.items():
         monkeypatch.setenv(name, str(value))

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import signal
 import sys
 from typing import Annotated, Any
@@ -9,8 +10,8 @@ from typing import Annotated, Any
 import typer
 
 from foundation import __version__
-from foundation.cli import loop_commands, project_commands, root_commands, skill_commands
-from foundation.cli.doors import JsonDoor, TerminalDoor
+from foundation.cli import identity_commands, loop_commands, project_commands, root_commands, skill_commands
+from foundation.cli.doors import ExecDoor, JsonDoor, TerminalDoor
 from foundation.loop.outcome import Outcome
 from foundation.workspace.errors import Invalid
 from foundation.workspace.secret_shapes import mask
@@ -24,9 +25,13 @@ app = typer.Typer(
 )
 app.add_typer(root_commands.app)
 app.add_typer(skill_commands.top)
+app.add_typer(identity_commands.top)
 app.add_typer(loop_commands.app)
 app.add_typer(project_commands.app, name="project")
+app.add_typer(identity_commands.profile, name="profile")
+app.add_typer(identity_commands.secret, name="secret")
 app.add_typer(skill_commands.app, name="skill")
+app.add_typer(loop_commands.grant, name="grant")
 app.add_typer(loop_commands.policy, name="policy")
 
 
@@ -48,7 +53,7 @@ def run(arguments: list[str]) -> int:
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
-        return int(app(arguments, prog_name="foundation", standalone_mode=False) or 0)
+        return int(app(_with_default_length(arguments), prog_name="foundation", standalone_mode=False) or 0)
     except typer.Abort:
         return 130
     except typer.TyperException as error:
@@ -66,8 +71,17 @@ def _usage_error(error: Any, arguments: list[str]) -> int:
         print(message, file=sys.stderr)
         return 2
     outcome = Outcome.of(Invalid(message, hint=f"`{path} --help` shows how to use it.", code="usage"))
-    (JsonDoor() if "--json" in own else TerminalDoor()).finish(outcome, None)
-    return outcome.exit_code
+    door = JsonDoor() if "--json" in own else ExecDoor() if own[:1] == ["exec"] else TerminalDoor()
+    return door.finish(outcome, None)
+
+
+def _with_default_length(arguments: list[str]) -> list[str]:
+    """`approve --for` may leave its value out, which typer has no way to say."""
+    if arguments[:1] != ["approve"] or "--for" not in arguments:
+        return arguments
+    after = arguments.index("--for") + 1
+    is_left_out = re.fullmatch(r"|--.*|[0-9a-f]{8,}", "".join(arguments[after : after + 1]))
+    return [*arguments[:after], "2h", *arguments[after:]] if is_left_out else arguments
 
 
 def _flush() -> None:

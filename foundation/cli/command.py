@@ -8,6 +8,7 @@ import typer
 
 from foundation import wiring
 from foundation.cli.doors import JsonDoor, TerminalDoor, View
+from foundation.cli.streams import StandardStreams
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 
@@ -16,6 +17,11 @@ if TYPE_CHECKING:
     from foundation.loop.plan import Operation
 
 Work = Callable[..., Outcome]
+
+Argv = Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="The program and its arguments.")]
+Profile = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The profile to use. In a project, one routed to it.")
+]
 
 
 def _option(name: str, kind: Any, flag: str, text: str, metavar: str | None = None) -> inspect.Parameter:
@@ -40,7 +46,13 @@ def group(text: str) -> typer.Typer:
 
 
 def command(
-    app: typer.Typer, name: str, *, example: str, view: View | None = None, **settings: Any
+    app: typer.Typer,
+    name: str,
+    *,
+    example: str,
+    view: View | None = None,
+    door: type[TerminalDoor] = TerminalDoor,
+    **settings: Any,
 ) -> Callable[[Work], Work]:
     """The function takes the session, then its own arguments. One that plans also takes `options`."""
 
@@ -54,12 +66,15 @@ def command(
                 from foundation.loop.engine import Options
 
                 arguments["options"] = Options(**{option.name: arguments.pop(option.name) for option in PLANNING})
-            door = JsonDoor() if as_json else TerminalDoor(in_full=dry_run)
+            face = JsonDoor() if as_json else door(in_full=dry_run)
             outcome = wiring.answer(
-                lambda session: work(session, **arguments), door, root_option, recovering=not dry_run
+                lambda session: work(session, **arguments),
+                face,
+                root_option,
+                recovering=not dry_run,
+                streams=StandardStreams(passes_output=not as_json),
             )
-            door.finish(outcome, view)
-            return outcome.exit_code
+            return face.finish(outcome, view)
 
         own = [parameter for parameter in parameters.values() if parameter.name not in ("session", "options")]
         signature = inspect.Signature([*own, *(PLANNING if plans else ()), *COMMON])

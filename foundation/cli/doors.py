@@ -1,10 +1,11 @@
-"""The two faces of the command line: text for people, and one JSON object for programs."""
+"""The faces of the command line: text for people, one JSON object for programs, and those of `exec` and git."""
 
 import contextlib
 import getpass
 import json
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from foundation.cli.plan_view import plan_lines
@@ -14,6 +15,9 @@ from foundation.loop.session import Door, Phase
 from foundation.workspace.text import one_line
 
 View = Callable[[Any], None]
+
+NOT_STARTED = 125
+_TERMINAL = "CON" if sys.platform == "win32" else "/dev/tty"
 
 _LEFT = {
     "undone": "undone",
@@ -32,12 +36,13 @@ class JsonDoor(Door):
     def notice(self, text: str) -> None:
         self.notices.append(text)
 
-    def finish(self, outcome: Outcome, view: View | None) -> None:
+    def finish(self, outcome: Outcome, view: View | None) -> int:
         outcome.notices[:0] = self.notices
         text = json.dumps(outcome.describe(), ensure_ascii=False)
         sys.stdout.flush()
         sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace") + b"\n")
         sys.stdout.flush()
+        return outcome.exit_code
 
 
 class TerminalDoor(Door):
@@ -59,7 +64,7 @@ class TerminalDoor(Door):
 
     def ask(self, question: str) -> bool:
         print(f"{question} [y/N] ", end="", file=sys.stderr if self._on_stderr else sys.stdout, flush=True)
-        return sys.stdin.readline().strip().lower() in ("y", "yes", "是")
+        return _is_yes(sys.stdin.readline())
 
     def ask_secret(self, prompt: str) -> str:
         try:
@@ -67,15 +72,15 @@ class TerminalDoor(Door):
         except EOFError:
             return ""
 
-    def finish(self, outcome: Outcome, view: View | None) -> None:
+    def finish(self, outcome: Outcome, view: View | None) -> int:
         for notice in outcome.notices:
             self.notice(notice)
         if view and outcome.data is not None:
             view(outcome.data)
-        if outcome.plan and outcome.run:
+        if outcome.run and (outcome.plan or "as" in outcome.data):
             _say_how_it_ended(outcome)
         if outcome.message:
-            say(outcome.message)
+            self._say(outcome.message)
         if outcome.error and not (outcome.message and view):
             say(
                 (f"{outcome.status.replace('_', ' ').capitalize()}: ", "bold red"),
@@ -84,12 +89,76 @@ class TerminalDoor(Door):
             )
             say(("Next: ", "bold"), outcome.error["hint"], stderr=True)
         if outcome.next:
-            say(("Next: ", "bold"), outcome.next)
+            self._say(("Next: ", "bold"), outcome.next)
+        return outcome.exit_code
 
     def _say(self, *pieces: Any) -> None:
         # A reader that left, such as `head`, is no reason to undo a run.
         with contextlib.suppress(BrokenPipeError):
             say(*pieces, stderr=self._on_stderr)
+
+
+class ExecDoor(TerminalDoor):
+    """Standard output and the exit status are the child's. We speak only when there is something to decide."""
+
+    def __init__(self, *, in_full: bool = False) -> None:
+        super().__init__(in_full=in_full)
+        self._on_stderr = not in_full
+        self._plan: Json | None = None
+        # With the input piped, the person is still there, at the terminal itself.
+        self.can_ask = sys.stderr.isatty() and (self.can_ask or _has_terminal())
+
+    def phase(self, phase: Phase, text: str) -> None:
+        if self.in_full:
+            super().phase(phase, text)
+
+    def show(self, plan: Json) -> None:
+        self._plan = plan
+
+    def ask(self, question: str) -> bool:
+        self._show_plan()
+        if sys.stdin.isatty():
+            return super().ask(question)
+        print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+        with open(_TERMINAL, encoding="utf-8", errors="replace") as terminal:
+            return _is_yes(terminal.readline())
+
+    def finish(self, outcome: Outcome, view: View | None) -> int:
+        if outcome.data and "code" in outcome.data:
+            for notice in outcome.notices:
+                self.notice(notice)
+            return int(outcome.data["code"])
+        self._show_plan()
+        super().finish(replace(outcome, plan=None), None)
+        return 0 if outcome.status == "planned" else NOT_STARTED
+
+    def _show_plan(self) -> None:
+        if self._plan:
+            super().show(self._plan)
+        self._plan = None
+
+
+class HelperDoor(TerminalDoor):
+    """git's credential protocol. After a refusal, `quit` keeps git from asking anyone else."""
+
+    def finish(self, outcome: Outcome, view: View | None) -> int:
+        if outcome.error:
+            say(f"foundation: {outcome.error['message']} {outcome.error['hint']}", stderr=True)
+        for key, value in ({"quit": "1"} if outcome.error else outcome.data).items():
+            print(f"{key}={value}")
+        return 0
+
+
+def _has_terminal() -> bool:
+    try:
+        open(_TERMINAL, "rb").close()
+    except OSError:
+        return False
+    return True
+
+
+def _is_yes(answer: str) -> bool:
+    return answer.strip().lower() in ("y", "yes", "是")
 
 
 def _say_how_it_ended(outcome: Outcome) -> None:

@@ -1,4 +1,4 @@
-"""apply, rollback, log, approve, deny, passphrase, policy explain."""
+"""apply, rollback, log, approve, deny, passphrase, grant, policy explain."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -6,8 +6,8 @@ import typer
 from typer import Argument, Option
 
 from foundation import wiring
-from foundation.cli import views
-from foundation.cli.command import carry_out, command, group
+from foundation.cli import identity_views, views
+from foundation.cli.command import Argv, carry_out, command, group
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 
@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from foundation.loop.engine import Options
 
 app = typer.Typer()
+grant = group("See and end standing permissions.")
 policy = group("See how commands are judged.")
 
 PlanId = Annotated[str, Argument(metavar="PLAN", help="A plan's id or hash.")]
-Argv = Annotated[list[str], Argument(metavar="-- COMMAND...", help="The program and its arguments.")]
 
 
 @command(app, "apply", example="foundation apply 3fa9c1d2", view=views.skill_result)
@@ -48,27 +48,36 @@ def log(
     session: Session,
     run: Annotated[str | None, Argument(metavar="[RUN]", help="Show this run in full.")] = None,
     verify: Annotated[bool, Option("--verify", help="Check the whole log's hash chain.")] = False,
-    limit: Annotated[int, Option(metavar="N", min=1, help="How many of the latest entries to show.")] = 50,
+    project: Annotated[str | None, Option(metavar="NAME", help="Only this project's.")] = None,
+    profile: Annotated[str | None, Option(metavar="NAME", help="Only this profile's.")] = None,
+    since: Annotated[str | None, Option(metavar="TIME", help="From then on: 2h, 7d, 2026-03-01.")] = None,
+    until: Annotated[str | None, Option(metavar="TIME", help="Up to then.")] = None,
+    limit: Annotated[int, Option(metavar="N", min=1, max=10**9, help="How many of the latest entries to show.")] = 50,
 ) -> Outcome:
     """Show what was done and who allowed it, latest first."""
     from foundation.loop import history
 
     if verify:
         return history.verify_log(session)
-    return history.read_run(run, session) if run else history.read_log(session, limit)
+    wanted = history.Filter(project, profile, since, until)
+    return history.read_run(run, session) if run else history.read_log(session, wanted, limit)
 
 
 @command(app, "approve", example="foundation approve 3fa9c1d2")
 def approve(
     session: Session,
     plan: Annotated[str | None, Argument(metavar="[PLAN]", help="By default, each waiting plan in turn.")] = None,
+    length: Annotated[
+        str | None,
+        Option("--for", metavar="[DURATION]", help="Grant its like instead: 2h by default, 7d at most. L2 only."),
+    ] = None,
     # Taken, so that whoever tries it is told why it cannot work.
     yes: Annotated[bool, Option("--yes", hidden=True)] = False,
 ) -> Outcome:
     """Approve a plan for one run within the hour. For a person at a terminal."""
     from foundation.loop.answers import approve
 
-    return approve(plan, session)
+    return approve(plan, length, session)
 
 
 @command(app, "deny", example="foundation deny 3fa9c1d2")
@@ -77,6 +86,27 @@ def deny(session: Session, plan: PlanId, yes: Annotated[bool, Option("--yes", hi
     from foundation.loop.answers import deny
 
     return deny(plan, session)
+
+
+@command(grant, "list", example="foundation grant list", view=identity_views.grants)
+def list_(session: Session) -> Outcome:
+    """List the grants that stand."""
+    from foundation.loop.answers import list_grants
+
+    return list_grants(session)
+
+
+@command(grant, "revoke", example="foundation grant revoke g-3fa9c1d2")
+def revoke(
+    session: Session,
+    ids: Annotated[list[str] | None, Argument(metavar="[GRANT]...", help="The grants' ids.")] = None,
+    every: Annotated[bool, Option("--all", help="Every grant.")] = False,
+    yes: Annotated[bool, Option("--yes", hidden=True)] = False,
+) -> Outcome:
+    """End grants at once."""
+    from foundation.loop.answers import revoke_grants
+
+    return revoke_grants(ids or [], session, every=every)
 
 
 @command(app, "passphrase", example="foundation passphrase")
@@ -98,4 +128,4 @@ def explain(session: Session, argv: Argv) -> Outcome:
     """Say what a command risks in this folder, and which rule decides. It is not run."""
     from foundation.loop.commands import explain_command
 
-    return explain_command(argv, session.scope())
+    return explain_command(argv, session.scope().acted_on(argv))

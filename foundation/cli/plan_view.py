@@ -16,7 +16,7 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 def plan_lines(plan: Json, *, in_full: bool) -> Iterator[Line]:
     """Unless `in_full`, our own new files are named but not printed. What a skill writes is always printed."""
-    in_full = in_full or "skill" in plan
+    in_full = in_full or "skill" in plan or "needs_person" in plan
     yield ((one_line(plan["title"]), "bold"),)
     for label, value in _facts(plan):
         yield (f"  {label:<8} ", "dim"), one_line(value)
@@ -43,6 +43,8 @@ def _facts(plan: Json) -> Iterator[tuple[str, str]]:
         yield "project", plan["project"]
     if "folder" in plan:
         yield "folder", shown(plan["folder"])
+    for one in plan.get("identities", []):
+        yield "account", f"{one['account']} at {one.get('at', one['provider'])} (profile {one['profile']})"
     for name, value in plan.get("inputs", {}).items():
         yield "input", f"{name} = {json.dumps(value, ensure_ascii=False)}"
 
@@ -57,6 +59,11 @@ def _is_bookkeeping(step: Json, plan: Json) -> bool:
 def _details(step: Json, *, in_full: bool) -> Iterator[Line]:
     if "argv" in step:
         yield (("      why:  " + one_line(step["reason"]), "dim"),)
+        for address in step.get("reaches", []):
+            yield (
+                f"      to:   {one_line(address)}"
+                + ("" if "as" in step else ", with git's own sign-in, as no profile is for it"),
+            )
         yield from _input(step)
     if undo := step.get("undo"):
         yield (f"      undo: {one_line(command_line(undo['argv']))} ({undo['risk']})",)
@@ -72,5 +79,10 @@ def _details(step: Json, *, in_full: bool) -> Iterator[Line]:
 
 
 def _input(command: Json) -> Iterator[Line]:
+    if "piped" in command and "stdin" not in command:
+        yield (
+            f"      input: {counted(command['piped']['bytes'], 'byte')}, not shown; "
+            f"SHA-256 {command['piped']['sha256']}",
+        )
     for line in command["stdin"].splitlines() if command.get("stdin") else ():
         yield (f"      input| {line}",)

@@ -1,4 +1,4 @@
-"""project add | list | show | link | archive."""
+"""project add | list | show | link | route | archive."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -66,6 +66,20 @@ def link(
     from foundation.projects.operations import LinkProject
 
     return carry_out(LinkProject(name, [*(folders or []), *(paths or [])], remove), session, options)
+
+
+@command(app, "route", example="foundation project route shop work")
+def route(
+    session: Session,
+    options: "Options",
+    name: Name,
+    profile: Annotated[str, Argument(metavar="PROFILE", help="The profile's name.")],
+    remove: Annotated[bool, Option("--remove", help="Remove the route instead.")] = False,
+) -> Outcome:
+    """Have a project act as a profile. It replaces the route for that provider; servers are added."""
+    from foundation.identity.routes import RouteProject
+
+    return carry_out(RouteProject(name, profile, remove), session, options)
 
 
 @command(app, "archive", example="foundation project archive shop")

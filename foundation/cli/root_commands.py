@@ -48,7 +48,9 @@ def status(session: Session) -> Outcome:
 def doctor(
     session: Session,
     options: "Options",
-    fix: Annotated[bool, Option("--fix", help="Plan to write missing entry files and outdated views.")] = False,
+    fix: Annotated[
+        bool, Option("--fix", help="Plan to write what is generated: views, entry files, git routing.")
+    ] = False,
 ) -> Outcome:
     """Check the root, and give the cure for each finding."""
     from foundation.lifecycle.doctor import Repair, doctor

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from foundation.cli import views
-from foundation.cli.command import carry_out, command, group
+from foundation.cli.command import Profile, carry_out, command, group
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.workspace.paths import absolute
@@ -33,6 +33,7 @@ def run(
     steps: Annotated[
         str | None, Option(metavar="FILE", help="Steps for a skill with no contract; - reads stdin.")
     ] = None,
+    profile: Profile = None,
 ) -> Outcome:
     """Run a skill in this folder, through the loop."""
     from foundation.skills.run import RunSkill
@@ -43,7 +44,7 @@ def run(
     elif steps is not None:
         file = absolute(steps, session.folder)
         text = read_text(file)
-    return carry_out(RunSkill(skill, inputs or [], text, str(file) if file else None), session, options)
+    return carry_out(RunSkill(skill, inputs or [], text, str(file) if file else None, profile), session, options)
 
 
 @command(app, "new", example="foundation skill new release-notes")

@@ -22,8 +22,22 @@ def context(data: Json) -> None:
 
 def status(data: Json) -> None:
     here = f"project {data['project']}" if "project" in data else "no project"
-    table([["Root", shown(data["root"])], ["Here", here], ["Skills", brief(", ".join(data["skills"]), 100) or "none"]])
+    table(
+        [
+            ["Root", shown(data["root"])],
+            ["Here", here],
+            ["Profiles", ", ".join(data["profiles"]) or "none"],
+            ["Skills", brief(", ".join(data["skills"]), 100) or "none"],
+        ]
+    )
     _part("Projects", [[one["name"], brief(one.get("next_step", ""))] for one in data["projects"]])
+    _part(
+        "Grants",
+        [
+            [one["id"], one.get("project", ""), local_time(one["expires"]), one["covers"]]
+            for one in data.get("grants", [])
+        ],
+    )
     _part("Waiting", [[one["id"], one["risk"], one.get("project", ""), one["title"]] for one in data["waiting"]])
     _part("Latest runs", [[run["run"], local_time(run["at"]), run["status"], run["title"]] for run in data["recent"]])
     for warning in data["warnings"]:
@@ -62,7 +76,10 @@ def project(data: Json) -> None:
     rows += [["About", data["description"]]] if "description" in data else []
     rows += [["Folder", shown(data["folder"])], ["File", shown(data["file"])]]
     rows += [["Link", link["stored"] + (f" ({link['remote']})" if "remote" in link else "")] for link in data["links"]]
-    rows += [["Route", f"{provider}: {profile}"] for provider, profile in data["routes"].items()]
+    rows += [
+        ["Route", f"{provider}: {names if isinstance(names, str) else ', '.join(names)}"]
+        for provider, names in data["routes"].items()
+    ]
     rows += [["Override", override] for override in data["overrides"]]
     table(rows + ([["Next step", brief(data["next_step"], 200)]] if "next_step" in data else []))
 
@@ -90,7 +107,7 @@ def log(data: list[Json] | Json) -> None:
         rows = [
             [
                 local_time(one["at"]),
-                one.get("run") or one.get("plan", ""),
+                one.get("run") or one.get("grant") or one.get("plan", ""),
                 one["status"],
                 one.get("risk", ""),
                 one.get("project", ""),
@@ -111,13 +128,15 @@ def _story(entry: Json) -> str:
         if "by" in entry
         else ""
     )
-    return f"{entry['title']}{by}"
+    accounts = "".join(f" as {one['account']}" for one in entry.get("identities", []) if "grant" not in entry)
+    return f"{entry['title']}{accounts}{by}"
 
 
 def _run(entry: Json) -> None:
     say((entry["title"], "bold"))
     facts = ("run", "status", "risk", "project", "folder", "caller", "allowed_by", "plan_hash", "undoes", "evidence")
     rows = [["time", local_time(entry["at"])], *([key.replace("_", " "), entry[key]] for key in facts if key in entry)]
+    rows += [["account", f"{one['account']} (profile {one['profile']})"] for one in entry.get("identities", [])]
     rows += [[line["phase"], line["text"]] for line in entry["phases"]]
     for key in ("steps", "undone", "not_undone", "unknown", "conflicts", "unverified"):
         rows += [[key.replace("_", " "), line] for line in entry.get(key, [])]
@@ -132,7 +151,7 @@ def explanation(data: Json) -> None:
     rows = [
         [
             part["risk"],
-            part["command"],
+            part["command"] + (" (on the server)" if part.get("remote") else ""),
             f"rule `{part['rule']}` ({part['source']})" if "rule" in part else part["reason"],
         ]
         for part in data["parts"]

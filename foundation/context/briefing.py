@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from foundation.context.budget import SMALLEST, Section, pack, tokens
+from foundation.identity.profile import load_profile
 from foundation.loop.outcome import Outcome, without_none
 from foundation.loop.scope import Scope
 from foundation.loop.session import Session
@@ -32,9 +33,8 @@ def _sections(scope: Scope) -> Iterator[Section]:
     yield Section("Where", _whereabouts(project, scope), "`foundation status`", 8)
     yield _file("Global rules", scope.root.rules_file, 6)
     if project:
-        routes = [f"{provider}: profile {profile}" for provider, profile in project.declared.routes.items()]
         yield Section("Overrides", _bullets(project.overrides), shown(project.file), 6)
-        yield Section("Routes", _bullets(routes), shown(project.file), 6)
+        yield Section("Routes", _routes(project), shown(project.file), 6)
         for name in ENTRY_FILES:
             yield _entry_file(project.folder / name, scope)
     skills = [
@@ -55,6 +55,16 @@ def _whereabouts(project: Project | None, scope: Scope) -> str:
     if scope.policy.fault:
         lines.append("The policy is invalid, so only reads will run. Tell the person to run `foundation doctor`.")
     return printable("\n".join(lines))
+
+
+def _routes(project: Project) -> str:
+    lines = []
+    for name in project.profiles:
+        try:
+            lines.append(load_profile(project.root, name).summary)
+        except (FoundationError, OSError) as error:
+            lines.append(f"{name} cannot be used: {explain(error).message}")
+    return f"{_bullets(lines)}\nRun their tools as `foundation exec -- COMMAND`." if lines else ""
 
 
 def _entry_file(file: Path, scope: Scope) -> Section:

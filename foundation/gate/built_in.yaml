@@ -26,7 +26,7 @@ rules:
   - {command: ss, without: [-K, --kill, -D, --diag], risk: L0, reason: it only reads}
   - {command: find, without: [-delete, "-exec*", "-ok*", "-fprint*", -fls], risk: L0, reason: it only reads}
   - {command: git|node|npm|python|python3|make|curl, with: --version, only: --version, risk: L0, reason: it only reads}
-  - {command: curl|wget|scp|sftp|rsync|ssh|nc, without: --version, risk: L2, reason: it can send data out}
+  - {command: curl|wget|scp|sftp|rsync|nc, without: --version, risk: L2, reason: it can send data out}
   - {command: mail|mailx|sendmail|msmtp, risk: L3, reason: it sends mail}
   - {command: mkfs*|shred|wipefs, risk: L3, reason: it destroys data}
   - {command: dd, with: "of=/dev/[sdnvmhx][dviem]*", risk: L3, reason: it overwrites a disk}
@@ -61,11 +61,12 @@ rules:
     reason: it only reads
   - {command: git branch|tag, with: [--list, -l, --contains, --merged, --points-at], risk: L0, reason: it only reads}
 
-  # git: changes
-  - command: git add|commit|switch|checkout|restore|mv|rm|merge|cherry-pick|revert|reset|init
-    risk: L1
-    reason: it changes only this repository
-  - {command: git stash, without: [list, show], risk: L1, reason: it changes only this repository}
+  # git: changes. What would drop an uncommitted edit or move a name by force is left unknown.
+  - {command: git add|commit|merge|cherry-pick|revert|reset|init, risk: L1, reason: it changes only this repository}
+  - {command: git switch|mv|rm, without: [-f, --force, -C, --force-create], risk: L1, reason: it changes only this repository}
+  - {command: git checkout, with: -b, risk: L1, reason: it changes only this repository}
+  - {command: git restore, with: [--staged, -S], without: [--worktree, -W], risk: L1, reason: it changes only the index}
+  - {command: git stash, without: [list, show, drop], risk: L1, reason: it changes only this repository}
   - {command: git rebase, without: [-x, --exec], risk: L1, reason: it changes only this repository}
   - command: git fetch|pull
     without: [--upload-pack, "ext::*"]
@@ -73,14 +74,15 @@ rules:
     reason: it changes only this repository
   - command: git branch|tag
     with: ["[!-]*", -u, --set-upstream-to, --unset-upstream]
-    without: [--list, -l, --contains, --merged, --points-at]
+    without: [--list, -l, --contains, --merged, --points-at, -D, -M, -C, -f, --force]
     risk: L1
     reason: it changes only this repository
   - {command: git push, risk: L2, reason: it changes a remote}
+  - {command: git push, with: --force-with-lease, risk: L2, reason: it rewrites a remote branch}
+  - {command: git clone, risk: L2, reason: it writes a new repository}
   - {command: git push, with: [--force, -f, "+*", --mirror], risk: L3, reason: a force push can destroy others' commits}
   - {command: git push, with: [--delete, -d, ":?*", --prune], risk: L3, reason: it deletes a remote branch or tag}
   - {command: git reset, with: --hard, risk: L3, reason: it discards all uncommitted work}
-  - {command: git checkout|restore, with: [".", "./", ":/", "[*]"], without: [--staged, -S], risk: L3, reason: it discards all uncommitted work}
   - {command: git checkout|switch, with: [-f, --force, --discard-changes], risk: L3, reason: it discards all uncommitted work}
   - {command: git clean, without: [-n, --dry-run], risk: L3, reason: it deletes files that git has no copy of}
   - {command: git clean, with: [-n, --dry-run], risk: L0, reason: it only reads}
@@ -89,12 +91,11 @@ rules:
   # What no approval can allow
   - {command: git credential fill, risk: forbidden, reason: it prints a secret}
   - {command: git credential-* get, risk: forbidden, reason: it prints a secret}
-  - {command: gh auth token|git-credential, risk: forbidden, reason: it prints a secret}
-  - {command: gh|glab auth status, with: [-t, --show-token], risk: forbidden, reason: it prints a secret}
+  - {command: foundation git-credential, risk: forbidden, reason: it prints a secret}
   - {command: keyring get, risk: forbidden, reason: it prints a secret}
   - {command: secret-tool lookup|search, risk: forbidden, reason: it prints a secret}
   - {command: security find-*-password|dump-keychain, with: [-w, -g, -d], risk: forbidden, reason: it prints a secret}
   - {command: foundation approve|passphrase|secret, risk: forbidden, reason: only a person may do that}
   - {command: foundation skill trust, risk: forbidden, reason: only a person may do that}
   - {command: foundation status|context|log, risk: L0, reason: it only reads}
-  - {command: foundation project|skill list|show|check, risk: L0, reason: it only reads}
+  - {command: foundation project|skill|profile|grant list|show|check|verify, risk: L0, reason: it only reads}

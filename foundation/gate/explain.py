@@ -9,7 +9,7 @@ from foundation.workspace.paths import command_line
 _NEEDS = {
     Risk.L0: "nothing",
     Risk.L1: "a log entry",
-    Risk.L2: "a person's approval",
+    Risk.L2: "a person's approval, or a grant",
     Risk.L3: "a person's approval each time, with the passphrase",
     Risk.FORBIDDEN: "it cannot be allowed",
 }
@@ -23,5 +23,6 @@ def explanation(judgement: Judgement) -> dict[str, Any]:
 def _describe(ruling: Ruling) -> dict[str, Any]:
     risk = Risk.L2 if ruling.risk is None else ruling.risk
     about = {"command": command_line(ruling.argv), "risk": risk.label, "known": ruling.risk is not None}
+    about |= {"remote": True} if ruling.remote else {}
     rule = {"rule": ruling.rule.name, "source": ruling.rule.source} if ruling.rule else {}
     return about | {"reason": ruling.reason} | rule

@@ -44,6 +44,10 @@ def is_secret_file(word: str, folder: Path | None) -> bool:
     return any(_SECRET_FILE.search(spelling) for spelling in spellings)
 
 
+def may_hold_secrets(word: str) -> bool:
+    return bool(re.search(r"(^|[/\\])(\.env(\.(?!example|sample)\w+)?|\.ssh/?|\.aws/?|[^/]+\.(pem|key))$", word))
+
+
 def concerns(part: Part, places: Places) -> Iterator[tuple[Risk | None, str]]:
     """Each risk, or None for a doubt, with its reason."""
     program = program_name(part.argv[0]) if part.argv else ""
@@ -51,7 +55,7 @@ def concerns(part: Part, places: Places) -> Iterator[tuple[Risk | None, str]]:
     for word in (*part.reads, *(operands if _PRINTERS.fullmatch(program) else ())):
         if is_secret_file(word, part.folder):
             yield Risk.FORBIDDEN, f"it would print the secrets in {word}"
-        elif re.search(r"(^|/)(\.env(\.(?!example|sample)\w+)?|\.ssh/?|\.aws/?|[^/]+\.(pem|key))$", word):
+        elif may_hold_secrets(word):
             yield None, f"{word} may hold secrets"
     for word in (*part.writes, *_edited(program, part.argv, operands)):
         if places.is_guarded(moved(part.folder, word)):

@@ -1,10 +1,11 @@
 """The one evaluator: what a command risks, and which rule says so."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from foundation.gate.git_harm import git_harm
 from foundation.gate.places import Places, concerns
 from foundation.gate.risk import Risk
 from foundation.gate.rules import Rule, Syntax, leading_options
@@ -20,12 +21,18 @@ class Ruling(NamedTuple):
     risk: Risk | None  # None: the policy does not know.
     reason: str
     rule: Rule | None = None
+    words: tuple[str, ...] = ()  # The program and the subcommands that the rule matched.
+    remote: bool = False
 
 
 class Judgement(NamedTuple):
     """The rulings on every part of a command."""
 
+    parts: tuple[Part, ...]
     rulings: tuple[Ruling, ...]
+
+    def with_more(self, rulings: Iterable[Ruling]) -> "Judgement":
+        return self._replace(rulings=tuple(dict.fromkeys([*self.rulings, *rulings])))
 
     def strictest(self, unknown: Risk = Risk.L2) -> tuple[Risk, Ruling]:
         """The highest risk and the ruling behind it, where what the policy does not know counts as `unknown`."""
@@ -43,8 +50,8 @@ class Policy(NamedTuple):
         return self.judge_parts(parts_of(argv, folder), places)
 
     def judge_parts(self, parts: Sequence[Part], places: Places) -> Judgement:
-        rulings = tuple(ruling for part in parts for ruling in self._rulings(part, places))
-        return Judgement(rulings or (Ruling((), None, "it runs nothing that can be read"),))
+        rulings = tuple(ruling._replace(remote=part.remote) for part in parts for ruling in self._rulings(part, places))
+        return Judgement(tuple(parts), rulings or (Ruling((), None, "it runs nothing that can be read"),))
 
     def folder_acted_on(self, part: Part) -> Path | None:
         """Where a part does its work, which `git -C` and its kin move."""
@@ -63,35 +70,43 @@ class Policy(NamedTuple):
         if not part.argv:
             return
         name = program_name(part.argv[0])
+        if name == "git" and (harm := git_harm(part.argv[1:], self.syntax["git"], self.folder_acted_on(part))):
+            yield Ruling(part.argv, Risk.L3, harm)
         # Deny by any name that the program goes by, but allow only the one on the PATH.
         target = moved(part.folder, part.argv[0]) if os.path.dirname(part.argv[0]) else None
-        rules = [self._deciding_rule(alias, part.argv[1:]) for alias in (name, *([target.name] if target else ()))]
+        rules = [self._deciding_rule(alias, part) for alias in (name, *([target.name] if target else ()))]
         rule = max(filter(None, rules), key=lambda rule: rule.risk, default=None)
         if rule is None:
             yield Ruling(part.argv, None, "the policy does not know this command")
             return
-        yield Ruling(part.argv, rule.risk, rule.reason, rule)
+        words = rule.words_in(part.argv[1:], self.syntax.get(name, Syntax())) or ()
+        yield Ruling(part.argv, rule.risk, rule.reason, rule, (name, *words))
         if doubt := self._doubt(part, rule, places):
             yield Ruling(part.argv, None, doubt)
 
-    def _deciding_rule(self, program: str, arguments: tuple[str, ...]) -> Rule | None:
+    def _deciding_rule(self, program: str, part: Part) -> Rule | None:
         syntax = self.syntax.get(program, Syntax())
         standing: list[Rule] = []
         for layer in self.layers:
-            matching = [rule for rule in layer if rule.is_about(program) and rule.matches(arguments, syntax)]
+            about = (rule for rule in layer if rule.is_about(program) and (part.remote or not rule.remote))
+            matching = [rule for rule in about if rule.matches(part.argv[1:], syntax)]
             standing = matching + [old for old in standing if not any(new.replaces(old) for new in matching)]
-        return max(standing, key=lambda rule: (rule.risk, len(rule.command)), default=None)
+        return max(standing, key=lambda rule: (rule.risk, len(rule.command), bool(rule.any_of)), default=None)
 
     def _doubt(self, part: Part, rule: Rule, places: Places) -> str | None:
         """Why a rule that matches may not tell the whole story."""
         name = program_name(part.argv[0])
         syntax = self.syntax.get(name, Syntax())
-        if os.path.dirname(part.argv[0]) and not _is_on_path(part, name):
+        if os.path.dirname(part.argv[0]) and (part.remote or not _is_on_path(part, name)):
             return f"{part.argv[0]} is not the `{name}` on the PATH"
         for option, _ in leading_options(part.argv[1:], syntax):
             if option in syntax.doubtful:
                 return f"`{option}` can change what `{name}` does"
-        if rule.risk is Risk.L1 and rule.source == BUILT_IN and not places.in_project(self.folder_acted_on(part)):
+        if (
+            rule.risk is Risk.L1
+            and rule.source.startswith(BUILT_IN)
+            and not places.in_project(self.folder_acted_on(part))
+        ):
             return "it changes something outside the project"
         return None
 

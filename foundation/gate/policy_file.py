@@ -1,13 +1,11 @@
 """Reads rules from YAML: the built-in ones, GLOBAL/policy.yaml, and a project's overrides."""
 
-import re
-import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, WithJsonSchema, field_validator, model_validator
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from foundation.gate.policy import BUILT_IN, Policy
 from foundation.gate.risk import Risk
@@ -15,7 +13,7 @@ from foundation.gate.rules import Rule, Syntax
 from foundation.gate.wrappers import program_name
 from foundation.workspace.disk import json_digest
 from foundation.workspace.errors import FoundationError, explain
-from foundation.workspace.models import Model, Words, fault, load, validate
+from foundation.workspace.models import CommandWords, Model, Words, fault, load, validate, words_of
 from foundation.workspace.root import Root
 from foundation.workspace.text import read_text
 from foundation.workspace.yaml_reader import parse_yaml
@@ -38,27 +36,16 @@ def _level(value: Any) -> Risk:
 Level = Annotated[Risk, BeforeValidator(_level), WithJsonSchema({"type": "string", "pattern": "^[Ll][0-3]$"})]
 
 
-def _split(text: str) -> list[str]:
-    try:
-        return shlex.split(re.sub(r"[\xa0\u3000]", " ", text))
-    except ValueError:
-        raise fault(f"a quote is not closed in `{text}`.", "Close it, or write the words as a list.") from None
-
-
 class RuleEntry(Model):
-    command: tuple[str, ...] = Field(min_length=1)
+    command: CommandWords
     risk: Annotated[Risk, BeforeValidator(_risk)]  # No default: a forgotten key must not grant anything.
     reason: str = ""
     any_of: Words = Field((), alias="with")
     none_of: Words = Field((), alias="without")
     only: Words | None = None
+    remote: bool = False
     examples: Words = ()
     counterexamples: Words = ()
-
-    @field_validator("command", mode="before")
-    @classmethod
-    def _words(cls, value: Any) -> Any:
-        return _split(value) if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _proves_itself(self) -> Self:
@@ -70,7 +57,7 @@ class RuleEntry(Model):
         rule = self.rule("")
         for key, expected in (("examples", True), ("counterexamples", False)):
             for index, example in enumerate(getattr(self, key)):
-                program, *arguments = _split(example) or [""]
+                program, *arguments = words_of(example) or [""]
                 if (rule.is_about(program_name(program)) and rule.matches(tuple(arguments), Syntax())) != expected:
                     problem = f"the rule {'does not match' if expected else 'matches'} `{example}`."
                     raise fault(problem, "Correct the rule or the example.", key, index)
@@ -78,7 +65,7 @@ class RuleEntry(Model):
 
     def rule(self, source: str) -> Rule:
         reason = self.reason or f"a rule in {source} says so"
-        return Rule(self.command, self.risk, reason, source, self.any_of, self.none_of, self.only)
+        return Rule(self.command, self.risk, reason, source, self.any_of, self.none_of, self.only, self.remote)
 
 
 class SyntaxEntry(Model):
@@ -91,7 +78,9 @@ class PolicyFile(Model):
     rules: tuple[RuleEntry, ...] = ()
 
 
-class BuiltInFile(PolicyFile):
+class ProgramRules(PolicyFile):
+    """What the built-in file and each provider know of their programs."""
+
     options: dict[str, SyntaxEntry] = Field(default_factory=dict)
 
 
@@ -101,14 +90,18 @@ def rules_from(entries: Iterable[RuleEntry], source: str) -> tuple[Rule, ...]:
 
 @cache
 def built_in_policy() -> Policy:
-    file = load(BUILT_IN_FILE, BuiltInFile)
-    syntax = {name: Syntax(**dict(entry)) for name, entry in file.options.items()}
-    return Policy((rules_from(file.rules, BUILT_IN),), syntax, "")
+    return with_layer(Policy((), {}, ""), {BUILT_IN: load(BUILT_IN_FILE, ProgramRules)})
 
 
-def load_policy(root: Root, overrides: Sequence[Rule] = ()) -> Policy:
+def with_layer(policy: Policy, files: Mapping[str, ProgramRules]) -> Policy:
+    """`policy` with the rules of these files, by their sources, over it."""
+    layer = tuple(rule for source, file in files.items() for rule in rules_from(file.rules, source))
+    syntax = {name: Syntax(**dict(entry)) for file in files.values() for name, entry in file.options.items()}
+    return policy._replace(layers=(*policy.layers, layer), syntax={**policy.syntax, **syntax})
+
+
+def load_policy(root: Root, base: Policy, overrides: Sequence[Rule] = ()) -> Policy:
     """The policy in force. If the person's file is missing or invalid, that is its `fault`, and only reads may run."""
-    base = built_in_policy()
     try:
         text = read_text(root.policy_file)
         own = validate(parse_yaml(text, root.policy_file), PolicyFile)

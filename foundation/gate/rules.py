@@ -25,12 +25,27 @@ class Reading(NamedTuple):
     guessed: bool  # Whether an option that we do not know stands before one of the words.
 
 
-def _is_like(word: str, pattern: str) -> bool:
+def is_like(word: str, pattern: str) -> bool:
     return any(fnmatchcase(word, choice) for choice in pattern.split("|"))
 
 
-def _has(arguments: tuple[str, ...], pattern: str) -> bool:
+def has_argument(arguments: tuple[str, ...], pattern: str) -> bool:
+    """A pattern with a space, such as `-X GET`, asks for an option with a value."""
+    option, space, value = pattern.partition(" ")
+    if space and option.startswith("-"):
+        return any(
+            is_like(found.lower(), value.lower()) for name in option.split("|") for found in _values(arguments, name)
+        )
     return any(_spells(argument, choice) for argument in arguments for choice in pattern.split("|"))
+
+
+def _values(arguments: tuple[str, ...], option: str) -> Iterator[str]:
+    is_short = len(option) == 2
+    for argument, following in zip(arguments, (*arguments[1:], ""), strict=False):
+        if is_short and _spells(argument, option):
+            yield argument.partition(option[1])[2].removeprefix("=") or following
+        elif argument.partition("=")[0] == option:
+            yield argument.partition("=")[2] or following
 
 
 def _spells(argument: str, pattern: str) -> bool:
@@ -52,29 +67,33 @@ class Rule(NamedTuple):
     any_of: tuple[str, ...] = ()
     none_of: tuple[str, ...] = ()
     only: tuple[str, ...] | None = None
+    remote: bool = False  # It holds only for what runs on a server.
 
     @property
     def name(self) -> str:
         return " ".join(self.command) + (f" with {', '.join(self.any_of)}" if self.any_of else "")
 
     def is_about(self, program: str) -> bool:
-        return _is_like(program, self.command[0].lower())
+        return is_like(program, self.command[0].lower())
 
     def matches(self, arguments: tuple[str, ...], syntax: Syntax) -> bool:
-        """A guess at the syntax may make a command look more dangerous, never less."""
+        return self.words_in(arguments, syntax) is not None
+
+    def words_in(self, arguments: tuple[str, ...], syntax: Syntax) -> tuple[str, ...] | None:
+        """The subcommands, if the rule matches. A guess may make a command look more dangerous, never less."""
         for reading in readings(arguments, len(self.command) - 1, syntax):
             if reading.guessed and self.risk < Risk.L2:
                 continue
-            if all(map(_is_like, reading.words, self.command[1:])) and self._admits(reading.rest):
-                return True
-        return False
+            if all(map(is_like, reading.words, self.command[1:])) and self._admits(reading.rest):
+                return reading.words
+        return None
 
     def _admits(self, rest: tuple[str, ...]) -> bool:
-        if self.only is not None and not all(any(_is_like(word, kind) for kind in self.only) for word in rest):
+        if self.only is not None and not all(any(is_like(word, kind) for kind in self.only) for word in rest):
             return False
-        if any(_has(rest, pattern) for pattern in self.none_of):
+        if any(has_argument(rest, pattern) for pattern in self.none_of):
             return False
-        return not self.any_of or any(_has(rest, pattern) for pattern in self.any_of)
+        return not self.any_of or any(has_argument(rest, pattern) for pattern in self.any_of)
 
     def replaces(self, other: "Rule") -> bool:
         """Allowing `git push` must not allow `git push --force`: only a rule as exact as another replaces it."""

@@ -31,6 +31,7 @@ class Part(NamedTuple):
     doubt: str | None = None  # Why argv does not tell all that this part does.
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
+    remote: bool = False  # It runs on a server.
 
 
 def parts_of(argv: Sequence[str], folder: Path | None) -> list[Part]:
@@ -53,11 +54,13 @@ def _expand(part: Part, stdin: str | None, depth: int) -> Iterator[Part]:
     if doubt or part.reads or part.writes:
         yield part._replace(argv=(), doubt=doubt)
     if wrapped.acts_itself or os.path.dirname(part.argv[0]) not in ("", "/bin", "/usr/bin"):
-        yield part
+        yield Part(part.argv, part.folder)
     folder = part.folder if wrapped.folder is None else moved(part.folder, wrapped.folder)
     for argv in wrapped.commands:
         yield from _expand(Part(argv, folder), stdin, depth + 1)
-    if wrapped.script is not None:
+    if wrapped.script is not None and wrapped.remote:
+        yield from (inner._replace(folder=None, remote=True) for inner in _script(wrapped.script, None, depth + 1))
+    elif wrapped.script is not None:
         yield from _script(wrapped.script, folder, depth + 1)
 
 

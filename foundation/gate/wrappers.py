@@ -27,9 +27,10 @@ _PREFIXES = {
     "watch": "-n --interval",
     "xargs": "-a --arg-file -d --delimiter -E -I -L -n --max-args -P --max-procs -s --max-chars",
 }
+AS_ANOTHER_USER = "it runs as another user"
 _DOUBTS = {
-    "doas": "it runs as another user",
-    "sudo": "it runs as another user",
+    "doas": AS_ANOTHER_USER,
+    "sudo": AS_ANOTHER_USER,
     "xargs": "its arguments are only known at run time",
     "nohup": "it writes a file of its own",
 }
@@ -42,6 +43,35 @@ class Wrapped(NamedTuple):
     variables: tuple[str, ...] = ()
     doubt: str | None = None
     acts_itself: bool = False
+    remote: bool = False
+
+
+class SshCall(NamedTuple):
+    options: tuple[tuple[str, str], ...]  # Each letter with its value.
+    destination: str
+    command: Argv
+
+
+def ssh_call(rest: Argv) -> SshCall:
+    """ssh's arguments as ssh reads them: options may also follow the destination."""
+    options, destination = [], ""
+    while rest and (rest[0].startswith("-") or not destination):
+        word, rest = rest[0], rest[1:]
+        if word == "--":
+            if not destination and rest:
+                destination, rest = rest[0], rest[1:]
+            break
+        if not word.startswith("-"):
+            destination = word
+        for at, letter in enumerate(word[1:] if word.startswith("-") else "", start=2):
+            takes_value = letter in "BbcDEeFIiJLlmOoPpQRSWw"
+            value = word[at:] if takes_value else ""
+            if takes_value and not value and rest:
+                value, rest = rest[0], rest[1:]
+            options.append((letter, value))
+            if takes_value:
+                break
+    return SshCall(tuple(options), destination, rest)
 
 
 def program_name(word: str) -> str:
@@ -56,6 +86,9 @@ def unwrap(argv: Argv, stdin: str | None) -> Wrapped | None:
         return _shell(rest, stdin)
     if name == "eval":
         return Wrapped(script=" ".join(rest))
+    if name == "ssh" and (call := ssh_call(rest)).destination:
+        # ssh joins the words, and the server's shell reads the result. With none, it opens that shell.
+        return Wrapped(script=" ".join(call.command) or "login-shell", acts_itself=True, remote=True)
     if name == "find":
         return _find(rest)
     if re.fullmatch(r"python[\d.]*|py", name) and rest[:2] == ("-m", "foundation"):

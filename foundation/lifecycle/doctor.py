@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from foundation.gate.policy_file import load_policy
-from foundation.lifecycle.views import generated_views
+from foundation.identity.checks import check_identities
+from foundation.identity.scope import policy_of
 from foundation.loop.audit import AuditLog
 from foundation.loop.changes import Changes
 from foundation.loop.outcome import Outcome, nothing_to_do
@@ -23,7 +23,7 @@ from foundation.skills.trust import is_trusted
 from foundation.workspace.errors import BadFile, Failed, FoundationError
 from foundation.workspace.git import ask_git, git
 from foundation.workspace.paths import is_portable, located, quoted, shown
-from foundation.workspace.root import Root
+from foundation.workspace.root import Root, registered_roots
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import counted, read_text
 
@@ -65,8 +65,14 @@ def _settings(root: Root, session: Session) -> Iterable[Problem]:
     return ()
 
 
+def _registration(root: Root, session: Session) -> Iterator[Problem]:
+    if root.path not in registered_roots(session.machine):
+        message = f"{shown(root.path)} was not installed on this machine, so commands do not find it by themselves."
+        yield Problem("warning", "not_registered", message, f"Run `export FOUNDATION_ROOT={quoted(root.path)}`.")
+
+
 def _policy(root: Root, session: Session) -> Iterator[Problem]:
-    if fault := load_policy(root).fault:
+    if fault := policy_of(root).fault:
         yield Problem.of(fault)
 
 
@@ -126,14 +132,18 @@ def _entry_files(project: Project) -> Iterator[Problem]:
             yield Problem.of(error)._replace(fix=restore if error.code == "not_found" else error.hint)
 
 
-def _views(root: Root, session: Session) -> Iterator[Problem]:
-    for name, text in generated_views(load_projects(root), load_settings(root).language).items():
-        if not (root.control / name).exists() or read_text(root.control / name) != text:
-            yield Problem("warning", "stale_view", f"GLOBAL/{name} is not what its sources give.", _FIX)
+def _derived(root: Root, session: Session) -> Iterator[Problem]:
+    changes = Changes()
+    session.derive(session, changes)
+    for path in dict.fromkeys(Path(step.describe()["path"]) for step in changes.steps):
+        if path.is_relative_to(root.control):
+            yield Problem("warning", "stale_view", f"GLOBAL/{path.name} is not what its sources give.", _FIX)
+        else:
+            yield Problem("fault", "stale_setup", f"{shown(path)} is not what the root's files call for.", _FIX)
 
 
 def _skills(root: Root, session: Session) -> Iterator[Problem]:
-    policy = load_policy(root)
+    policy = policy_of(root)
     for skill in skills_in(root.skills):
         problems = list(problems_of(skill, policy))
         yield from problems
@@ -157,11 +167,13 @@ def _audit_log(root: Root, session: Session) -> Iterable[Problem]:
 
 CHECKS: tuple[Callable[[Root, Session], Iterable[Problem]], ...] = (
     _settings,
+    _registration,
     _policy,
     _rules,
     _history,
     _projects,
-    _views,
+    _derived,
+    check_identities,
     _skills,
     _privacy,
     _audit_log,
@@ -182,12 +194,10 @@ class Repair:
         for project in projects:
             if not project.declared.archived and not all((project.folder / name).exists() for name in ENTRY_FILES):
                 add_skeleton(changes, project)
-        for name, text in generated_views(projects, load_settings(root).language).items():
-            changes.write_text(root.control / name, text)
-        changes.commit(root.control, "Bring the generated views up to date")
+        session.settle(changes, "Bring the generated views up to date")
         if not changes.steps:
             return nothing_to_do(
-                "No view or entry file needs writing.", next="`foundation doctor` gives the other cures."
+                "All that follows from the root's files is in place.", next="`foundation doctor` gives the other cures."
             )
-        session.report("Diagnose", "a view or an entry file is missing or out of date")
-        return Plan(self.name, "Write the missing views and entry files", root.path, changes.steps, scope)
+        session.report("Diagnose", "something generated is missing or out of date")
+        return Plan(self.name, "Write what follows from the root's files", root.path, changes.steps, scope)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self
 
+from foundation.lifecycle.derived import write_views
 from foundation.lifecycle.template import BASE, LOCK, audited_template, lock_of
-from foundation.lifecycle.views import generated_views
 from foundation.loop.changes import Changes
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
@@ -50,8 +50,7 @@ class Install:
         changes = Changes()
         for name, shipped in files.items():
             changes.write(root.control / name, shipped.data, executable=shipped.executable)
-        for name, text in generated_views([], self.language).items():
-            changes.write_text(root.control / name, text)
+        write_views(Root(root.path, changes), changes)
         for name, shipped in files.items():
             changes.write(root.control / BASE / name, shipped.data, executable=shipped.executable, show=False)
         changes.write(root.control / LOCK, lock_of(files), show=False)

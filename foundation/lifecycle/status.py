@@ -4,7 +4,8 @@ import contextlib
 from collections.abc import Iterator
 from itertools import islice
 
-from foundation.gate.policy_file import load_policy
+from foundation.gate.grants import Grants
+from foundation.identity.scope import policy_of
 from foundation.loop.audit import AuditLog
 from foundation.loop.outcome import Json, Outcome, without_none
 from foundation.loop.saved import SavedPlans
@@ -34,7 +35,7 @@ def status(session: Session) -> Outcome:
     with tolerating():
         settings = load_settings(root)
         data |= {"language": settings.language, "timezone": settings.timezone}
-    if fault := load_policy(root).fault:
+    if fault := policy_of(root).fault:
         warnings[f"The policy is invalid, so only reads run. {fault.message}"] = None
     with tolerating():
         data["project"] = session.scope().project
@@ -45,6 +46,9 @@ def status(session: Session) -> Outcome:
     data["skills"] = [skill.name for skill in skills_in(root.skills)]
     with tolerating():
         data["waiting"] = [saved.summary() for saved in SavedPlans(session.machine).waiting(root.path)]
+    data["profiles"] = root.files.stems(root.profiles)
+    with tolerating():
+        data["grants"] = [grant.describe() for grant in Grants(session.machine).standing()]
     with tolerating():
         entries = islice(AuditLog(session.machine).newest_first(), _RECENT_ENTRIES)
         runs = (entry for entry in entries if "run" in entry and entry.get("root") == str(root.path))

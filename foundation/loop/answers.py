@@ -1,16 +1,21 @@
-"""What only a person does: approving a saved plan and setting the passphrase. Anyone may deny."""
+"""What only a person does: approving, granting and setting the passphrase. Anyone may deny or revoke."""
+
+from collections.abc import Sequence
+from datetime import timedelta
 
 from foundation.gate.approvals import Approvals, person
 from foundation.gate.caller import refuse_agent
+from foundation.gate.grants import Grant, Grants, grant_length
 from foundation.gate.passphrase import Passphrase
 from foundation.loop.audit import AuditLog
 from foundation.loop.confirm import ask_person
 from foundation.loop.engine import plan_event
-from foundation.loop.outcome import Outcome, nothing_to_do
+from foundation.loop.outcome import Json, Outcome, nothing_to_do
 from foundation.loop.saved import SavedPlan, SavedPlans
 from foundation.loop.session import Session
 from foundation.workspace import clock
 from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.text import counted
 
 
 def require_person(session: Session, command: str) -> None:
@@ -20,34 +25,81 @@ def require_person(session: Session, command: str) -> None:
         raise Refused(f"`foundation {command}` needs a person at a terminal.", hint=hint)
 
 
-def approve(reference: str | None, session: Session) -> Outcome:
-    """Put one plan to the person or, without a reference, each waiting plan in turn."""
+def approve(reference: str | None, length: str | None, session: Session) -> Outcome:
+    """Put one plan to the person or, without a reference, each waiting plan in turn. A length makes it a grant."""
     require_person(session, "approve")
+    lifetime = None if length is None else grant_length(length)
     plans = SavedPlans(session.machine)
     references = [reference] if reference else [saved.plan["id"] for saved in plans.waiting()]
     if not references:
         return nothing_to_do("No plan is waiting.")
-    approved = [saved.plan["id"] for saved in map(plans.get, references) if _approve(saved, session)]
+    answers = {saved.plan["id"]: _approve(saved, lifetime, session) for saved in map(plans.get, references)}
+    approved = {plan_id: said for plan_id, said in answers.items() if said}
     if not approved:
         hint = f"It keeps waiting. `foundation deny {references[0]}` turns it down."
         raise Refused("Nothing was approved.", hint=hint, code="declined")
-    commands = ", ".join(f"`foundation apply {plan_id}`" for plan_id in approved)
-    message = f"Approved {', '.join(approved)} for one run within the next hour."
-    return Outcome("ok", message, data={"approved": approved}, next=f"{commands}, or the same command again, runs it.")
+    step = ", ".join(f"`foundation apply {plan_id}`" for plan_id in approved) + ", or the same command again, runs it."
+    return Outcome("ok", "\n".join(approved.values()), data={"approved": list(approved)}, next=step)
 
 
-def _approve(saved: SavedPlan, session: Session) -> bool:
+def _approve(saved: SavedPlan, lifetime: timedelta | None, session: Session) -> str | None:
+    plan, machine = saved.plan, session.machine
     _refuse_applied(saved)
-    session.door.notice(f"Plan {saved.plan['id']} was asked for by {saved.caller} at {clock.local_time(saved.at)}.")
-    session.door.show(saved.plan)
-    if not ask_person(saved.plan, session, "Approve this plan?"):
-        return False
-    with session.machine.locked():
+    grant = None if lifetime is None else Grant.for_plan(plan, lifetime, person())
+    session.door.notice(f"Plan {plan['id']} was asked for by {saved.caller} at {clock.local_time(saved.at)}.")
+    session.door.show(plan)
+    if grant:
+        session.door.notice(f"A grant also covers later plans, unseen: {grant.summary}.")
+    if not ask_person(plan, session, "Grant this?" if grant else "Approve this plan?"):
+        return None
+    with machine.locked():
         # It may have run, on another approval, while the question stood open.
-        _refuse_applied(SavedPlans(session.machine).get(saved.plan["hash"]))
-        AuditLog(session.machine).append(plan_event("approved", saved.plan) | {"by": person()})
-        Approvals(session.machine).give(saved.plan["hash"], "approved", person())
-    return True
+        _refuse_applied(SavedPlans(machine).get(plan["hash"]))
+        if grant is None:
+            AuditLog(machine).append(plan_event("approved", plan) | {"by": person()})
+            Approvals(machine).give(plan["hash"], "approved", person())
+            return f"Approved {plan['id']} for one run within the next hour."
+        AuditLog(machine).append(_grant_event("granted", grant) | {"plan": plan["id"], "by": grant.by})
+        Approvals(machine).use(plan["hash"])
+        Grants(machine).give(grant)
+        SavedPlans(machine).mark(plan["id"], "planned")
+        return f"Granted {grant.summary}. `foundation grant revoke {grant.id}` ends it."
+
+
+def _grant_event(event: str, grant: Grant) -> Json:
+    about = {key: grant.covers.get(key) for key in ("root", "project", "identities")}
+    return {
+        "event": event,
+        "status": event,
+        "title": grant.summary,
+        "grant": grant.id,
+        "expires": grant.expires,
+        **about,
+    }
+
+
+def list_grants(session: Session) -> Outcome:
+    grants = Grants(session.machine).standing()
+    return Outcome("ok", None if grants else "No grant stands.", data=[grant.describe() for grant in grants])
+
+
+def revoke_grants(ids: Sequence[str], session: Session, *, every: bool) -> Outcome:
+    """Anyone may: it only takes authority away."""
+    grants = Grants(session.machine)
+    with session.machine.locked():
+        standing = {grant.id: grant for grant in grants.standing()}
+        if (unknown := set(ids) - set(standing)) or not (ids or every):
+            message = f"No grant `{min(unknown)}` stands." if unknown else "No grant was named."
+            raise Invalid(
+                message, hint="`foundation grant list` shows them; --all revokes every one.", code="not_found"
+            )
+        revoked = list(standing if every else dict.fromkeys(ids))
+        for grant_id in revoked:
+            grants.revoke(grant_id)
+            AuditLog(session.machine).append(
+                _grant_event("revoked", standing[grant_id]) | {"by": session.agent or person()}
+            )
+    return Outcome("ok", f"Revoked {counted(len(revoked), 'grant')}.", data={"revoked": revoked})
 
 
 def deny(reference: str, session: Session) -> Outcome:

@@ -5,21 +5,26 @@ import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
+from foundation.gate.places import is_secret_file, may_hold_secrets
 from foundation.gate.risk import Risk
 from foundation.loop.files import FileChange, FileState, state_of
 from foundation.loop.repositories import Commit, Repository
+from foundation.loop.shared import SharedChange, read_part, shared_text
 from foundation.loop.step import Step
 from foundation.workspace.disk import PRIVATE_FILE, digest
 from foundation.workspace.errors import Refused
+from foundation.workspace.parts import Part
 from foundation.workspace.paths import quoted, real, shown
+from foundation.workspace.root import Files
 from foundation.workspace.secret_shapes import first_secret, mask, refuse_secret
 from foundation.workspace.text import TEXT_LIMIT, as_text, decode, encode_like, within_limit
 
 Version = tuple[FileState | None, bytes]
 
 
-class Changes:
+class Changes(Files):
     def __init__(self) -> None:
         self.steps: list[Step] = []
         self._planned: dict[Path, Version] = {}
@@ -34,6 +39,38 @@ class Changes:
         data = path.read_bytes()
         return state._replace(content=digest(data)), data
 
+    def text(self, path: Path) -> str:
+        state, data = self._planned.get(real(path), (None, b""))
+        return decode(data, path) if state else super().text(path)
+
+    def stems(self, folder: Path) -> list[str]:
+        planned = {
+            path.stem: state
+            for path, (state, _) in self._planned.items()
+            if path.parent == real(folder) and path.suffix in (".yaml", ".yml")
+        }
+        return sorted(stem for stem in {*super().stems(folder), *planned} if planned.get(stem, True))
+
+    def delete(self, path: Path, *, private: bool = False) -> None:
+        self.put(path, self.current(path), (None, b""), private=private)
+
+    def shared(self, path: Path, part: Part) -> Any:
+        """What our part of a shared file will hold once the steps so far have run."""
+        earlier = self._steps_on(path, part)
+        return earlier[-1].after if earlier else read_part(path, part)
+
+    def share(self, path: Path, part: Part, value: Any, *, linked: bool = False) -> None:
+        """Set, or with None remove, our part of a file that is otherwise someone else's."""
+        path, linked = real(path), linked or path.is_symlink()
+        if (before := self.shared(path, part)) != value:
+            self.folder(path.parent)
+            self.steps.append(SharedChange(path, part, before, value, bool(self._steps_on(path, part)), linked))
+
+    def _steps_on(self, path: Path, part: Part) -> list[SharedChange]:
+        return [
+            step for step in self.steps if isinstance(step, SharedChange) and (step.path, step.part) == (path, part)
+        ]
+
     def write(self, path: Path, data: bytes, *, executable: bool = False, show: bool = True) -> None:
         self._write(path, lambda _: data, Risk.L1, 0o777 if executable else 0o666, show=show)
 
@@ -44,10 +81,10 @@ class Changes:
     def edit_text(self, path: Path, edit: Callable[[str], str]) -> None:
         self._write(path, lambda old: encode_like(edit(decode(within_limit(old, path), path)), old), Risk.L1)
 
-    def write_private(self, path: Path, data: bytes) -> None:
+    def write_private(self, path: Path, data: bytes, mode: int = PRIVATE_FILE) -> None:
         """Write a piece of machine state."""
         path = real(path)
-        self.put(path, self.current(path), (FileState("file", digest(data), PRIVATE_FILE), data), private=True)
+        self.put(path, self.current(path), (FileState("file", digest(data), mode), data), private=True)
 
     def folder(self, path: Path, mode: int = 0o777, risk: Risk = Risk.L1) -> None:
         path = real(path)
@@ -71,7 +108,9 @@ class Changes:
             if not follows:
                 del self._planned[path]
         if old[0] != new[0]:
-            diff = _diff(old, new) if show else None
+            # What such a file held is not shown: its secrets need not look like any.
+            is_sensitive = may_hold_secrets(str(path)) or is_secret_file(str(path), None)
+            diff = _diff((old[0], b"") if is_sensitive else old, new) if show else None
             self.steps.append(FileChange(path, old[0], new[0], old[1], new[1], diff, risk, follows, private))
             self._planned[path] = new
 
@@ -79,7 +118,15 @@ class Changes:
         """What will still be in `folder` once the steps so far have run."""
         removed = {step.folder / ".git" for step in self.steps if isinstance(step, Repository) and not step.create}
         inside = {*folder.iterdir(), *(path for path in self._planned if path.parent == folder)} - removed
+        inside -= {step.path for step in self.steps if isinstance(step, SharedChange) and self._ends_empty(step.path)}
         return sorted(path for path in inside if path not in self._planned or self._planned[path][0])
+
+    def _ends_empty(self, shared: Path) -> bool:
+        text = shared_text(shared)
+        for step in self.steps:
+            if isinstance(step, SharedChange) and step.path == shared:
+                text = step.part.write(text, step.after, shared)
+        return not text
 
     def commit(self, repository: Path, message: str, *, skip_secrets: bool = False) -> None:
         """Commit what these steps change in `repository`, starting it first if need be. No secret is committed."""

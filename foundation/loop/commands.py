@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from foundation.gate.explain import explanation
+from foundation.gate.policy import Judgement
 from foundation.gate.risk import Risk
-from foundation.gate.shell import parts_of
 from foundation.gate.wrappers import program_name
 from foundation.loop.outcome import Json, Outcome, without_none
 from foundation.loop.plan import fingerprint
+from foundation.loop.routing import Route
 from foundation.loop.scope import Scope
 from foundation.loop.step import Slot, Step
 from foundation.workspace import process
@@ -34,7 +35,8 @@ class Command:
     folder: Path
     risk: Risk
     reason: str
-    known_risk: Risk  # What is left of `risk` without the parts that the policy does not know.
+    route: Route
+    judgement: Judgement
     timeout: float = DEFAULT_TIMEOUT
     retry: bool = False
     stdin: str | None = None
@@ -44,24 +46,45 @@ class Command:
     def line(self) -> str:
         return command_line(self.argv)
 
+    @property
+    def known_risk(self) -> Risk:
+        """What is left of `risk` without the parts that the policy does not know."""
+        return self.judgement.strictest(unknown=Risk.L0)[0]
+
     def describe(self) -> Json:
         program = process.find_program(self.argv[0], self.folder)
         fields = {"argv": list(self.argv), "program": program and str(program), "folder": str(self.folder)}
         limits = {"timeout": self.timeout, "retry": self.retry or None}
-        ruling = {"risk": self.risk.label, "reason": self.reason}
-        return without_none(fields | {"stdin": self.stdin, "remotes": self.remotes} | limits | ruling)
+        ruling = {"risk": self.risk.label, "reason": self.reason, "as": self.route.identities or None}
+        return without_none(
+            fields
+            | {"stdin": self.stdin, "remotes": self.remotes, "reaches": self.route.reaches or None}
+            | limits
+            | ruling
+        )
 
     def named_files(self) -> dict[Path, str | None]:
         """The files that the arguments name, such as a script or an attachment, with their hashes."""
         named = {
-            path for part in parts_of(self.argv, self.folder) for path in _paths_in(part.argv + part.reads, part.folder)
+            path
+            for part in self.judgement.parts
+            if not part.remote
+            for path in _paths_in(part.argv + part.reads, part.folder)
         }
         return {path: fingerprint(path) for path in sorted(named)}
 
     def run_once(self, sink: process.Sink | None = None) -> process.Result:
         stdin = None if self.stdin is None else self.stdin.encode("utf-8", "surrogateescape")
-        env = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "PWD": str(self.folder)}
-        return process.run(self.argv, self.folder, timeout=self.timeout, env=env, stdin=stdin, sink=sink)
+        with self.route.launch(self.argv) as (argv, env):
+            env.update({"GIT_TERMINAL_PROMPT": "0", "PWD": str(self.folder)})
+            try:
+                result = process.run(argv, self.folder, timeout=self.timeout, env=env, stdin=stdin, sink=sink)
+            except process.CutShort as error:
+                raise process.CutShort(
+                    error.message.replace(command_line(argv), self.line), hint=error.hint, code=error.code
+                ) from None
+        # Masked here, so that no template can carry a profile's secret into a later step.
+        return process.Result(result.code, mask(result.out, known_only=True), mask(result.err, known_only=True))
 
     def run(self) -> None:
         result = retrying(self.run_once, lambda result: result.code == 0, self.retry)
@@ -80,13 +103,15 @@ def judge(
     timeout: float = DEFAULT_TIMEOUT,
     retry: bool = False,
     stdin: str | None = None,
+    profile: str | None = None,
 ) -> Command:
     """Its risk is the higher of the declared and the policy's. Trust lets a declared risk stand for the unknown."""
     if not argv or not argv[0] or any("\0" in word for word in argv):
         raise Invalid("A command needs a program, and no argument can hold a NUL character.", hint="Check its words.")
-    refuse_secret(" ".join(argv), "the command")
-    refuse_secret(stdin or "", "the command's input")
     judgement = scope.policy.judge(argv, scope.folder, scope.places)
+    if (other := scope.acted_on(argv)) is not scope:
+        other.require_active()
+        judgement = judgement.with_more(other.policy.judge(argv, other.folder, other.places).rulings)
     risk, ruling = judgement.strictest(unknown=declared if trusted and declared is not None else Risk.L2)
     if risk is Risk.FORBIDDEN:
         hint = "No approval can allow this. If it is needed, the person does it by hand."
@@ -94,14 +119,18 @@ def judge(
     reason = ruling.reason
     if declared is not None and (declared > risk or (trusted and ruling.risk is None)):
         risk, reason = declared, "the step declares it"
-    remotes = _remotes(argv, scope) if risk >= Risk.L2 else None
-    known_risk = judgement.strictest(unknown=Risk.L0)[0]
-    return Command(tuple(argv), scope.folder, risk, reason, known_risk, timeout, retry, stdin, remotes)
+    route = scope.router.route(tuple(argv), judgement, risk, profile)
+    # After routing, which makes the profile's own secrets known.
+    refuse_secret(" ".join(argv), "the command")
+    refuse_secret(stdin or "", "the command's input")
+    risk, reason = route.raised or (risk, reason)
+    remotes = _remotes(judgement, scope) if risk >= Risk.L2 else None
+    return Command(tuple(argv), scope.folder, risk, reason, route, judgement, timeout, retry, stdin, remotes)
 
 
-def _remotes(argv: Sequence[str], scope: Scope) -> str | None:
+def _remotes(judgement: Judgement, scope: Scope) -> str | None:
     """An approved push to `origin` must not follow that name to another address."""
-    parts = [part for part in parts_of(argv, scope.folder) if part.argv and program_name(part.argv[0]) == "git"]
+    parts = [part for part in judgement.parts if part.argv and program_name(part.argv[0]) == "git"]
     folders = [folder for part in parts if (folder := scope.policy.folder_acted_on(part)) and folder.is_dir()]
     pattern = r"^(remote|url|push|branch)\."
     return json_digest([ask_git(folder, "config", "--get-regexp", pattern) for folder in folders]) if folders else None
@@ -165,7 +194,11 @@ class CommandStep(Step):
         if isinstance(self.reversal, Command):
             self.reversal.run()
 
+    def undo_premises(self) -> dict[Path, str | None]:
+        return self.reversal.named_files() if isinstance(self.reversal, Command) else {}
+
 
 def explain_command(argv: Sequence[str], scope: Scope) -> Outcome:
     scope.require_valid_policy()
-    return Outcome("ok", data=mask_all(explanation(scope.policy.judge(argv, scope.folder, scope.places))))
+    judgement = scope.router.as_on_its_server(scope.policy.judge(argv, scope.folder, scope.places))
+    return Outcome("ok", data=mask_all(explanation(judgement)))

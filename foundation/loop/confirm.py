@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from foundation.gate.approvals import Approvals, person
+from foundation.gate.grants import Grants
 from foundation.gate.passphrase import Passphrase
 from foundation.gate.risk import Risk
 from foundation.loop.outcome import Json
@@ -16,6 +17,7 @@ class Consent(NamedTuple):
     allowed_by: str
     is_approval: bool = False  # It is stored, and must be used up before acting.
     took_time: bool = False
+    is_grant: bool = False
 
 
 def needs_person(plan: Plan, session: Session) -> bool:
@@ -24,11 +26,13 @@ def needs_person(plan: Plan, session: Session) -> bool:
 
 def confirm(plan: Plan, session: Session, *, yes: bool) -> Consent | None:
     """None means that the plan must wait."""
-    if not plan.confirm and not needs_person(plan, session):
-        return Consent(f"the policy ({plan.risk.label} needs no approval)")
     answer = Approvals(session.machine).answer_to(plan.hash)
+    if not (answer or plan.confirm or needs_person(plan, session)):
+        return Consent(f"the policy ({plan.risk.label} needs no approval)")
     if answer and answer.verdict == "approved":
         return Consent(f"{answer.by}, who approved it at {answer.at}", is_approval=True)
+    if not answer and (grant := Grants(session.machine).covering(plan.description)):
+        return Consent(f"grant {grant.id}, which {grant.by} gave at {grant.at}", is_grant=True)
     if yes and not answer and not needs_person(plan, session):
         return Consent("--yes")
     if session.has_person:

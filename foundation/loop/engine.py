@@ -1,26 +1,29 @@
 """The loop: Observe, Diagnose, Plan, Confirm, Act, Verify, Record."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from foundation.gate.approvals import Approvals
+from foundation.gate.grants import Grants
 from foundation.gate.risk import Risk
 from foundation.loop.audit import AuditLog
 from foundation.loop.confirm import Consent, confirm, needs_person
 from foundation.loop.execution import Execution
 from foundation.loop.outcome import Json, Outcome
 from foundation.loop.plan import ID_LENGTH, Operation, Plan
+from foundation.loop.reading import only_read
 from foundation.loop.recovery import recover
 from foundation.loop.saved import SavedPlans
 from foundation.loop.session import Session
-from foundation.workspace.errors import Failed, FoundationError, Invalid, Refused
+from foundation.workspace.errors import FoundationError, Invalid, Refused
 from foundation.workspace.paths import shown
 from foundation.workspace.text import counted
 
 # These say more than "stale" would.
-_KEPT_CODES = ("invalid_policy", "forbidden", "identity_mismatch", "newer_format")
+_KEPT_CODES = ("invalid_policy", "forbidden", "identity_mismatch", "identity_unknown", "newer_format")
+_LOGGED_CODES = ("forbidden", "identity_mismatch", "no_route")
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,8 @@ class Options:
 
 
 def carry_out(operation: Operation, session: Session, options: Options) -> Outcome:
-    plan = operation.plan(session)
+    with _logging_refusals(operation, session, options):
+        plan = operation.plan(session)
     if options.expect is not None:
         _expect(options.expect, plan)
     return plan if isinstance(plan, Outcome) else _follow(plan, operation, session, options)
@@ -46,17 +50,36 @@ def apply_saved(
         raise _stale(saved.plan["id"], f"it has already run, as {saved.run}")
     session = replace(session, folder=Path(saved.folder), root_option=saved.plan["root"])
     operation = rebuild(saved.operation, saved.arguments)
-    plan = _plan_again(saved.plan, operation, session)
+    with _logging_refusals(operation, session, options):
+        plan = _plan_again(saved.plan, operation, session)
     if options.expect is not None:
         _expect(options.expect, plan)
     return _follow(plan, operation, session, options)
 
 
+@contextlib.contextmanager
+def _logging_refusals(operation: Operation, session: Session, options: Options) -> Iterator[None]:
+    """The person should learn of an attempt to act as the wrong account, though nothing came of it."""
+    try:
+        yield
+    except Refused as refusal:
+        if refusal.code in _LOGGED_CODES and not options.dry_run:
+            with contextlib.suppress(FoundationError, OSError):
+                about = {
+                    "operation": operation.name,
+                    "root": str(session.root.path),
+                    "project": session.scope().project,
+                }
+                event = {"event": "refused", "status": "refused", "title": refusal.message, "error": refusal.describe()}
+                AuditLog(session.machine).append(event | about | {"caller": session.caller})
+        raise
+
+
 def _follow(plan: Plan, operation: Operation, session: Session, options: Options) -> Outcome:
     if plan.scope and plan.risk > Risk.L0:
         plan.scope.require_valid_policy()
-    if not plan.steps and plan.risk is Risk.L0 and not options.dry_run:
-        return _only_check(plan, session)
+    if plan.risk is Risk.L0 and not options.dry_run:
+        return only_read(plan, session)
     session.report("Plan", f"{plan.id}, {counted(len(plan.steps), 'step')}, risk {plan.risk.label}")
     session.door.show(plan.description)
     if options.dry_run:
@@ -70,22 +93,8 @@ def _follow(plan: Plan, operation: Operation, session: Session, options: Options
     return outcome or _wait(plan, operation, session)
 
 
-def _only_check(plan: Plan, session: Session) -> Outcome:
-    """With nothing to change, no consent or journal is needed. All checks run, to give the whole picture."""
-    findings = []
-    for check in plan.checks:
-        findings.append(finding := check.run())
-        session.report("Verify", f"{'ok' if finding.passed else 'FAILED'}: {finding.text}")
-    data = plan.data | ({"checks": [finding._asdict() for finding in findings]} if findings else {})
-    if failed := [finding.text for finding in findings if not finding.passed]:
-        message = f"{len(failed)} of {counted(len(findings), 'check')} failed. {' '.join(failed)}"
-        error = Failed(message, hint="Nothing was changed. Put the cause right, then check again.", code="not_verified")
-        return replace(Outcome.of(error), data=data)
-    return Outcome("ok", data=data, next=plan.next)
-
-
 def _act(plan: Plan, operation: Operation, session: Session, consent: Consent) -> Outcome | None:
-    """None if another process used the approval first."""
+    """None if the approval or grant has gone meanwhile."""
     if consent.took_time and not plan.is_local:
         plan = _plan_again(plan.description, operation, session.silenced())
     with session.machine.locked():
@@ -93,6 +102,8 @@ def _act(plan: Plan, operation: Operation, session: Session, consent: Consent) -
         approvals = Approvals(session.machine)
         answer = approvals.answer_to(plan.hash)
         if consent.is_approval and not (answer and answer.verdict == "approved"):
+            return None
+        if consent.is_grant and not Grants(session.machine).covering(plan.description):
             return None
         if differences := plan.differences():
             raise _stale(plan.id, "; ".join(differences[:5]))
@@ -108,9 +119,7 @@ def _act(plan: Plan, operation: Operation, session: Session, consent: Consent) -
 
 def _wait(plan: Plan, operation: Operation, session: Session) -> Outcome:
     if SavedPlans(session.machine).save(plan, operation, session, "waiting"):
-        AuditLog(session.machine).append(
-            plan_event("waiting", plan.description) | {"caller": session.agent or "a person"}
-        )
+        AuditLog(session.machine).append(plan_event("waiting", plan.description) | {"caller": session.caller})
     if needs_person(plan, session):
         why = f"is {plan.risk.label}" if plan.risk >= Risk.L2 else plan.needs_person
         message = f"Plan {plan.id} {why}, so it waits for a person. Nothing was changed."
@@ -124,7 +133,7 @@ def _wait(plan: Plan, operation: Operation, session: Session) -> Outcome:
 
 
 def plan_event(event: str, plan: Json) -> Json:
-    about = {key: plan.get(key) for key in ("operation", "title", "risk", "root", "project")}
+    about = {key: plan.get(key) for key in ("operation", "title", "risk", "root", "project", "identities")}
     return {"event": event, "status": event, "plan": plan["id"], "plan_hash": plan["hash"], **about}
 
 
@@ -134,7 +143,7 @@ def _plan_again(earlier: Json, operation: Operation, session: Session) -> Plan:
     try:
         plan = operation.plan(session)
     except (Invalid, Refused) as error:
-        if error.code in _KEPT_CODES:
+        if error.code in _KEPT_CODES or error.code.startswith(("keyring_", "secret_")):
             raise
         raise _stale(earlier["id"], error.message.rstrip(".")) from None
     if isinstance(plan, Outcome):

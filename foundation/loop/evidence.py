@@ -37,6 +37,9 @@ def _page(record: Json) -> str:
         "Asked by": record["caller"],
         "Allowed by": record["allowed_by"],
     }
+    facts |= {
+        f"As profile {one['profile']}": f"{one['account']} ({one['provider']})" for one in record.get("identities", [])
+    }
     sections = [f"# {escape(record['title'])}", _bullets([f"{name}: {value}" for name, value in facts.items()])]
     if record.get("inputs"):
         sections += ["## Inputs", code_block(json.dumps(record["inputs"], ensure_ascii=False, indent=2))]

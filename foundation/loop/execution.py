@@ -35,7 +35,7 @@ class Execution:
         self.is_settled = True
         self.intent: Json = {
             "plan": plan.description,
-            "caller": session.agent or "a person",
+            "caller": session.caller,
             "allowed_by": allowed_by,
             "walk_back": plan.walk_back,
             "variables": mask_all(plan.variables),
@@ -54,6 +54,7 @@ class Execution:
             raise
         notices = self._record(record)
         data = self.plan.data if self.ending.error is None else {}
+        data = data | {key: value for step in self.plan.steps for key, value in step.result().items()}
         data = data | self.ending.lists() | {key: record[key] for key in ("evidence",) if key in record}
         error = self.ending.error.describe() if self.ending.error else None
         next_step = None if error else self.ending.next
@@ -63,6 +64,8 @@ class Execution:
         try:
             self._act()
             self._verify()
+            if left := {str(path): state for step in self.plan.steps for path, state in step.undo_premises().items()}:
+                self.entry.note_left_files(left)
             record = record_of(self.entry.run, self.intent, self.ending, self.session.phases)
             self.entry.conclude(record)  # The point of no return.
         except (FoundationError, OSError, KeyboardInterrupt) as error:
@@ -99,6 +102,10 @@ class Execution:
         except (CutShort, KeyboardInterrupt):
             self.ending.unknown.append(step.summary)
             raise
+        except Failed as failure:
+            if failure.code == "step_failed":
+                self.ending.unverified.append(f"How much of its work the failed step had done: {step.summary}")
+            raise
         # A step that failed is not undone: `mkdir` fails on a folder that exists, and its undo would remove it.
         self.started.append((index, step))
         self.entry.mark("done", index)
@@ -107,6 +114,8 @@ class Execution:
         if local := sum(step.is_local for step in self.plan.steps):
             self.ending.verified.append(f"{counted(local, 'change')} to files read back")
             self.session.report("Verify", self.ending.verified[-1])
+        if not (local or self.plan.checks):
+            self.ending.status = "ok"
         for check in self.plan.checks:
             with self._outside():
                 finding = check.run()
@@ -133,6 +142,9 @@ class Execution:
             except (FoundationError, OSError) as error:
                 self.ending.not_undone.append(f"{step.summary} ({explain(error).message})")
                 self.is_settled &= not step.is_local
+        if any(not step.is_local and step.summary in self.ending.undone for _, step in self.started):
+            with self._outside() if self.is_settled else contextlib.nullcontext():
+                self.ending.unverified += self.plan.doubts_about_undo()
 
     def _undo_outside(self, index: int, step: Step) -> None:
         self.session.report("Act", f"undo: {step.summary}")

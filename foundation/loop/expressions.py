@@ -1,11 +1,12 @@
 """Templates and expressions in steps: Jinja, sandboxed, and strict about what is undefined."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any, TypeVar
 
-from jinja2 import StrictUndefined, TemplateSyntaxError, Undefined, meta
+from jinja2 import StrictUndefined, TemplateSyntaxError, Undefined, meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from foundation.workspace import markdown
@@ -40,6 +41,7 @@ def _environment() -> _Environment:
         comment_end_string="#\0",
     )
     environment.filters |= {"section": markdown.section, "with_section": markdown.with_section}
+    environment.filters["json"] = lambda value: json.dumps(value, ensure_ascii=False, indent=2)
     environment.tests |= {"matching": lambda text, pattern: re.search(pattern, text) is not None}
     return environment
 
@@ -68,12 +70,16 @@ def holds(expression: str, variables: Variables) -> bool:
 def variables_in(text: str, *, is_expression: bool) -> set[str]:
     """The variables that `text` uses. Raises if it does not parse."""
     try:
-        return meta.find_undeclared_variables(
-            _environment().parse(f"{{{{ {_bare(text)} }}}}" if is_expression else text)
-        )
+        tree = _environment().parse(f"{{{{ {_bare(text)} }}}}" if is_expression else text)
+        assigned = {name.name for name in tree.find_all(nodes.Name) if name.ctx == "store"}
+        return meta.find_undeclared_variables(tree) - assigned
     except (TemplateSyntaxError, RecursionError) as error:
         hint = "Correct it. To pass braces on as they are, put them between `{% raw %}` and `{% endraw %}`."
         raise ExpressionError(f"`{text}` cannot be read: {error}.", hint=hint) from None
+
+
+def is_one_expression(text: str) -> bool:
+    return _bare(text) != text
 
 
 def _bare(expression: str) -> str:

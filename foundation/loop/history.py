@@ -1,21 +1,58 @@
 """`log`: reading the audit log."""
 
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
 from itertools import islice
 
 from foundation.loop.audit import AuditLog
-from foundation.loop.outcome import Outcome
+from foundation.loop.outcome import Json, Outcome
 from foundation.loop.session import Session
+from foundation.workspace import clock
 from foundation.workspace.errors import Invalid
+from foundation.workspace.names import folded
 from foundation.workspace.root import named_root
 from foundation.workspace.text import counted
 
 
-def read_log(session: Session, limit: int) -> Outcome:
+@dataclass(frozen=True)
+class Filter:
+    project: str | None = None
+    profile: str | None = None
+    since: str | None = None
+    until: str | None = None
+
+
+def read_log(session: Session, wanted: Filter, limit: int) -> Outcome:
     """The latest entries first. The log belongs to the machine; naming a root narrows it to that root."""
     root = named_root(session.root_option, session.folder)
-    entries = AuditLog(session.machine).newest_first()
-    wanted = (entry for entry in entries if root is None or entry.get("root", str(root)) == str(root))
-    return Outcome("ok", data=list(islice(wanted, limit)))
+    since = _moment(wanted.since, time.min) if wanted.since else ""
+    until = _moment(wanted.until, time.max) if wanted.until else "9"
+
+    def is_wanted(entry: Json) -> bool:
+        profiles = [entry.get("profile", ""), *(identity["profile"] for identity in entry.get("identities", []))]
+        return (
+            (root is None or entry.get("root", str(root)) == str(root))
+            and (not wanted.project or folded(wanted.project) == folded(entry.get("project", "")))
+            and (not wanted.profile or folded(wanted.profile) in map(folded, profiles))
+            and since <= entry.get("at", "") <= until
+        )
+
+    return Outcome("ok", data=list(islice(filter(is_wanted, AuditLog(session.machine).newest_first()), limit)))
+
+
+def _moment(text: str, time_of_a_date: time) -> str:
+    """A length of time ago, a date or a time, as the log writes times."""
+    try:
+        if (ago := clock.duration(text)) is not None:
+            return clock.stamp(clock.now() - ago)
+        moment = (
+            datetime.fromisoformat(text)
+            if len(text) > 10
+            else datetime.combine(date.fromisoformat(text), time_of_a_date)
+        )
+        return clock.stamp(moment.astimezone(UTC))
+    except (ValueError, OverflowError):
+        raise Invalid(f"`{text}` is not a time.", hint="Write 2h, 7d, 2026-03-01 or 2026-03-01T09:30.") from None
 
 
 def read_run(run: str, session: Session) -> Outcome:

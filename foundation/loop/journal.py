@@ -24,6 +24,10 @@ MOST_RUNS = 200
 MOST_BYTES = 256_000_000
 
 
+def new_run_id() -> str:
+    return f"r-{os.urandom(4).hex()}"
+
+
 class Entry:
     def __init__(self, folder: Path, run: str) -> None:
         self.folder = folder
@@ -37,6 +41,14 @@ class Entry:
     @cached_property
     def record(self) -> Json | None:
         return disk.read_json(self.folder / "record.json")
+
+    @property
+    def left_files(self) -> Json:
+        """The files that the run's undo commands name, as the run left them."""
+        return disk.read_json(self.kept / "left.json") or {}
+
+    def note_left_files(self, files: Json) -> None:
+        disk.write_json(self.kept / "left.json", files)
 
     def slot(self, index: int, *, after_crash: bool = False) -> Slot:
         return Slot(self.run, index, self.kept, after_crash)
@@ -62,7 +74,7 @@ class Journal:
 
     def open(self) -> Entry:
         """A new run's entry. Its owner holds `file_lock(entry.folder / "alive")` for as long as it works."""
-        run = f"r-{os.urandom(4).hex()}"
+        run = new_run_id()
         entry = Entry(self._active / run, run)
         disk.make_private_folder(entry.kept)
         return entry

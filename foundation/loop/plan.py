@@ -1,6 +1,6 @@
 """A plan, its hash, and the operations that make plans."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -29,10 +29,13 @@ class Plan:
     project: str | None = None  # Whose history the run joins. None is GLOBAL's.
     request: Json = field(default_factory=dict)  # A skill run's folder, skill and inputs.
     observed: Sequence[Json] = ()
+    doubts_about_undo: Callable[[], list[str]] = list  # Looks again, after a failed run's undo commands.
     variables: Json = field(default_factory=dict)  # What the checks' expressions see; a rollback runs them again.
     premises: Mapping[Path, str | None] = field(default_factory=dict)  # Files that it relies on but does not write.
     confirm: bool = True  # Whether it is confirmed even at L1.
     needs_person: str | None = None  # Why an agent cannot confirm it.
+    grant: Json | None = None  # What a grant would have to name to cover it, if one can.
+    remembered: Json = field(default_factory=dict)  # Arguments that `apply` will need, beyond those that were typed.
     undoes: str | None = None
     walk_back: bool = True  # Whether `rollback` without a run may pick it.
     notes: Sequence[str] = ()
@@ -60,6 +63,9 @@ class Plan:
     @cached_property
     def description(self) -> Json:
         """What is hashed is what is shown: there is no second form that could differ."""
+        steps, checks = [step.describe() for step in self.steps], [check.description for check in self.checks]
+        commands = [*self.observed, *steps, *(step.get("undo", {}) for step in steps), *checks]
+        identities = {identity["profile"]: identity for command in commands for identity in command.get("as", [])}
         content = {
             "operation": self.operation,
             "title": self.title,
@@ -70,8 +76,10 @@ class Plan:
             "policy": self.scope.policy.digest if self.scope else None,
             "premises": {str(path): digest for path, digest in self._premises.items()},
             "observed": list(self.observed) or None,
-            "steps": [step.describe() for step in self.steps],
-            "verify": [check.description for check in self.checks] or None,
+            "identities": list(identities.values()) or None,
+            "steps": steps,
+            "verify": checks or None,
+            "grant": self.grant,
             "needs_person": self.needs_person,
             "undoes": self.undoes,
             "notes": list(self.notes) or None,

@@ -1,8 +1,10 @@
-"""Reads that observe before a plan and verify after it: a command or a file."""
+"""Reads that observe before a plan and verify after it: a command, a file or an address."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from foundation.gate.places import is_secret_file
 from foundation.gate.risk import Risk
@@ -12,15 +14,22 @@ from foundation.loop.outcome import Json, without_none
 from foundation.loop.patch_scan import PatchScan
 from foundation.loop.step import Check, Finding
 from foundation.workspace.disk import json_digest
-from foundation.workspace.errors import Refused
+from foundation.workspace.errors import FoundationError, Refused, explain
 from foundation.workspace.paths import shown
-from foundation.workspace.process import Result
+from foundation.workspace.process import CutShort, Result
 from foundation.workspace.text import read_text
+
+
+class Address(NamedTuple):
+    """A URL to get from this machine, or `tcp://HOST:PORT` to connect to."""
+
+    url: str
+    timeout: float
 
 
 @dataclass(frozen=True)
 class Probe:
-    source: Command | Path
+    source: Command | Path | Address
     retry: bool = False
     find_secrets: bool = False
 
@@ -30,20 +39,18 @@ class Probe:
 
     @property
     def line(self) -> str:
+        if isinstance(self.source, Address):
+            return f"fetch {self.source.url}"
         return self.source.line if isinstance(self.source, Command) else f"read {shown(self.source)}"
 
     def describe(self) -> Json:
+        if isinstance(self.source, Address):
+            return {"summary": self.line, "fetch": self.source.url, "timeout": self.source.timeout}
         source = self.source.describe() if isinstance(self.source, Command) else {"read": str(self.source)}
         return without_none({"summary": self.line, **source, "find_secrets": self.find_secrets or None})
 
     def look(self) -> Json:
-        """The result as expressions see it."""
-        result = self._read()
-        seen: Json = {"code": result.code, "out": result.out.strip(), "err": result.err.strip(), "json": None}
-        try:
-            return seen | {"json": json.loads(result.out)}
-        except (ValueError, RecursionError):
-            return seen
+        return as_seen(self._read())
 
     def observe(self) -> Json:
         return retrying(self.look, lambda result: result["code"] == 0, self.retry)
@@ -51,6 +58,10 @@ class Probe:
     def _read(self) -> Result:
         if isinstance(self.source, Path):
             return Result(0, read_text(self.source), "") if self.source.exists() else Result(1, "", "no such file")
+        if isinstance(self.source, Address):
+            from foundation.workspace.web import reach
+
+            return reach(*self.source)
         if not self.find_secrets:
             return self.source.run_once()
         scan = PatchScan()
@@ -58,8 +69,28 @@ class Probe:
         return Result(result.code, "\n".join(scan.finish()), result.err)
 
 
+def as_seen(result: Result) -> Json:
+    """A result as expressions see it."""
+    seen: Json = {"code": result.code, "out": result.out.strip(), "err": result.err.strip(), "json": None}
+    try:
+        return seen | {"json": json.loads(result.out)}
+    except (ValueError, RecursionError):
+        return seen
+
+
 def result_digest(result: Json) -> str:
     return json_digest([result["code"], result["out"]])
+
+
+def doubts_about_undo(observations: Sequence[tuple[Probe, str]]) -> list[str]:
+    """An undo that exits 0 proves nothing either. It has worked if the observations give what they gave before."""
+    if not observations:
+        return ["That the undo steps had their effect: the skill has no observation to compare."]
+    try:
+        differing = [probe.line for probe, digest in observations if result_digest(probe.look()) != digest]
+    except (FoundationError, OSError) as error:
+        return [f"That the undo steps had their effect. {explain(error).message}"]
+    return [f"That the undo steps had their effect: `{line}` does not show what it did before." for line in differing]
 
 
 def expectation(probe: Probe, expect: str | None, variables: Variables, name: str | None = None) -> Check:
@@ -67,7 +98,10 @@ def expectation(probe: Probe, expect: str | None, variables: Variables, name: st
     condition = expect or "result.code == 0"
 
     def attempt() -> Finding:
-        result = probe.look()
+        try:
+            result = probe.look()
+        except CutShort as error:
+            return Finding(False, f"{name + ': ' if name else ''}{error.message}")
         try:
             passed, trouble = holds(condition, {**variables, "result": result}), ""
         except ExpressionError as error:
@@ -76,7 +110,7 @@ def expectation(probe: Probe, expect: str | None, variables: Variables, name: st
             return Finding(True, name or f"{probe.line}: {condition}")
         said = excerpt(result["out"] or result["err"])
         answer = f"`{probe.line}` exited with status {result['code']} and said {f'`{said}`' if said else 'nothing'}"
-        return Finding(False, f"{name + ': ' if name else ''}`{condition}` does not hold: {answer}.{trouble}")
+        return Finding(False, f"{name or f'`{condition}`'} does not hold: {answer}.{trouble}")
 
     description = without_none({"name": name, **probe.describe(), "expect": condition})
     risk = probe.source.risk if isinstance(probe.source, Command) else Risk.L0

@@ -13,7 +13,7 @@ from foundation.workspace.errors import FoundationError, explain
 from foundation.workspace.secret_shapes import mask_all
 
 _MOST_LISTED = 50
-_FROM_PLAN = ("operation", "title", "risk", "root", "project", "folder", "skill", "inputs", "undoes")
+_FROM_PLAN = ("operation", "title", "risk", "root", "project", "folder", "skill", "inputs", "identities", "undoes")
 
 
 @dataclass
@@ -56,6 +56,7 @@ def record_of(run: str, intent: Json, ending: Ending, phases: list[Json]) -> Jso
         **{key: plan.get(key) for key in _FROM_PLAN},
         "plan": plan["id"],
         "plan_hash": plan["hash"],
+        "profile": plan.get("profile"),
         "caller": intent["caller"],
         "allowed_by": intent["allowed_by"],
         "steps": _shortened([step["summary"] for step in plan["steps"]]),

@@ -8,12 +8,13 @@ from foundation.loop.outcome import Json
 from foundation.loop.record import Ending, close, record_of
 from foundation.loop.repositories import Commit, Repository
 from foundation.loop.session import Session
+from foundation.loop.shared import SharedChange
 from foundation.loop.step import Conflict, Slot, Step
 from foundation.workspace.errors import Failed, FoundationError, explain
 from foundation.workspace.paths import command_line
 
 LOCAL_STEPS: Mapping[str, Callable[[Json], Step]] = {
-    kind.kind: kind.from_description for kind in (FileChange, Repository, Commit)
+    kind.kind: kind.from_description for kind in (FileChange, SharedChange, Repository, Commit)
 }
 
 
@@ -84,6 +85,10 @@ def _account(record: Json) -> str:
     if "error" not in record:
         return f"{opening} it had been verified, and is now finished."
     lines = [f"{opening} its file changes are undone."]
-    labels = {"conflicts": "conflict", "unknown": "outcome unknown, not repeated", "not_undone": "not undone"}
+    labels = {
+        "conflicts": "conflict",
+        "unknown": "outcome unknown, perhaps still running, and not repeated",
+        "not_undone": "not undone",
+    }
     lines += [f"  {label}: {line}" for key, label in labels.items() for line in record.get(key, [])]
     return "\n".join(lines)

@@ -10,9 +10,10 @@ from foundation.loop.files import FileChange, kept_content, same_content
 from foundation.loop.journal import Entry
 from foundation.loop.outcome import Json
 from foundation.loop.plan import fingerprint
-from foundation.loop.probes import Probe, expectation, result_digest
+from foundation.loop.probes import Address, Probe, expectation, result_digest
 from foundation.loop.repositories import Repository, holds_only_our_work
 from foundation.loop.scope import Scope
+from foundation.loop.shared import SharedChange
 from foundation.loop.step import Check, Finding
 from foundation.workspace.errors import FoundationError, Refused
 from foundation.workspace.paths import real, shown
@@ -34,6 +35,8 @@ class Reversal:
         for step in reversed(self.original["steps"]):
             if step["kind"] == FileChange.kind:
                 self._file(FileChange.from_description(step), Risk[step["risk"]])
+            elif step["kind"] == SharedChange.kind:
+                self._shared(SharedChange.from_description(step))
             elif step["kind"] == CommandStep.kind:
                 self._command(step)
             elif step["kind"] == Repository.kind and step["action"] == "create":
@@ -74,6 +77,12 @@ class Reversal:
             data = kept_content(self.entry.kept, before) if before and before.kind == "file" else b""
             self.changes.put(change.path, current, (before, data), risk, private=change.private)
 
+    def _shared(self, change: SharedChange) -> None:
+        if self.changes.shared(change.path, change.part) in (change.after, change.before):
+            self.changes.share(change.path, change.part, change.before, linked=change.linked)
+        else:
+            self.edited.append(f"Our entry in {shown(change.path)}")
+
     def _remove_repository(self, folder: Path) -> bool:
         if not (folder / ".git").exists():
             return True
@@ -89,7 +98,9 @@ class Reversal:
         undo = self._judged(step["undo"], Risk[step["undo"]["risk"]])
         if undo.remotes != step["undo"].get("remotes"):
             self.edited.append(f"The git remotes of {shown(undo.folder)}")
-        self.premises |= undo.named_files()
+        self.premises |= (named := undo.named_files())
+        left = self.entry.left_files
+        self.edited += [shown(path) for path, state in named.items() if left.get(str(path)) != state]
         self.changes.steps.append(CommandStep(undo, "To redo it, run the skill again."))
 
     def _judged(self, stored: Json, declared: Risk) -> Command:
@@ -101,12 +112,28 @@ class Reversal:
         skill = self.original["skill"]
         trusted = "path" in skill and fingerprint(Path(skill["path"])) == skill["hash"]
         limits = {key: stored[key] for key in ("timeout", "retry", "stdin") if key in stored}
-        return judge(stored["argv"], self.scope, declared=declared, trusted=trusted, **limits)
+        command = judge(
+            stored["argv"],
+            self.scope,
+            declared=declared,
+            trusted=trusted,
+            profile=self.original.get("profile"),
+            **limits,
+        )
+        if command.route.identities != stored.get("as", []):
+            hint = "Nothing was changed. Route the project as it was then, or undo it by hand."
+            raise Refused(
+                f"`{command.line}` would now act as another account than the run did.",
+                hint=hint,
+                code="identity_mismatch",
+            )
+        return command
 
     def _probe(self, stored: Json) -> Probe | None:
-        source = Path(stored["read"]) if "read" in stored else self._judged(stored, Risk.L0)
-        is_read = isinstance(source, Path) or source.risk is Risk.L0
-        return Probe(source, find_secrets="find_secrets" in stored) if is_read else None
+        if "argv" not in stored:
+            return Probe(Path(stored["read"]) if "read" in stored else Address(stored["fetch"], stored["timeout"]))
+        command = self._judged(stored, Risk.L0)
+        return Probe(command, find_secrets="find_secrets" in stored) if command.risk is Risk.L0 else None
 
     def undo_check(self, variables: Json) -> Check:
         """An undo has worked if things look as they did before the run, or a check of the run no longer passes."""
@@ -117,6 +144,11 @@ class Reversal:
             for stored in self.original.get("verify", [])
             if (probe := self._probe(stored))
         ]
+
+        # An undo command cannot tell the run's work from what someone has made of it since.
+        if failed := next((finding for check in checks if not (finding := check.run()).passed), None):
+            message = f"Things are no longer as run {self.entry.run} left them. {failed.text}"
+            raise Refused(message, hint="Nothing was changed. Look at it, and undo it by hand.", code="conflict")
 
         def run() -> Finding:
             try:

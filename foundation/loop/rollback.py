@@ -37,15 +37,18 @@ class Rollback:
         reversal.work_out()
         if not reversal.changes.steps:
             return nothing_to_do(f"What run {found.run} changed is already as it was before.")
-        session.report("Diagnose", "nothing that it wrote was edited since")
         has_commands = any(not step.is_local for step in reversal.changes.steps)
+        checks = [reversal.undo_check(intent["variables"])] if has_commands else []
+        session.report(
+            "Diagnose", "no later change to its files shows" + (", and its checks still pass" if checks else "")
+        )
         return Plan(
             self.name,
             f"Roll back {found.run}: {original['title']}",
             Path(original["root"]),
             reversal.changes.steps,
             reversal.scope,
-            checks=[reversal.undo_check(intent["variables"])] if has_commands else [],
+            checks=checks,
             project=original.get("project"),
             premises=reversal.premises,
             needs_person=original.get("needs_person"),
@@ -90,7 +93,7 @@ def _latest(standing: list[tuple[Entry, Json]], session: Session) -> Entry | Out
             if any(step["kind"] != "file" or not FileChange.from_description(step).is_undone() for step in changes):
                 return entry
     where = f"project {project}" if project else "GLOBAL"
-    step = "`foundation log` lists every run, and `foundation rollback RUN` takes any of them back."
+    step = "`foundation log` lists every run, and `foundation rollback RUN` takes back one that has an undo."
     return nothing_to_do(f"No run of {where} is left to roll back.", next=step)
 
 

@@ -12,7 +12,7 @@ from foundation.loop.plan import ID_LENGTH, Operation, Plan, is_intact
 from foundation.loop.session import Session
 from foundation.workspace import clock
 from foundation.workspace.disk import read_json, write_json
-from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.errors import Failed, Invalid, Refused
 from foundation.workspace.machine import Machine
 
 KEPT_FOR = timedelta(days=7)
@@ -47,10 +47,14 @@ class SavedPlans:
         with self.machine.locked():
             earlier = self._read(self._file(plan.id))
             was_waiting = earlier is not None and earlier.status == "waiting"
-            caller = session.agent or "a person"
-            request = (operation.name, asdict(operation), str(session.folder))
+            caller = session.caller
+            request = (operation.name, asdict(operation) | plan.remembered, str(session.folder))
             saved = SavedPlan(plan.description, *request, "waiting" if was_waiting else status, caller, clock.stamp())
             write_json(self._file(plan.id), vars(saved))
+            for other in self.waiting() if status == "waiting" else ():
+                # The same request has a newer plan, so nobody should be asked about the old one.
+                if (other.operation, other.arguments, other.folder) == request and other.plan["id"] != plan.id:
+                    self.mark(other.plan["id"], "planned")
             self._prune()
         return not was_waiting
 
@@ -79,8 +83,12 @@ class SavedPlans:
         return sorted((saved for saved in plans if not root or saved.plan["root"] == str(root)), key=lambda one: one.at)
 
     def _read(self, file: Path) -> SavedPlan | None:
-        stored = read_json(file)
-        return SavedPlan(**stored) if stored and datetime.fromisoformat(stored["at"]) > clock.now() - KEPT_FOR else None
+        """A damaged one counts as none: its command makes it again."""
+        try:
+            saved = SavedPlan(**(read_json(file) or {}))
+            return saved if datetime.fromisoformat(saved.at) > clock.now() - KEPT_FOR else None
+        except (Failed, TypeError, ValueError):
+            return None
 
     def _prune(self) -> None:
         oldest = (clock.now() - KEPT_FOR).timestamp()

@@ -1,11 +1,13 @@
 """Where an operation happens: the root, the project, and the policy that holds there."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from foundation.gate.places import Places
 from foundation.gate.policy import Policy
+from foundation.gate.shell import parts_of
+from foundation.loop.routing import Router
 from foundation.workspace.errors import Refused
 from foundation.workspace.paths import quoted, real
 from foundation.workspace.root import Root
@@ -19,11 +21,22 @@ class Scope:
     archived: bool
     places: Places
     policy: Policy
+    router: Router
+    elsewhere: Callable[[Path], "Scope"]
     premises: Mapping[Path, str | None]  # The files that all this was read from.
 
     @property
     def project_folder(self) -> Path | None:
         return real(self.root.path / self.project) if self.project else None
+
+    def acted_on(self, argv: Sequence[str]) -> "Scope":
+        """`git -C OTHER push` belongs to the project of OTHER, though it starts here."""
+        parts = [part for part in parts_of(argv, self.folder) if part.argv and not part.remote and part.argv[0] != "cd"]
+        folders = {self.policy.folder_acted_on(part) for part in parts}
+        if len(folders) != 1 or (folder := folders.pop()) is None or folder == self.folder:
+            return self
+        there = self.elsewhere(folder)
+        return replace(there, folder=self.folder) if there.project not in (None, self.project) else self
 
     def require_active(self) -> None:
         if self.archived:

@@ -11,6 +11,7 @@ from foundation.workspace.machine import Machine
 from foundation.workspace.root import Root, find_root
 
 if TYPE_CHECKING:
+    from foundation.loop.changes import Changes
     from foundation.loop.scope import Scope
 
 Phase = Literal["Observe", "Diagnose", "Plan", "Confirm", "Act", "Verify", "Record"]
@@ -37,6 +38,18 @@ class Door:
         return ""
 
 
+class Streams:
+    """The caller's input and output, for `exec`. These are closed; the command line has real ones."""
+
+    passes_output = False
+    passes_input = False
+    input_is_terminal = False
+
+    def piped_input(self) -> bytes:
+        """All that is piped in. It is read once."""
+        return b""
+
+
 @dataclass
 class Session:
     door: Door
@@ -44,6 +57,8 @@ class Session:
     agent: str | None
     root_option: str | None
     find_scope: Callable[["Session", Path], "Scope"]
+    derive: Callable[["Session", "Changes"], None]  # Adds what follows from a change to GLOBAL, such as its views.
+    streams: Streams = field(default_factory=Streams)
     machine: Machine = field(default_factory=Machine)
     phases: list[Json] = field(default_factory=list)
 
@@ -52,12 +67,21 @@ class Session:
         return find_root(self.root_option, self.folder, self.machine)
 
     @property
+    def caller(self) -> str:
+        return self.agent or "a person"
+
+    @property
     def has_person(self) -> bool:
         return self.door.can_ask and not self.agent
 
     def scope(self, folder: Path | None = None) -> "Scope":
         """The project and the policy that hold in a folder, read afresh."""
         return self.find_scope(self, folder or self.folder)
+
+    def settle(self, changes: "Changes", message: str) -> None:
+        """End a plan that changes GLOBAL: bring all that follows from it up to date, and commit."""
+        self.derive(self, changes)
+        changes.commit(self.root.control, message)
 
     def report(self, phase: Phase, text: str) -> None:
         self.phases.append({"phase": phase, "text": text})

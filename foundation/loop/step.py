@@ -64,11 +64,19 @@ class Step(ABC):
     @abstractmethod
     def act(self, slot: Slot) -> None: ...
 
+    def result(self) -> Json:
+        """What acting gave that the caller is to have."""
+        return {}
+
     def read_back(self) -> None:
         """Raise unless the change can be seen by another path."""
 
     @abstractmethod
     def undo(self, slot: Slot) -> None: ...
+
+    def undo_premises(self) -> dict[Path, str | None]:
+        """The files that a later undo would work on, as they are now."""
+        return {}
 
     def tidy(self, slot: Slot) -> None:
         """Clear away temporary files."""

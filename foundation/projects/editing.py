@@ -1,33 +1,23 @@
-"""What every change to a project shares: editing its file, its skeleton, and the view that follows from them."""
+"""What every change to a project shares: editing its file, and its skeleton."""
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from foundation.loop.changes import Changes
-from foundation.projects.model import Project, ProjectFile, load_project, project_names
-from foundation.projects.views import VIEW, projects_view
+from foundation.loop.session import Session
+from foundation.projects.model import Project
 from foundation.workspace.bundle import Bundle
 from foundation.workspace.markdown import escape
-from foundation.workspace.models import validate
-from foundation.workspace.paths import real
 from foundation.workspace.settings import load_settings
-from foundation.workspace.text import decode
-from foundation.workspace.yaml_reader import parse_yaml
 from foundation.workspace.yaml_writer import edit_yaml
 
 
-def change_project(changes: Changes, project: Project, edit: Callable[[Any], object], message: str) -> Project:
-    """Edit the project's file, bring the view up to date, and commit both."""
+def change_project(
+    session: Session, changes: Changes, project: Project, edit: Callable[[Any], object], message: str
+) -> None:
     changes.edit_text(project.file, lambda text: edit_yaml(text, edit))
-    text = decode(changes.current(real(project.file))[1], project.file)
-    changed = replace(project, declared=validate(parse_yaml(text, project.file), ProjectFile))
-    root = project.root
-    others = [load_project(root, name) for name in project_names(root) if name != project.name]
-    changes.write_text(root.control / VIEW, projects_view([*others, changed], load_settings(root).language))
-    changes.commit(root.control, message)
-    return changed
+    session.settle(changes, message)
 
 
 def add_skeleton(changes: Changes, project: Project) -> None:

@@ -9,9 +9,9 @@ from pydantic import BeforeValidator, Field, PlainValidator, ValidationError, mo
 from foundation.gate.policy_file import RuleEntry, rules_from
 from foundation.gate.rules import Rule
 from foundation.workspace.errors import Invalid, suggest
-from foundation.workspace.models import Model, load, one_or_many
+from foundation.workspace.models import Model, Words, load, one_or_many
 from foundation.workspace.names import matching_name
-from foundation.workspace.paths import is_portable, located, real, yaml_file, yaml_stems
+from foundation.workspace.paths import is_portable, located, real, yaml_file
 from foundation.workspace.root import Root
 
 ENTRY_FILES = ("AGENTS.md", "STATUS.md", "README.md")
@@ -46,7 +46,7 @@ class ProjectFile(Model):
     description: str = ""
     archived: bool = False
     links: Annotated[tuple[Link, ...], BeforeValidator(one_or_many)] = ()
-    routes: dict[str, str] = Field(default_factory=dict)
+    routes: dict[str, Words] = Field(default_factory=dict)
     overrides: Annotated[
         tuple[Annotated[str | RuleEntry, PlainValidator(_override)], ...], BeforeValidator(one_or_many)
     ] = ()
@@ -77,9 +77,18 @@ class Project:
         return [self.folder, *self.links]
 
     @property
+    def profiles(self) -> list[str]:
+        return [name for names in self.declared.routes.values() for name in names]
+
+    @property
     def rules(self) -> tuple[Rule, ...]:
         entries = (override for override in self.declared.overrides if isinstance(override, RuleEntry))
         return rules_from(entries, f"GLOBAL/projects/{self.file.name}")
+
+    @property
+    def has_authority(self) -> bool:
+        """Whether belonging to it decides an account or a risk."""
+        return bool(self.declared.routes or self.rules)
 
     @property
     def overrides(self) -> list[str]:
@@ -89,11 +98,11 @@ class Project:
 
 
 def project_names(root: Root) -> list[str]:
-    return yaml_stems(root.projects)
+    return root.files.stems(root.projects)
 
 
 def load_project(root: Root, name: str) -> Project:
-    return Project(root, name, load(yaml_file(root.projects, name), ProjectFile))
+    return Project(root, name, load(yaml_file(root.projects, name), ProjectFile, root.files.text))
 
 
 def load_projects(root: Root) -> list[Project]:

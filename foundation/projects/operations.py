@@ -54,7 +54,7 @@ class AddProject:
         changes = Changes()
         add_skeleton(changes, project)
         changes.write(project.file, b"# What this file can hold: docs/formats.md in foundation's repository.\n")
-        change_project(changes, project, describe, f"Add project {name}")
+        change_project(session, changes, project, describe, f"Add project {name}")
         where = quoted(shown(folders[0] if folders else project.folder))
         return Plan(
             self.name,
@@ -94,7 +94,7 @@ class LinkProject:
         if not self.paths:
             raise Invalid("No folder was named.", hint=f"Run `foundation project link {quoted(project.name)} FOLDER`.")
         session.report("Observe", f"{project.name} has {counted(len(project.declared.links), 'linked folder')}")
-        needs_person = "changes a routed project's links" if project.declared.routes else None
+        needs_person = "changes the links of a project with routes or rules" if project.has_authority else None
         changes = Changes()
         if self.remove:
             folders = [real(absolute(path, session.folder)) for path in self.paths]
@@ -103,14 +103,14 @@ class LinkProject:
                 return nothing_to_do(f"{project.name} has no such link.")
             title = f"Unlink {counted(len(gone), 'folder')} from {project.name}"
             needs_person = needs_person or _routed_owner(project, [folder.parent for folder in folders])
-            change_project(changes, project, lambda file: _remove_links(file, gone), title)
+            change_project(session, changes, project, lambda file: _remove_links(file, gone), title)
         else:
             folders = [folder for folder in _linkable(self.paths, session) if folder not in project.links]
             if not folders:
                 return nothing_to_do(f"That is linked to {project.name} already.")
             title = f"Link {counted(len(folders), 'folder')} to {project.name}"
             needs_person = _takes_from_others(project, folders) or needs_person
-            change_project(changes, project, lambda file: _add_links(file, project, folders), title)
+            change_project(session, changes, project, lambda file: _add_links(file, project, folders), title)
         session.report("Diagnose", "only the project's file changes; the folders are not touched")
         notes = [] if self.remove else _notes(folders, root.path)
         return Plan(self.name, title, root.path, changes.steps, scope, needs_person=needs_person, notes=notes)
@@ -137,7 +137,7 @@ class ArchiveProject:
         title = f"{'Reopen' if self.reopen else 'Archive'} project {project.name}"
         changes = Changes()
         mark = (lambda file: file.pop("archived")) if self.reopen else (lambda file: file.update(archived=True))
-        change_project(changes, project, mark, title)
+        change_project(session, changes, project, mark, title)
         return Plan(
             self.name,
             title,
@@ -181,7 +181,7 @@ def _routed_owner(project: Project, folders: list[Path]) -> str | None:
     places = {name: other.folders for name, other in others.items()}
     for folder in folders:
         owner = others.get(locate(folder, places, project.root.path).project or "")
-        if owner and (owner.declared.routes or owner.rules):
+        if owner and owner.has_authority:
             return f"changes which folders belong to {owner.name}, which has routes or rules of its own"
     return None
 

@@ -36,7 +36,10 @@ def describe_project(project: Project) -> Json:
     ]
     about = {"name": project.name, "description": project.declared.description or None}
     places = {"folder": str(project.folder), "file": str(project.file), "links": links}
-    rest = {"routes": project.declared.routes, "overrides": project.overrides, "next_step": _next_step(project)}
+    routes = {
+        provider: names[0] if len(names) == 1 else list(names) for provider, names in project.declared.routes.items()
+    }
+    rest = {"routes": routes, "overrides": project.overrides, "next_step": _next_step(project)}
     return without_none(about | {"archived": project.declared.archived} | places | rest)
 
 

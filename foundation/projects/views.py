@@ -21,7 +21,7 @@ def projects_view(projects: Iterable[Project], language: Language) -> str:
             project.name + (f" ({archived})" if project.declared.archived else ""),
             project.declared.description,
             ", ".join(link.path for link in project.declared.links),
-            ", ".join(f"{provider}: {profile}" for provider, profile in project.declared.routes.items()),
+            ", ".join(f"{provider}: {' '.join(names)}" for provider, names in project.declared.routes.items()),
         ]
         for project in sorted(projects, key=lambda project: (project.declared.archived, project.name))
     ]

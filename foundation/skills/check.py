@@ -7,8 +7,8 @@ from pathlib import Path
 
 from foundation.gate.places import Places
 from foundation.gate.policy import Policy
-from foundation.gate.policy_file import built_in_policy
 from foundation.gate.risk import Risk
+from foundation.identity.provider import shipped_policy
 from foundation.loop.outcome import Json, Outcome
 from foundation.loop.problems import Problem, verdict
 from foundation.loop.session import Session
@@ -48,7 +48,7 @@ def check_skills(target: str | None, session: Session) -> Outcome:
     try:
         policy = session.scope(session.root.path).policy
     except Invalid:
-        policy = built_in_policy()  # A skill can be checked where there is no root, such as in its own CI.
+        policy = shipped_policy()  # A skill can be checked where there is no root, such as in its own CI.
     problems = [problem for skill in skills for problem in problems_of(skill, policy)]
     outcome = verdict(problems, f"Checked {counted(len(skills), 'skill')}", Invalid)
     outcome.data["skills"] = [skill.name for skill in skills]

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, fie
 
 from foundation.gate.policy_file import Level
 from foundation.loop.commands import DEFAULT_TIMEOUT
-from foundation.loop.expressions import ExpressionError, variables_in
+from foundation.loop.expressions import ExpressionError, is_one_expression, variables_in
 from foundation.skills.inputs import checked_schema
 from foundation.workspace import clock
 from foundation.workspace.errors import suggest
@@ -17,7 +17,9 @@ from foundation.workspace.text import read_text
 from foundation.workspace.yaml_reader import Bare, Document, parse_yaml
 
 VERSION = 1
-VARIABLES = ("inputs", "observed", "skill", "project", "folder", "language", "item")
+VARIABLES = ("inputs", "observed", "skill", "project", "profile", "folder", "language", "item")
+SPREAD = "\0*"  # Marks a command that is given as one expression for the whole list. No file can hold this.
+_LIST_OR_EXPRESSION = WithJsonSchema({"type": ["array", "string"], "minItems": 1, "pattern": r"^\{\{"})
 _SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
 
 
@@ -47,6 +49,8 @@ def _seconds(value: Any) -> float:
 
 
 def _argv(value: Any) -> Any:
+    if isinstance(value, str) and is_one_expression(value):
+        return [f"{SPREAD}{value}"]
     if isinstance(value, str):
         raise fault("`run` is a list of arguments; there is no shell.", "Write it as [git, status], or [sh, -c, TEXT].")
     return value
@@ -54,17 +58,18 @@ def _argv(value: Any) -> Any:
 
 Template = Annotated[str, _parsing(is_expression=False), _SCALAR]
 Expression = Annotated[str, _parsing(is_expression=True), _SCALAR]
-Argv = Annotated[tuple[Template, ...], BeforeValidator(_argv), Field(min_length=1)]
+Argv = Annotated[tuple[Template, ...], BeforeValidator(_argv), Field(min_length=1), _LIST_OR_EXPRESSION]
 Seconds = Annotated[float, BeforeValidator(_seconds), WithJsonSchema({"type": ["number", "string"]})]
 
 
 class Running(Model):
     run: Argv | None = Field(None, description="The program and its arguments. Each element is exactly one argument.")
+    remote: Argv | None = Field(None, description="As `run`, on the server of the contract's ssh profile.")
     stdin: Template | None = Field(None, description="Text for the program's standard input.")
     timeout: Seconds = Field(DEFAULT_TIMEOUT, description="When to end the program and all that it started.")
     retry: bool = Field(False, description="Try again after 1, 3 and 10 seconds. Only for what is safe to repeat.")
 
-    KINDS: ClassVar[tuple[str, ...]] = ("run",)
+    KINDS: ClassVar[tuple[str, ...]] = ("run", "remote")
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
@@ -80,9 +85,10 @@ class Conditional(Running):
 
 class Reading(Conditional):
     read: Template | None = Field(None, description="A text file to read. `code` is 1 if there is none.")
+    fetch: Template | None = Field(None, description="A URL to get, or tcp://HOST:PORT. `code` is 0 if it answers.")
     risk: Level | None = Field(None, description="Always L0.")
 
-    KINDS = ("run", "read")
+    KINDS = ("run", "remote", "read", "fetch")
 
     @field_validator("risk")
     @classmethod
@@ -123,14 +129,14 @@ class Action(Conditional):
     undo: Running | None = None
     irreversible: Template | None = Field(None, description="Why the step has no undo.")
 
-    KINDS = ("run", "write")
+    KINDS = ("run", "remote", "write")
 
     @model_validator(mode="after")
     def _says_how_to_undo(self) -> Self:
         given = (self.undo is not None) + bool(self.irreversible)
         if self.write and given:
             raise fault("a `write` step undoes itself.", "Remove `undo` and `irreversible` from it.")
-        if self.run and given != 1:
+        if not self.write and given != 1:
             fix = "Add `undo: {run: [...]}`, or `irreversible:` with the reason."
             raise fault("an act step needs exactly one of `undo` or `irreversible`.", fix)
         return self
@@ -147,6 +153,7 @@ class Verification(Reading):
 class Steps(Model):
     contract: int = Field(VERSION, description="The version of this format.")
     inputs: dict[str, Any] | None = Field(None, description="A JSON Schema of type object.")
+    profile: str | None = Field(None, description="A provider. Every step runs as the profile that is routed for it.")
     requires: Words = Field((), description="Programs that must be on the PATH.")
     observe: dict[str, Observation] = Field(default_factory=dict)
     diagnose: tuple[Diagnosis, ...] = ()
@@ -202,7 +209,7 @@ def contract_schema() -> dict[str, Any]:
     schema = Contract.model_json_schema()
     for model in (Running, Observation, Action, Verification):
         schema["$defs"][model.__name__] |= one_of(*model.KINDS)
-    schema["$defs"]["Action"]["dependentSchemas"] = {"run": one_of("undo", "irreversible")}
+    schema["$defs"]["Action"]["dependentSchemas"] = dict.fromkeys(Running.KINDS, one_of("undo", "irreversible"))
     schema["$defs"]["Diagnosis"] |= one_of("stop", "done")
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

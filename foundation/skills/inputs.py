@@ -86,17 +86,6 @@ def _converted(text: str, schema: Any) -> Any:
     return str(text) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def parse_pairs(pairs: Sequence[str], option: str) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for pair in pairs:
-        key, equals, value = pair.partition("=")
-        if not (key and equals):
-            refuse_secret(pair, f"the value of {option}")
-            raise Invalid(f"`{pair}` is not KEY=VALUE.", hint=f"Write {option} KEY=VALUE.")
-        found.setdefault(key, []).append(value)
-    return found
-
-
 def resolve_inputs(given: Mapping[str, Sequence[str]], schema: Mapping[str, Any]) -> dict[str, Any]:
     """The inputs with their types and defaults, checked against the schema."""
     properties = schema.get("properties", {})
@@ -135,6 +124,8 @@ def _validate(inputs: dict[str, Any], schema: Mapping[str, Any], takes: str) -> 
         error = best_match(Draft202012Validator(schema, registry=Registry()).iter_errors(inputs))
     except (Unresolvable, RecursionError) as cause:
         raise Invalid(f"The contract's `inputs` has a bad `$ref`: {cause}.", hint="Refer to its own `$defs`.") from None
+    if error is not None and error.validator == "minProperties" and not error.path:
+        raise Invalid("This skill needs an input.", hint=f"Give each as --input KEY=VALUE. {takes}")
     if error is not None:
         subject = f"The input `{error.path[0]}` is" if error.path else "The inputs are"
         raise Invalid(f"{subject} not valid: {error.message}.", hint=f"Give each as --input KEY=VALUE. {takes}")

@@ -1,21 +1,23 @@
 """Takes a contract through Observe and Diagnose, and turns its act and verify steps into a plan."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from foundation.gate.places import may_hold_secrets
 from foundation.gate.risk import Risk
 from foundation.loop.changes import Changes
 from foundation.loop.commands import Command, CommandStep, judge
 from foundation.loop.expressions import ExpressionError, evaluate, holds, render
 from foundation.loop.outcome import Json, Outcome, nothing_to_do, without_none
 from foundation.loop.plan import Plan, fingerprint
-from foundation.loop.probes import Probe, expectation, result_digest
+from foundation.loop.probes import Address, Probe, doubts_about_undo, expectation, result_digest
 from foundation.loop.scope import Scope
 from foundation.loop.session import Session
 from foundation.loop.step import Check
-from foundation.skills.contract import Action, Reading, Running, Steps, Verification, Write
+from foundation.skills.contract import SPREAD, Action, Reading, Running, Steps, Verification, Write
 from foundation.skills.library import Skill
 from foundation.workspace.errors import Invalid, Refused
 from foundation.workspace.paths import absolute, real, shown
@@ -30,11 +32,13 @@ class Planner:
     skill: Skill
     steps: Steps
     inputs: Json
+    profile: Json | None
     scope: Scope
     session: Session
     trusted: bool
     changes: Changes = field(default_factory=Changes)
     observed: list[Json] = field(default_factory=list)
+    stable: list[tuple[Probe, str]] = field(default_factory=list)
     premises: dict[Path, str | None] = field(default_factory=dict)
     written: list[Path] = field(default_factory=list)
     commits: dict[Path, str] = field(default_factory=dict)
@@ -46,9 +50,14 @@ class Planner:
             "observed": {},
             "skill": {"name": self.skill.name, "folder": str(self.skill.folder)},
             "project": {"name": scope.project, "folder": str(scope.project_folder)} if scope.project else None,
+            "profile": self.profile,
             "folder": str(scope.folder),
             "language": load_settings(scope.root).language,
         }
+
+    @property
+    def profile_name(self) -> str | None:
+        return self.profile["name"] if self.profile else None
 
     def plan(self, operation: str, about: Json) -> Plan | Outcome:
         self._observe()
@@ -57,20 +66,23 @@ class Planner:
         for action in self.steps.act:
             for variables in self._repeats(action):
                 self._act(action, variables)
-        if self.steps.act and not self.changes.steps:
+        acts = bool(self.changes.steps)
+        if self.steps.act and not acts and not self.steps.report:
             self.session.report("Diagnose", "no step would change anything")
             return nothing_to_do("No step would change anything.")
         for repository, message in self.commits.items():
+            if repository == self.scope.root.control:
+                self.session.derive(self.session, self.changes)
             self.changes.commit(repository, message)
         checks = [self._check(step, variables) for step in self.steps.verify for variables in self._repeats(step)]
-        if self.steps.act and not checks:
+        if acts and not checks:
             hint = "Loosen the `when` of a verify step, so that every run is read back."
             raise Invalid(f"{self.skill.name} would act, but none of its verify steps applies.", hint=hint)
-        self.session.report("Diagnose", "there is work to do" if self.steps.act else "this skill only reads")
+        self.session.report("Diagnose", "there is work to do" if acts else "this run only reads")
         guarded = [shown(path) for path in self.written if self.scope.places.is_guarded(path)]
         data = {
-            "report": self._text(self.steps.report),
-            "observed": None if self.steps.act else self.variables["observed"],
+            "report": (report := self._text(self.steps.report) or None),
+            "observed": None if acts or report else self.variables["observed"],
         }
         return Plan(
             operation,
@@ -80,8 +92,15 @@ class Planner:
             self.scope,
             checks=checks,
             project=self.scope.project,
-            request={"folder": str(self.scope.folder), "skill": about, "inputs": self.inputs},
+            request={
+                "folder": str(self.scope.folder),
+                "skill": about,
+                "inputs": self.inputs,
+                "profile": self.profile_name,
+            },
+            grant={"skill": self.skill.name, "hash": about["hash"]} if self.trusted else None,
             observed=self.observed,
+            doubts_about_undo=lambda: doubts_about_undo(self.stable),
             variables=self.variables,
             premises={self.skill.folder: about["hash"], **self.premises},
             confirm=self.scope.root.control in self.commits,
@@ -103,6 +122,7 @@ class Planner:
                 self.premises[probe.source] = fingerprint(probe.source)
             self.session.report("Observe", probe.line)
             result = self.variables["observed"][name] = probe.observe()
+            self.stable += [] if step.volatile else [(probe, result_digest(result))]
             self.observed.append(
                 {"name": name, **probe.describe()} | ({} if step.volatile else {"digest": result_digest(result)})
             )
@@ -131,7 +151,9 @@ class Planner:
         if action.write:
             self._write(action.write, action.risk or Risk.L1, variables)
             return
-        command = self._command(action, action.risk, variables)
+        # L1 means reversible. Only a trusted contract can declare that a step without an undo is harmless.
+        declared = action.risk if self.trusted or action.undo else max(action.risk or Risk.L2, Risk.L2)
+        command = self._command(action, declared, variables)
         undo = action.undo and self._command(action.undo, action.risk, variables)
         self.premises |= command.named_files() | (undo.named_files() if undo else {})
         self.changes.steps.append(CommandStep(command, undo or mask(render(action.irreversible or "", variables))))
@@ -167,7 +189,19 @@ class Planner:
 
     def _probe(self, step: Reading, variables: Json, *, is_before: bool, find_secrets: bool = False) -> Probe:
         if step.read is not None:
-            return Probe(real(absolute(render(step.read, variables), self.scope.folder)), step.retry)
+            path = real(absolute(render(step.read, variables), self.scope.folder))
+            if may_hold_secrets(str(path)) and not self.trusted:
+                raise Refused(
+                    f"{shown(path)} may hold secrets, so only a trusted contract reads it.", hint="Leave it out."
+                )
+            return Probe(path, step.retry)
+        if step.fetch is not None and not self.trusted:
+            raise Refused(
+                "Only a trusted contract may `fetch`, as an address can carry data out.", hint="Use an act step."
+            )
+        if step.fetch is not None:
+            refuse_secret(url := render(step.fetch, variables), "the address")
+            return Probe(Address(url, step.timeout), step.retry)
         command = self._command(step, Risk.L0, variables)
         if command.risk is Risk.L0:
             return Probe(command, step.retry, find_secrets)
@@ -185,13 +219,34 @@ class Planner:
         )
 
     def _command(self, step: Running, declared: Risk | None, variables: Json) -> Command:
-        argv = [render(word, variables) for word in step.run or ()]
+        argv = _arguments(step.run or step.remote or (), variables)
+        if step.remote and not (self.profile and self.profile["provider"] == "ssh"):
+            raise Invalid("A `remote` step needs a server.", hint="Add `profile: ssh` to the contract.")
+        if step.remote:
+            # Quoted for the server's shell, so that each element is still one argument there.
+            argv = ["ssh", str(self.profile_name), shlex.join(argv)]
         stdin = None if step.stdin is None else render(step.stdin, variables)
         # Without the person's rules we cannot tell what they would forbid, so only the known reads go through.
         trusted = self.trusted and not self.scope.policy.fault
         return judge(
-            argv, self.scope, declared=declared, trusted=trusted, timeout=step.timeout, retry=step.retry, stdin=stdin
+            argv,
+            self.scope,
+            declared=declared,
+            trusted=trusted,
+            timeout=step.timeout,
+            retry=step.retry,
+            stdin=stdin,
+            profile=self.profile_name,
         )
 
     def _text(self, template: str | None, variables: Json | None = None) -> str | None:
         return template and mask(render(template, variables or self.variables)).strip()
+
+
+def _arguments(words: tuple[str, ...], variables: Json) -> list[str]:
+    if not words[0].startswith(SPREAD):
+        return [render(word, variables) for word in words]
+    expression = words[0].removeprefix(SPREAD)
+    if not isinstance(argv := evaluate(expression, variables), list | tuple):
+        raise ExpressionError(f"`{expression}` does not give a list of arguments.", hint="Write the command as a list.")
+    return [str(word) for word in argv]

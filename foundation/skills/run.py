@@ -10,13 +10,14 @@ from foundation.loop.outcome import Outcome
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.skills.contract import Steps, load_contract
-from foundation.skills.inputs import parse_pairs, resolve_inputs
+from foundation.skills.inputs import resolve_inputs
 from foundation.skills.library import Skill, find_skill
 from foundation.skills.planner import Planner
 from foundation.skills.trust import is_trusted
 from foundation.workspace.disk import digest
 from foundation.workspace.errors import Invalid, Refused
 from foundation.workspace.models import validate
+from foundation.workspace.pairs import parse_pairs
 from foundation.workspace.paths import quoted, shown
 from foundation.workspace.process import find_program
 from foundation.workspace.secret_shapes import refuse_secret
@@ -32,6 +33,7 @@ class RunSkill:
     inputs: Sequence[str] = ()
     steps: str | None = None  # The text is saved with the plan, as the file is often a temporary one.
     steps_file: str | None = None
+    profile: str | None = None
 
     def plan(self, session: Session) -> Plan | Outcome:
         scope = session.scope()
@@ -50,7 +52,8 @@ class RunSkill:
             raise Refused(message, hint="Install it, then run the skill again.", code="missing_tool")
         schema = steps.inputs or {"additionalProperties": self.steps is not None}
         inputs = resolve_inputs(parse_pairs(self.inputs, "--input"), schema)
-        return Planner(skill, steps, inputs, scope, session, trusted=self.steps is None).plan(self.name, about)
+        profile = scope.router.profile(steps.profile, self.profile) if steps.profile or self.profile else None
+        return Planner(skill, steps, inputs, profile, scope, session, trusted=self.steps is None).plan(self.name, about)
 
     def _contract(self, skill: Skill, session: Session) -> Steps:
         if not skill.has_contract:

@@ -10,7 +10,7 @@ from foundation.workspace import process
 from foundation.workspace.errors import Failed
 
 # A git hook that calls us has these set, and they would point our commands at its repository.
-_REPOSITORY_VARIABLES = re.compile(
+REPOSITORY_VARIABLES = re.compile(
     r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|NAMESPACE|PREFIX"
     r"|\w+_PATHSPECS)"
 )
@@ -32,9 +32,9 @@ def git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None, std
     )
 
 
-def ask_git(folder: Path, *arguments: str) -> str | None:
+def ask_git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> str | None:
     """The answer to a question that git may not have one for."""
-    result = _run(folder, arguments, None, None)
+    result = _run(folder, arguments, env, None)
     return result.out.rstrip("\n") if result.code == 0 else None
 
 
@@ -52,5 +52,5 @@ def remote_of(folder: Path) -> str | None:
 def _run(
     folder: Path, arguments: tuple[str, ...], env: Mapping[str, str] | None, stdin: bytes | None
 ) -> process.Result:
-    inherited = {name: value for name, value in os.environ.items() if not _REPOSITORY_VARIABLES.fullmatch(name)}
+    inherited = {name: value for name, value in os.environ.items() if not REPOSITORY_VARIABLES.fullmatch(name)}
     return process.run(["git", *arguments], folder, timeout=120, env=inherited | _QUIET | dict(env or {}), stdin=stdin)

@@ -1,6 +1,7 @@
 """Machine state: what belongs to this computer rather than to the root, and the one lock."""
 
 import contextlib
+import sys
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -25,6 +26,7 @@ class Machine:
         self.state = real(platformdirs.user_state_dir("foundation", appauthor=False))
         self.config = real(platformdirs.user_config_dir("foundation", appauthor=False))
         self.roots_file = self.config / "roots.json"
+        self.launchers = self.config / "launchers"
 
     def owns(self, path: Path) -> bool:
         return path.is_relative_to(self.state) or path.is_relative_to(self.config)
@@ -67,3 +69,8 @@ def file_lock(path: Path) -> "BaseFileLock":
     from filelock import FileLock
 
     return FileLock(path, mode=PRIVATE_FILE)
+
+
+def own_command() -> list[str]:
+    """How git, a launcher or a host starts this very installation. `-P` keeps their folder off the import path."""
+    return [sys.executable, "-P", "-m", "foundation"]

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from foundation.workspace.text import one_line, printable
 
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
+_HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
+_UNDERLINE = re.compile(r" {0,3}(=+|--+) *$")
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 
 
@@ -43,30 +44,42 @@ def with_section(text: str, names: Sequence[str], body: str) -> str:
 
 def _contained(lines: list[str]) -> list[str]:
     """Escape what would end the section early or swallow the sections after it."""
-    if any(heading == "end" for _, _, heading in _headings([*lines, "# end"])):
-        headings = {index for index, _, _ in _headings(lines)}
+    found = list(_headings([*lines, "", "# end"]))
+    if found and found[-1][0].stop > len(lines):
+        marked = {span.stop - 1 for span, _ in found}
     else:
-        headings = {index for index, line in enumerate(lines) if _HEADING.match(line) or _FENCE.match(line)}
-    return ["\\" + line.lstrip() if index in headings else line for index, line in enumerate(lines)]
+        marked = {
+            index
+            for index, line in enumerate(lines)
+            if any(mark.match(line) for mark in (_HEADING, _FENCE, _UNDERLINE))
+        }
+    return ["\\" + line.lstrip() if index in marked else line for index, line in enumerate(lines)]
 
 
 def _span(lines: list[str], names: Sequence[str]) -> slice | None:
+    """It ends at the next heading of any level: a subsection is not ours to replace."""
     wanted = {name.casefold() for name in names}
     headings = list(_headings(lines))
-    for position, (index, level, title) in enumerate(headings):
+    for position, (span, title) in enumerate(headings):
         if title.casefold() in wanted:
-            later = (start for start, depth, _ in headings[position + 1 :] if depth <= level)
-            return slice(index + 1, next(later, len(lines)))
+            return slice(span.stop, next((later.start for later, _ in headings[position + 1 :]), len(lines)))
     return None
 
 
-def _headings(lines: list[str]) -> Iterator[tuple[int, int, str]]:
-    fence = ""
+def _headings(lines: list[str]) -> Iterator[tuple[range, str]]:
+    """Each heading's lines and its title."""
+    fence, previous = "", ""
     for index, line in enumerate(lines):
+        text = ""
         if mark := _FENCE.match(line):
             fence = "" if fence and mark[1].startswith(fence) else fence or mark[1]
         elif not fence and (heading := _HEADING.match(line)):
-            yield index, len(heading[1]), heading[2].strip(" \t#:：")
+            yield range(index, index + 1), heading[1].strip(" \t#:：")
+        elif previous and _UNDERLINE.match(line):
+            yield range(index - 1, index + 1), previous.strip(" :：")
+        elif not fence:
+            text = line.strip()
+        previous = text
 
 
 def generated_page(title: str, source: str, body: str, language: str) -> str:

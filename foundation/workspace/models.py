@@ -1,9 +1,12 @@
 """Checks a YAML document against a model, and reports the first fault with its file, line and fix."""
 
+import re
+import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, WithJsonSchema, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from foundation.workspace.errors import BadFile, suggest
@@ -42,6 +45,21 @@ TEXT_OR_LIST = WithJsonSchema({"type": ["string", "array"], "items": {"type": "s
 
 Words = Annotated[tuple[str, ...], BeforeValidator(one_or_many), TEXT_OR_LIST]
 
+
+def _split(value: Any) -> Any:
+    return words_of(value) if isinstance(value, str) else value
+
+
+def words_of(text: str) -> list[str]:
+    try:
+        return shlex.split(re.sub(r"[\xa0\u3000]", " ", text))
+    except ValueError:
+        raise fault(f"a quote is not closed in `{text}`.", "Close it, or write the words as a list.") from None
+
+
+# A command, as a list or as one line.
+CommandWords = Annotated[tuple[str, ...], BeforeValidator(_split), Field(min_length=1)]
+
 M = TypeVar("M", bound=BaseModel)
 
 _EXPECTED = {
@@ -56,8 +74,8 @@ _EXPECTED = {
 }
 
 
-def load(path: Path, model: type[M]) -> M:
-    return validate(parse_yaml(read_text(path), path), model)
+def load(path: Path, model: type[M], read: Callable[[Path], str] = read_text) -> M:
+    return validate(parse_yaml(read(path), path), model)
 
 
 def validate(document: Document, model: type[M]) -> M:

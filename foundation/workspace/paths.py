@@ -45,7 +45,8 @@ def shown(path: Path | str) -> str:
 def quoted(word: object) -> str:
     """One word of a command that we suggest, ready to paste into a shell."""
     text = str(word)
-    return text if re.fullmatch(r"(~/)?[\w@%+=:,./-]+", text) else shlex.quote(text)
+    home, rest = ("~/", text[2:]) if text.startswith("~/") and text[2:] else ("", text)
+    return home + (rest if re.fullmatch(r"[\w@%+=:,./-]+", rest) else shlex.quote(rest))
 
 
 def command_line(argv: list[str] | tuple[str, ...]) -> str:

@@ -62,7 +62,8 @@ def run(
     child = start(argv, folder, env, subprocess.DEVNULL if stdin is None else subprocess.PIPE, own_group=True)
     out, err = _Buffer(child), _Buffer(child)
     try:
-        pumps = pump(child, stdin, sink or out.add, err.add)
+        feed(child, stdin)
+        pumps = [Pump(pipe, to) for pipe, to in ((child.stdout, sink or out.add), (child.stderr, err.add)) if pipe]
         if not _ends_within(child, timeout):
             raise CutShort(
                 f"`{command_line(list(argv))}` did not end within {timeout:g} seconds, and was stopped.",
@@ -79,7 +80,14 @@ def run(
 
 
 def start(
-    argv: Sequence[str], folder: Path, env: Mapping[str, str] | None, stdin: int | None, *, own_group: bool
+    argv: Sequence[str],
+    folder: Path,
+    env: Mapping[str, str] | None,
+    stdin: int | None,
+    *,
+    own_group: bool,
+    stdout: int | None = subprocess.PIPE,
+    stderr: int | None = subprocess.PIPE,
 ) -> "subprocess.Popen[bytes]":
     program = find_program(argv[0], folder, env)
     if program is None:
@@ -91,8 +99,8 @@ def start(
             cwd=folder,
             env=env,
             stdin=stdin,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stdout=stdout,
+            stderr=stderr,
             bufsize=0,
             start_new_session=own_group,
         )
@@ -120,16 +128,15 @@ class Pump(threading.Thread):
                 self.delivering = False
 
 
-def pump(child: "subprocess.Popen[bytes]", stdin: bytes | None, out: Sink, err: Sink) -> list[Pump]:
-    def feed(pipe: IO[bytes], data: bytes) -> None:
+def feed(child: "subprocess.Popen[bytes]", data: bytes | None) -> None:
+    def write(pipe: IO[bytes]) -> None:
         with contextlib.suppress(OSError), pipe:
-            rest = memoryview(data)
+            rest = memoryview(data or b"")
             while rest:
                 rest = rest[pipe.write(rest) :]
 
     if child.stdin:
-        threading.Thread(target=feed, args=(child.stdin, stdin or b""), daemon=True).start()
-    return [Pump(pipe, sink) for pipe, sink in ((child.stdout, out), (child.stderr, err)) if pipe]
+        threading.Thread(target=write, args=(child.stdin,), daemon=True).start()
 
 
 def drain(pumps: list[Pump]) -> None:

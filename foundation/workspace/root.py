@@ -2,21 +2,33 @@
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from foundation.workspace.disk import read_json
 from foundation.workspace.errors import Invalid
 from foundation.workspace.machine import Machine
-from foundation.workspace.paths import absolute, quoted, real, yaml_file
+from foundation.workspace.paths import absolute, quoted, real, yaml_file, yaml_stems
+from foundation.workspace.text import read_text
 
 DEFAULT_ROOT = "~/Agent"
 SKILLS = Path(".agents/skills")
 
 
+class Files:
+    """How a root's settings are read. A planner stands in for this to see the root as its plan will leave it."""
+
+    def text(self, path: Path) -> str:
+        return read_text(path)
+
+    def stems(self, folder: Path) -> list[str]:
+        return yaml_stems(folder)
+
+
 @dataclass(frozen=True)
 class Root:
     path: Path
+    files: Files = field(default_factory=Files, compare=False)
 
     @property
     def control(self) -> Path:
@@ -38,6 +50,14 @@ class Root:
     @property
     def projects(self) -> Path:
         return self.control / "projects"
+
+    @property
+    def profiles(self) -> Path:
+        return self.control / "profiles"
+
+    @property
+    def providers(self) -> Path:
+        return self.control / "providers"
 
     @property
     def skills(self) -> Path:

@@ -1,5 +1,6 @@
-"""Recognises text that looks like a credential. It goes by shape, so it misses re-encoded and unusual secrets."""
+"""Recognises secrets: those that this process has been handed, and text that is shaped like a credential."""
 
+import base64
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -39,7 +40,27 @@ class Sighting(NamedTuple):
     end: int
 
 
-def sightings(text: str) -> Iterator[Sighting]:
+KNOWN: set[str] = set()
+_SHORTEST = 6  # Masking anything shorter would shred ordinary text.
+
+
+def remember(secret: str) -> None:
+    """From now on `secret` is masked and refused everywhere, also in the two encodings that tools print most."""
+    from urllib.parse import quote
+
+    if len(secret) >= _SHORTEST:
+        raw = secret.encode("utf-8", "surrogateescape")
+        KNOWN.update((secret, quote(raw, safe=""), base64.b64encode(raw).decode()[: len(raw) // 3 * 4]))
+
+
+def sightings(text: str, *, known_only: bool = False) -> Iterator[Sighting]:
+    for secret in tuple(KNOWN):
+        yield from (Sighting("a profile's secret", *match.span()) for match in re.finditer(re.escape(secret), text))
+    if not known_only:
+        yield from _shaped(text)
+
+
+def _shaped(text: str) -> Iterator[Sighting]:
     for kind, pattern in _PATTERNS.items():
         for match in pattern.finditer(text):
             group = match.lastgroup or 0
@@ -61,9 +82,9 @@ def first_secret(text: str) -> tuple[str, int] | None:
     return (found.kind, text.count("\n", 0, found.start) + 1) if found else None
 
 
-def mask(text: str) -> str:
+def mask(text: str, *, known_only: bool = False) -> str:
     pieces, position = [], 0
-    for found in sorted(sightings(text), key=lambda sighting: sighting.start):
+    for found in sorted(sightings(text, known_only=known_only), key=lambda sighting: sighting.start):
         if found.start >= position:
             pieces += [text[position : found.start], MASK]
         position = max(position, found.end)
@@ -85,6 +106,6 @@ def refuse_secret(text: str, what: str) -> None:
         where = f"Line {line} of {what}" if "\n" in text else what[0].upper() + what[1:]
         raise Refused(
             f"{where} holds what looks like {kind}. Secrets are kept out of files, plans and logs.",
-            hint="Take it out, and have the command read it from its environment.",
+            hint="Take it out. Store it with `foundation secret set PROFILE KEY`, or refer to it as env:NAME.",
             code="secret",
         )

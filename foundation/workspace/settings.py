@@ -2,12 +2,11 @@
 
 from typing import Any, Literal
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from foundation.workspace.errors import Refused
 from foundation.workspace.models import Model, fault, validate
 from foundation.workspace.root import Root
-from foundation.workspace.text import read_text
 from foundation.workspace.yaml_reader import parse_yaml
 
 FORMAT = 1
@@ -35,6 +34,7 @@ class Settings(Model):
     format: int
     language: Language = "en"
     timezone: str = "UTC"
+    defaults: dict[str, str] = Field(default_factory=dict)  # For each provider, the profile used outside projects.
 
     @field_validator("format")
     @classmethod
@@ -59,7 +59,7 @@ class Settings(Model):
 
 
 def load_settings(root: Root) -> Settings:
-    document = parse_yaml(read_text(root.settings_file), root.settings_file)
+    document = parse_yaml(root.files.text(root.settings_file), root.settings_file)
     if document.value is None:
         raise document.fault((), "the file is empty.", f"Write at least `format: {FORMAT}`.")
     # Checked before the keys, as a newer format will have keys that we do not know.

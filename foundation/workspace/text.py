@@ -101,7 +101,9 @@ def _spelled(run: re.Match[str]) -> str:
     text = run[0]
     # A joiner between two symbols is part of an emoji. Anywhere else it only hides.
     plain = "\xa0\u3000" + ("\u200d" if text[0] != "\u200d" != text[-1] else "")
-    return "".join(char if char.isprintable() or char in plain else char.encode("unicode_escape").decode() for char in text)
+    return "".join(
+        char if char.isprintable() or char in plain else char.encode("unicode_escape").decode() for char in text
+    )
 
 
 def one_line(text: str) -> str:

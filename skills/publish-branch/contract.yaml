@@ -79,4 +79,4 @@ verify:
     expect: observed.local.out.split() | join('\t') in result.out.splitlines()
 
 unverified: Whatever the remote does with the commits, such as running its CI.
-next: Look at the remote's checks, and update STATUS.md with `foundation run project-handoff`.
+next: Look at the remote's checks, and update STATUS.md with `foundation run project-handoff --input next=TEXT`.

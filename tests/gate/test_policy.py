@@ -3,8 +3,10 @@ import shlex
 import pytest
 
 from foundation.gate.places import Places
-from foundation.gate.policy_file import built_in_policy
 from foundation.gate.shell import parts_of_script
+from foundation.identity.provider import shipped_policy
+from tests.support.contracts import PASSES, note
+from tests.support.user import AGENT
 
 RISKS = {
     "L0": r"""
@@ -23,12 +25,15 @@ RISKS = {
         git commit -m "push --force"
         git add . && git commit -m x
         git switch -c feature
-        git restore app.txt
         git restore --staged .
         git branch feature
     """,
     "L2": r"""
         frobnicate
+        git restore app.txt
+        git checkout -- src
+        git branch -D old
+        git stash drop
         git push origin main
         git push --force-with-lease origin feature
         git status && curl example.test
@@ -75,6 +80,9 @@ RISKS = {
         find . -exec git push -f \;
         if true; then git reset --hard; fi
         git checkout -- .
+        git restore -SW .
+        git rm -rf .
+        git push --force-with-lease origin HEAD:main
         git clean -fdx
         rm -rf ~/Documents
         rm -rf "$HOME"
@@ -111,7 +119,7 @@ CASES += [
 @pytest.mark.parametrize(("script", "risk"), CASES, ids=[script[:60] for script, _ in CASES])
 def test_every_part_of_a_command_is_judged(home, script, risk):
     places = Places(project=(home / "shop",), guarded=(home / "Agent/GLOBAL/policy.yaml",))
-    judgement = built_in_policy().judge_parts(parts_of_script(script, home / "shop"), places)
+    judgement = shipped_policy().judge_parts(parts_of_script(script, home / "shop"), places)
     assert judgement.strictest()[0].label == risk
 
 
@@ -175,3 +183,17 @@ def test_a_typo_in_a_rule_is_an_error_not_a_default(user, rule, said):
 def test_no_break_spaces_from_a_web_page_do_not_disarm_a_rule(user):
     user.write(user.control / "policy.yaml", "rules:\n  - command: make deploy\n    risk: L3\n".replace(" ", "\xa0"))
     assert explained(user, "make deploy")["risk"] == "L3"
+
+
+def test_a_lease_on_the_default_branch_is_a_force_push(user, shop):
+    assert explained(user, "git push --force-with-lease")["risk"] == "L3"
+    user.git("switch", "-c", "feature")
+    assert explained(user, "git push --force-with-lease")["risk"] == "L2"
+
+
+def test_a_projects_rules_follow_its_folder_and_an_agent_cannot_shed_them(user, shop):
+    file = user.control / "projects/shop.yaml"
+    file.write_text(file.read_text() + "overrides: [{command: git tag, risk: forbidden}]\n")
+    user.skill("tag", act=[note("a", run=["git", "-C", str(shop), "tag", "v1"])], verify=PASSES)
+    assert user.run("run", "tag", cwd=user.home).ending == (4, "refused", "forbidden")
+    assert user.run("project", "link", "shop", shop, "--remove", "--yes", env=AGENT).ending == (3, "waiting", None)

@@ -55,3 +55,10 @@ def test_status_shows_the_rest_when_a_file_is_broken(user, shop):
     assert shown.code == 0
     for part in ("project shop", "Run publish-branch", "Add project shop", "The policy is invalid", "policy.yaml:1"):
         assert part in shown.out
+
+
+def test_a_cure_can_be_pasted_when_the_root_has_a_space_in_its_name(newcomer):
+    newcomer.ok("install", "My Agent", "--yes")
+    (newcomer.home / "My Agent/GLOBAL/policy.yaml").unlink()
+    subprocess.run(newcomer.run("doctor")["error"]["hint"].split("`")[1], shell=True, check=True)
+    assert newcomer.ok("doctor")["data"]["findings"] == []

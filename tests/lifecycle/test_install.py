@@ -94,7 +94,7 @@ def test_a_flawed_template_is_refused(tmp_path, place, flaw, said):
     if flaw:
         (tmp_path / place / "extra.md").write_text(flaw)
     else:
-        (tmp_path / place / "extra.md").symlink_to(tmp_path / "home")
+        (tmp_path / place / "extra.md").symlink_to(tmp_path / "my home")
     with pytest.raises(Refused, match=f"extra.md.*{said}"):
         audited_template(Bundle(tmp_path), "en", "UTC")
 

@@ -145,3 +145,17 @@ def test_changing_the_passphrase_takes_the_old_one(user):
     assert user.terminal("passphrase", answers=["wrong guess"]).code == 4
     assert user.terminal("passphrase", answers=[PASSPHRASE, "another one", "another two"]).code == 2
     assert user.terminal("passphrase", answers=[PASSPHRASE, "another one", "another one"]).code == 0
+
+
+def test_a_denied_plan_does_not_run_even_at_l1(user, shop):
+    plan = user.ok("run", "project-handoff", "--input", "next=No", "--dry-run")["plan"]["id"]
+    user.ok("deny", plan)
+    assert user.run("apply", plan, "--yes").ending == (4, "refused", "denied")
+
+
+def test_a_newer_plan_of_the_same_request_takes_the_older_ones_place(user, shop):
+    user.run("run", "publish-branch")
+    user.commit("more.txt", "more")
+    newer = user.run("run", "publish-branch")["plan"]["id"]
+    user.write(user.state / "plans/deadbeef.json", "[1]")
+    assert [plan["id"] for plan in user.ok("status")["data"]["waiting"]] == [newer]

@@ -158,3 +158,21 @@ def test_the_journal_is_bounded(user, shop, put, monkeypatch, limit, value):
     assert user.run("rollback", runs[0], "--yes").ending == (4, "refused", "irreversible")
     user.ok("rollback", "--yes")
     assert (shop / "notes.txt").read_text() == "6" * 9000
+
+
+@pytest.mark.parametrize("edited", ["app.txt", "moved.txt"])
+def test_an_undo_command_does_not_overwrite_a_later_edit_of_a_file_that_it_names(user, shop, edited):
+    move = {"run": ["mv", "app.txt", "moved.txt"], "risk": "L1", "undo": {"run": ["mv", "moved.txt", "app.txt"]}}
+    user.skill("move", act=[move], verify=PASSES)
+    user.ok("run", "move")
+    user.write(edited, "by hand")
+    assert user.run("rollback", "--yes").ending == (4, "refused", "conflict")
+
+
+def test_an_undo_command_does_not_run_once_the_runs_check_has_stopped_holding(user, shop):
+    tag = {"run": ["git", "tag", "v1"], "undo": {"run": ["git", "tag", "-d", "v1"]}}
+    check = {"run": ["git", "rev-parse", "v1"], "expect": "result.out == observed.head.out"}
+    user.skill("tag", observe={"head": {"run": ["git", "rev-parse", "HEAD"]}}, act=[tag], verify=[check])
+    user.ok("run", "tag")
+    user.git("tag", "-f", "-m", "Notes by hand", "v1")
+    assert user.run("rollback", "--yes").ending == (4, "refused", "conflict")

@@ -282,3 +282,30 @@ def test_handoff_replaces_only_the_sections_that_it_is_given(user, shop):
     assert user.git("status", "--porcelain", cwd=status.parent) == ""
     assert user.ok("run", "project-handoff", *inputs)["status"] == "unchanged"
     assert user.run("run", "project-handoff", *inputs, cwd=user.home).ending == (4, "refused", "stopped")
+
+
+def test_a_failed_run_says_what_it_cannot_vouch_for(user, shop):
+    idle_undo = {"run": ["touch", "made"], "risk": "L1", "undo": {"run": ["true"]}}
+    user.skill("half", observe={"files": {"run": ["ls"]}}, act=[idle_undo, note("b", run=["false"])], verify=PASSES)
+    failed_step, undo = user.run("run", "half")["data"]["unverified"]
+    assert "How much of its work the failed step had done: run false" in failed_step
+    assert "`ls` does not show what it did before" in undo
+
+
+def test_steps_handed_in_neither_read_env_files_nor_pass_as_l1_without_an_undo(user, shop):
+    user.write(".env", "PASSWORD=hunter2")
+    user.write("read.json", json.dumps({"observe": {"it": {"read": ".env"}}}))
+    user.write("write.json", json.dumps({"act": [write(".env", "A=1")], "verify": PASSES}))
+    user.write(
+        "final.json", json.dumps({"act": [{"run": ["git", "add", "."], "irreversible": "No."}], "verify": PASSES})
+    )
+    replies = [user.run("run", "foundation", "--steps", f"{name}.json") for name in ("read", "write", "final")]
+    assert [reply["status"] for reply in replies] == ["refused", "verified", "waiting"]
+    assert not any("hunter2" in reply.text for reply in replies)
+
+
+@pytest.mark.parametrize("following", ["## Next step", "### Decisions", "Notes\n====="])
+def test_handoff_keeps_every_later_section(user, shop, following):
+    status = user.write(user.root / "shop/STATUS.md", f"# Now\n\nold\n\n{following}\n\nkeep me\n")
+    user.ok("run", "project-handoff", "--input", "summary=new")
+    assert status.read_text() == f"# Now\n\nnew\n\n{following}\n\nkeep me\n"

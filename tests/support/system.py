@@ -1,15 +1,49 @@
 """What some tests need of the operating system. Where it is missing they skip, with the reason."""
 
+import contextlib
 import os
 import shutil
+import socket
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
+# `.ci/run` installs servers and hosts into .tools.
+TOOLS_PATH = os.pathsep.join([str(Path(__file__).parents[2] / ".tools/bin"), os.environ["PATH"], "/usr/sbin"])
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextlib.contextmanager
+def serving(argv, port, folder, env=None, **more):
+    """A server of our own on loopback, with a scratch home."""
+    environment = {"PATH": TOOLS_PATH, "HOME": str(folder), "LANG": "C.UTF-8"} | (env or {})
+    with (folder / "server.log").open("ab") as log:
+        server = subprocess.Popen(
+            argv, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **more
+        )
+    try:
+        wait_until(lambda: is_listening(port) or server.poll() is not None)
+        assert server.poll() is None, (folder / "server.log").read_text()
+        yield server
+    finally:
+        server.kill()
+        server.wait()
+
 
 def need(program):
-    return shutil.which(program) or pytest.skip(f"{program} is not installed")
+    return shutil.which(program, path=TOOLS_PATH) or pytest.skip(f"{program} is not installed")
 
 
 def without_privilege():

@@ -1,33 +1,21 @@
-"""Works out the scope of a folder: its project, and the policy with that project's overrides."""
+"""Where a folder is: its project, and the places that the policy cares about."""
 
 from pathlib import Path
 
 from foundation.gate.places import Places
-from foundation.gate.policy_file import load_policy
-from foundation.loop.plan import fingerprint
-from foundation.loop.scope import Scope
-from foundation.loop.session import Session
 from foundation.projects.locate import Location, locate
 from foundation.projects.model import Project, load_project, load_projects, project_names
-from foundation.workspace.paths import real
+from foundation.workspace.machine import Machine
 from foundation.workspace.root import Root
 
 
-def scope_of(session: Session, folder: Path) -> Scope:
-    root, machine, folder = session.root, session.machine, real(folder)
-    policy_files = (root.control / "policy.yaml", root.control / "policy.yml")
-    premises = {file: fingerprint(file) for file in policy_files if file.exists()}
+def whereabouts(root: Root, machine: Machine, folder: Path) -> tuple[Project | None, Places]:
     projects = _candidates(root, folder)
     location = locate(folder, {project.name: project.folders for project in projects}, root.path)
     project = next((project for project in projects if project.name == location.project), None)
-    if project:
-        premises[project.file] = fingerprint(project.file)
     foreign = [path for other in projects if other is not project for path in other.folders]
-    places = Places(
-        _folders(project, location), (*root.guarded(), machine.state, machine.config), (root.path, *foreign)
-    )
-    policy = load_policy(root, project.rules if project else ())
-    return Scope(root, folder, location.project, bool(project and project.declared.archived), places, policy, premises)
+    guarded = (*root.guarded(), machine.state, machine.config)
+    return project, Places(_folders(project, location), guarded, (root.path, *foreign))
 
 
 def _candidates(root: Root, folder: Path) -> list[Project]:

@@ -1,0 +1,53 @@
+"""How profiles and grants read at a terminal."""
+
+from foundation.cli.screen import say, table
+from foundation.loop.outcome import Json
+from foundation.workspace.clock import local_time
+from foundation.workspace.paths import shown
+
+
+def _used_by(one: Json) -> str:
+    return ", ".join(one["projects"] + ["(default)"] * one["default"])
+
+
+def profiles(data: list[Json]) -> None:
+    rows = [[one["name"], one["provider"], one["account"], one["max_risk"], _used_by(one)] for one in data]
+    if rows:
+        table([["Profile", "Provider", "Account", "At most", "Used by"], *rows], headed=True)
+
+
+def profile(data: Json) -> None:
+    rows = [
+        [key.replace("_", " "), data[key]]
+        for key in ("name", "provider", "account", "purpose", "max_risk")
+        if key in data
+    ]
+    rows += [[key, value] for key, value in data["settings"].items()]
+    rows += [[f"secret {key}", source] for key, source in data["secrets"].items()]
+    rows += [["service", f"{one['name']} ({one['runs']}, starts: {one['start']})"] for one in data.get("services", [])]
+    rows += [["allowed", " ".join(words)] for words in data.get("operations", [])]
+    table([*rows, ["used by", _used_by(data) or "nothing"], ["file", shown(data["file"])]])
+
+
+def verified(data: list[Json] | Json) -> None:
+    for one in data if isinstance(data, list) else [data]:
+        if one["verified"]:
+            say(("ok      ", "green"), f"{one['name']} is {one['account']} on {one['provider']}")
+        else:
+            say(("FAILED  ", "bold red"), f"{one['error']['message']}\n        {one['error']['hint']}")
+
+
+def grants(data: list[Json]) -> None:
+    rows = [
+        [
+            one["id"],
+            one.get("project", ""),
+            ", ".join(one["profiles"]),
+            local_time(one["expires"]),
+            one["by"],
+            one["covers"],
+        ]
+        for one in data
+    ]
+    if rows:
+        table([["Grant", "Project", "Profile", "Until", "By", "Covers"], *rows], headed=True)

@@ -1,0 +1,123 @@
+"""Standing permission for L2 plans of one project, profile, and skill or command rule."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from foundation.gate.policy import Judgement
+from foundation.gate.risk import Risk
+from foundation.gate.wrappers import program_name
+from foundation.workspace import clock
+from foundation.workspace.disk import json_digest, read_json, sync_folder, write_json
+from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.machine import Machine
+from foundation.workspace.paths import command_line
+
+Json = dict[str, Any]
+
+LONGEST = timedelta(days=7)
+
+_INTERPRETER = re.compile(
+    r"(ba|z|da|k|a|fi|pw|powers)?sh(ell)?|cmd|python[\d.]*|py|node|deno|bun|ruby|perl|php|lua|eval|login-shell"
+)
+
+
+def grant_length(text: str) -> timedelta:
+    length = clock.duration(text)
+    if not length or length > LONGEST:
+        raise Invalid(
+            f"A grant cannot last `{text}`.", hint=f"Give a length such as 30m or 2h, of {LONGEST.days}d at most."
+        )
+    return length
+
+
+def command_subject(judgement: Judgement, command: Json, files: Callable[[], Mapping[Path, str | None]]) -> Json | None:
+    """What a command's grant names: its rule or, where none knows it, that very command. Never an interpreter."""
+    programs = [command["argv"][0], *(ruling.argv[0] for ruling in judgement.rulings if ruling.argv)]
+    if any(_INTERPRETER.fullmatch(program_name(program)) for program in programs):
+        return None
+    deciding = [ruling for ruling in judgement.rulings if ruling.risk is not Risk.L0]
+    if len(deciding) == 1 and (rule := deciding[0].rule):
+        # Rules that give the same reason for the same subcommand are spellings of one rule.
+        subject = {"rule": " ".join(deciding[0].words), "reason": rule.reason}
+        return subject | {"hash": json_digest([rule.source, command.get("remotes"), command.get("reaches")])}
+    exact = [command["argv"], command["folder"], command.get("program"), list(files().values())]
+    return {"command": command_line(command["argv"]), "hash": json_digest(exact)}
+
+
+def _coverage(plan: Json) -> Json | None:
+    if plan["risk"] != Risk.L2.label or "grant" not in plan or "needs_person" in plan:
+        return None
+    return {key: plan[key] for key in ("root", "project", "identities") if key in plan} | dict(plan["grant"])
+
+
+class Grant(NamedTuple):
+    id: str
+    covers: Json
+    by: str
+    at: str
+    expires: str
+
+    @classmethod
+    def for_plan(cls, plan: Json, length: timedelta, by: str) -> "Grant":
+        if (covers := _coverage(plan)) is None:
+            why = f"it is {plan['risk']}, and grants are for L2"
+            if plan["risk"] == Risk.L2.label:
+                why = "a grant names a trusted skill or a command, never an interpreter, handed-in steps or a rollback"
+            hint = f"Approve it once: `foundation approve {plan['id']}`."
+            raise Refused(f"Plan {plan['id']} cannot be granted: {why}.", hint=hint)
+        return cls(f"g-{os.urandom(4).hex()}", covers, by, clock.stamp(), clock.stamp(clock.now() + length))
+
+    @property
+    def subject(self) -> str:
+        if "skill" in self.covers:
+            return f"skill {self.covers['skill']}"
+        if "rule" in self.covers:
+            return f"any `{self.covers['rule']}` that is L2 because {self.covers['reason']}"
+        return f"exactly `{self.covers['command']}`"
+
+    @property
+    def profiles(self) -> list[str]:
+        return [identity["profile"] for identity in self.covers.get("identities", [])]
+
+    @property
+    def summary(self) -> str:
+        where = f"in project {self.covers['project']}" if "project" in self.covers else "outside projects"
+        who = f" as {', '.join(self.profiles)}" if self.profiles else ""
+        return f"{self.subject} {where}{who}, until {clock.local_time(self.expires)}"
+
+    def describe(self) -> Json:
+        where = {"project": self.covers["project"]} if "project" in self.covers else {}
+        about = {"id": self.id, "covers": self.subject, **where, "profiles": self.profiles}
+        return about | {"by": self.by, "at": self.at, "expires": self.expires}
+
+
+class Grants:
+    """Changes need the lock."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.folder = machine.state / "grants"
+
+    def standing(self) -> list[Grant]:
+        return [grant for grant in self._all() if not clock.has_passed(grant.expires)]
+
+    def covering(self, plan: Json) -> Grant | None:
+        covers = _coverage(plan)
+        return next((grant for grant in self.standing() if grant.covers == covers), None)
+
+    def give(self, grant: Grant) -> None:
+        for old in self._all():
+            if clock.has_passed(old.expires) or old.covers == grant.covers:
+                self.revoke(old.id)
+        write_json(self.folder / f"{grant.id}.json", grant._asdict())
+
+    def revoke(self, grant_id: str) -> None:
+        (self.folder / f"{grant_id}.json").unlink()
+        sync_folder(self.folder)
+
+    def _all(self) -> list[Grant]:
+        stored = filter(None, map(read_json, self.folder.glob("g-*.json")))
+        return sorted((Grant(**one) for one in stored), key=lambda grant: grant.at)

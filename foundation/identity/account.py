@@ -1,0 +1,149 @@
+"""A profile in use: what a child needs to act as it, and the live check that it then really does."""
+
+import contextlib
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from foundation.gate.wrappers import program_name
+from foundation.identity import ssh
+from foundation.identity.profile import SERVER, Profile
+from foundation.identity.provider import API_PROGRAM, Provider, ReadBack
+from foundation.identity.secrets import secrets_of
+from foundation.loop.commands import excerpt
+from foundation.loop.expressions import ExpressionError, evaluate, render
+from foundation.loop.probes import as_seen
+from foundation.loop.routing import Argv
+from foundation.workspace import process
+from foundation.workspace.errors import Refused
+from foundation.workspace.git import REPOSITORY_VARIABLES
+from foundation.workspace.paths import located, quoted
+from foundation.workspace.secret_shapes import remember
+
+READ_BACK_TIMEOUT = 30
+
+_SECRET_VARIABLE = re.compile("TOKEN|SECRET|PASSWORD|ACCESS_KEY")
+
+
+def clean_environment(providers: Iterable[Provider], profiles: Iterable[Profile]) -> dict[str, str]:
+    """Our environment without any variable that names an account or holds a profile's secret."""
+    patterns = [pattern for provider in providers for pattern in provider.clear]
+    sources = [source for profile in profiles for source in profile.declared.secrets.values()]
+    referred = {source.removeprefix("env:") for source in sources if source.startswith("env:")}
+    clean = {}
+    for name, value in os.environ.items():
+        is_cleared = name in referred or any(fnmatchcase(name, pattern) for pattern in patterns)
+        if name in referred or (is_cleared and _SECRET_VARIABLE.search(name)):
+            remember(value.strip())
+        # GIT_DIR would send git to another repository than the one that was routed.
+        if not (is_cleared or REPOSITORY_VARIABLES.fullmatch(name)):
+            clean[name] = value
+    return clean
+
+
+class Account:
+    """Secrets are fetched once, so the ones that were read back are the ones that the child gets."""
+
+    def __init__(self, profile: Profile, clean: Mapping[str, str]) -> None:
+        self.profile = profile
+        self.clean = clean
+
+    @cached_property
+    def secrets(self) -> dict[str, str]:
+        return secrets_of(self.profile, self.clean)
+
+    def render(self, template: str, **more: Any) -> str:
+        profile = self.profile
+        secrets = {"secrets": self.secrets} if "secrets" in template else {}
+        known = {
+            "account": profile.account,
+            "settings": profile.settings,
+            "path": lambda text: text and str(located(text, profile.root.path)),
+        }
+        return render(template, known | secrets | more)
+
+    def variables(self) -> dict[str, str]:
+        rendered = {self.render(name): self.render(value) for name, value in self.profile.provider.set.items()}
+        return {name: value for name, value in rendered.items() if name and value}
+
+    def api(self) -> tuple[str, dict[str, str]]:
+        api = self.profile.provider.api
+        headers = {self.render(name): self.render(value) for name, value in api.headers.items()} if api else {}
+        return self.render(api.url).rstrip("/") if api else "", headers
+
+    @contextlib.contextmanager
+    def launch(self, argv: Argv, env: dict[str, str]) -> Iterator[tuple[Argv, dict[str, str]]]:
+        provider, program = self.profile.provider, program_name(argv[0])
+        if self.profile.kind == SERVER and program in provider.programs:
+            with ssh.pinned(self.profile, argv) as pinned:
+                yield pinned, env
+        elif argv[0] == API_PROGRAM and provider.api:
+            yield (
+                (sys.executable, "-P", "-m", "foundation.identity.api", *argv[1:]),
+                env | {"FOUNDATION_API": json.dumps(self.api())},
+            )
+        else:
+            added = filter(None, map(self.render, provider.arguments)) if program in provider.programs else ()
+            yield (argv[0], *added, *argv[1:]), env | self.variables()
+
+    @cached_property
+    def live_names(self) -> list[str]:
+        """The names that the service itself gives the account."""
+        read_back = self.profile.provider.read_back or ReadBack(get="")
+        result = self._ask(read_back)
+        if self.profile.kind == SERVER:
+            ssh.refuse_changed_key(self.profile, result)
+        try:
+            found = (
+                evaluate(read_back.account, {"result": as_seen(result), "settings": self.profile.settings})
+                if not result.code
+                else []
+            )
+        except ExpressionError:
+            found = []
+        if names := [str(name) for name in (found if isinstance(found, list) else [found]) if name]:
+            return names
+        said = excerpt(f"{result.err}\n{result.out}", 400) or "it gave no account"
+        raise Refused(
+            f"Profile {self.profile.name} expects the account {self.profile.account or '(not given)'}, but none "
+            f"was found: {said}",
+            hint=(
+                "Check its secret, its settings and the network, then "
+                f"`foundation profile verify {quoted(self.profile.name)}`."
+            ),
+            code="identity_unknown",
+        )
+
+    def verify(self) -> None:
+        profile = self.profile
+        if profile.account.casefold() not in map(str.casefold, self.live_names):
+            raise Refused(
+                f"Profile {profile.name} expects the account {profile.account}, but {profile.kind} says that it "
+                f"is {self.live_names[0]}.",
+                hint=(
+                    f"Nothing was run. Give the profile that account's secret, or correct `account` in {profile.file}."
+                ),
+                code="identity_mismatch",
+            )
+
+    def _ask(self, read_back: ReadBack) -> process.Result:
+        if read_back.run is None:
+            from foundation.workspace.web import request
+
+            url, headers = self.api()
+            return request(url + self.render(read_back.get or ""), READ_BACK_TIMEOUT, headers=headers)
+        argv = tuple(self.render(word, name=self.profile.name) for word in read_back.run)
+        with self.launch(argv, dict(self.clean)) as (launched, env):
+            try:
+                return process.run(launched, Path.home(), timeout=READ_BACK_TIMEOUT, env=env)
+            except process.CutShort:
+                return process.Result(1, "", f"`{argv[0]}` did not answer within {READ_BACK_TIMEOUT} seconds")
+            except process.NotStarted as error:
+                message = f"Profile {self.profile.name} is checked with `{argv[0]}`. {error.message}"
+                raise Refused(message, hint=error.hint, code=error.code) from None

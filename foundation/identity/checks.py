@@ -1,0 +1,108 @@
+"""What `doctor` checks of profiles and routes. It asks no service; `profile verify` does that."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from foundation.identity import keychain, ssh
+from foundation.identity.choice import Choice
+from foundation.identity.git_identity import Forge, author_among
+from foundation.identity.profile import SERVER, Profile, load_profile, profile_names
+from foundation.identity.secrets import keyring_entry
+from foundation.loop.problems import Problem
+from foundation.loop.session import Session
+from foundation.projects.model import Project, load_projects
+from foundation.workspace.errors import FoundationError, Refused
+from foundation.workspace.git import ask_git
+from foundation.workspace.paths import located, quoted, shown
+from foundation.workspace.process import find_program
+from foundation.workspace.root import Root
+from foundation.workspace.settings import load_settings
+
+
+def check_identities(root: Root, session: Session) -> Iterator[Problem]:
+    profiles = []
+    for name in profile_names(root):
+        try:
+            profiles.append(profile := load_profile(root, name))
+            yield from _readiness(profile)
+        except (FoundationError, OSError) as error:
+            yield Problem.of(error)
+    try:
+        for profile in profiles:
+            yield from _sign_ins(profile)
+    except Refused as error:
+        yield Problem.of(error, "warning")
+    if server := load_settings(root).defaults.get(SERVER):
+        yield Problem(
+            "fault",
+            "no_route",
+            "A server is never a default.",
+            f"Run `foundation profile default {quoted(server)} --remove`.",
+        )
+    for project in [None, *load_projects(root)]:
+        choice = Choice(root, project)
+        try:
+            forges = [forge for forge in map(Forge.of, choice.all(choice.routes)) if forge]
+            yield from _plain_git(project, forges) if project else ()
+        except FoundationError as error:
+            yield Problem.of(error)
+
+
+def _readiness(profile: Profile) -> Iterator[Problem]:
+    read_back = profile.provider.read_back
+    if read_back and read_back.run and not find_program(read_back.run[0], Path.home()):
+        message = f"Profile {profile.name} needs `{read_back.run[0]}`, which is not on the PATH."
+        yield Problem(
+            "warning",
+            "missing_tool",
+            message,
+            f"Install it, then run `foundation profile verify {quoted(profile.name)}`.",
+        )
+    if profile.kind == SERVER:
+        ssh.pin_of(profile)
+        if not (key := located(profile.settings["key"], profile.root.path)).is_file():
+            yield Problem(
+                "warning", "secret_not_set", f"The key of {profile.name} is not there.", f"Copy it to {shown(key)}."
+            )
+
+
+def _sign_ins(profile: Profile) -> Iterator[Problem]:
+    for key, source in profile.declared.secrets.items():
+        message = f"The {key} of profile {profile.name} is not set."
+        if source == "keyring" and not keychain.get(keyring_entry(profile.name, key)):
+            yield Problem(
+                "warning", "secret_not_set", message, f"Run `foundation secret set {quoted(profile.name)} {key}`."
+            )
+        elif source.startswith("env:") and not os.environ.get(source[4:]):
+            yield Problem(
+                "warning", "secret_not_set", message, f"Run `export {source[4:]}=...` in your shell's profile."
+            )
+
+
+def _plain_git(project: Project, forges: list[Forge]) -> Iterator[Problem]:
+    """Asks git itself, as variables and a repository's own config outrank our include."""
+    for folder in project.links if forges else ():
+        if not (folder / ".git").exists():
+            continue
+        look = f"`git -C {quoted(shown(folder))} config --list --show-origin`"
+        author, ident = author_among(forges, folder), ask_git(folder, "var", "GIT_AUTHOR_IDENT") or "nobody"
+        if author and f"<{author.email}>" not in ident:
+            message = (
+                f"Plain git in {shown(folder)} commits as {ident.partition('> ')[0].removesuffix('>')}>, not as "
+                f"{author.email}."
+            )
+            yield Problem(
+                "fault",
+                "identity_mismatch",
+                message,
+                "Run `foundation doctor --fix`. "
+                f"If it stays, unset GIT_AUTHOR_EMAIL or the author that {look} shows last.",
+            )
+        for address in (ask_git(folder, "remote", "-v") or "").split()[1::3]:
+            for forge in forges:
+                if forge.serves(address) and (how := forge.way_around(address)):
+                    message = f"Plain git in {shown(folder)} would not act as {forge.profile.account}: {how}."
+                    yield Problem(
+                        "fault", "identity_mismatch", message, f"Take that away; {look} shows git's settings."
+                    )

@@ -1,0 +1,79 @@
+"""The system's keyring. "Unavailable" is never taken for "not set", and there is no fallback to a file."""
+
+import os
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from foundation.workspace.errors import Refused
+
+if TYPE_CHECKING:
+    from keyring.backend import KeyringBackend
+
+SERVICE = "foundation"
+TIMEOUT = 5.0
+
+T = TypeVar("T")
+
+_ELSEWHERE = "Or have the profile take the secret from `env:NAME` or `command:ARGV`."
+
+
+def get(entry: str) -> str | None:
+    return _with_keyring(lambda backend: backend.get_password(SERVICE, entry))
+
+
+def store(entry: str, secret: str) -> None:
+    _with_keyring(lambda backend: backend.set_password(SERVICE, entry, secret))
+    if get(entry) != secret:
+        raise _unavailable("it took the secret, but does not give it back")
+
+
+def remove(entry: str) -> bool:
+    """Whether there was one."""
+    if get(entry) is None:
+        return False
+    _with_keyring(lambda backend: backend.delete_password(SERVICE, entry))
+    if get(entry) is not None:
+        raise _unavailable("it still has the secret after deleting it")
+    return True
+
+
+def _with_keyring(use: Callable[["KeyringBackend"], T]) -> T:
+    import keyring
+    from keyring import errors
+
+    outcome: dict[str, Any] = {}
+
+    def work() -> None:
+        try:
+            backend = keyring.get_keyring()
+            if type(backend).__module__ in ("keyring.backends.null", "keyring.backends.fail"):
+                raise errors.NoKeyringError(f"its backend, {type(backend).__module__}, stores nothing")
+            outcome["value"] = use(backend)
+        except Exception as error:  # Each backend has errors of its own.
+            outcome["error"] = error
+
+    # A call that hangs cannot be cancelled, but a daemon thread can be left behind.
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    thread.join(patience := _patience())
+    if thread.is_alive():
+        hint = f"Unlock it and try again; FOUNDATION_KEYRING_TIMEOUT=60 waits longer. {_ELSEWHERE}"
+        message = f"The keyring is unavailable: it did not answer within {patience:g} seconds."
+        raise Refused(message, hint=hint, code="keyring_timeout")
+    if isinstance(outcome.get("error"), errors.KeyringLocked):
+        raise Refused("The keyring is locked.", hint=f"Unlock it and try again. {_ELSEWHERE}", code="keyring_locked")
+    if "error" in outcome:
+        raise _unavailable(str(outcome["error"]) or type(outcome["error"]).__name__)
+    value: T = outcome["value"]
+    return value
+
+
+def _patience() -> float:
+    given = os.environ.get("FOUNDATION_KEYRING_TIMEOUT", "")
+    return min(int(given), 3600) if given.isdecimal() else TIMEOUT
+
+
+def _unavailable(why: str) -> Refused:
+    hint = f"Start a keyring, such as gnome-keyring. {_ELSEWHERE}"
+    return Refused(f"The keyring is unavailable: {why.rstrip('.')}.", hint=hint, code="keyring_unavailable")

@@ -1,0 +1,79 @@
+"""Launchers: small scripts, ahead on the PATH, that send a bare `gh` or `aws` through `foundation exec`."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from foundation.identity.profile import SERVER, load_profiles
+from foundation.identity.provider import API_PROGRAM, load_providers
+from foundation.loop.changes import Changes
+from foundation.loop.outcome import Outcome, nothing_to_do
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.workspace.errors import Invalid, suggest
+from foundation.workspace.machine import own_command
+
+_SUFFIX = ".cmd" if os.name == "nt" else ""
+
+
+@dataclass(frozen=True)
+class SetLaunchers:
+    name: ClassVar[str] = "launchers"
+
+    programs: Sequence[str] = ()
+    remove: bool = False
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        folder, changes = session.machine.launchers, Changes()
+        present = sorted(file.stem for file in folder.glob("*"))
+        session.report("Observe", f"there are launchers for: {', '.join(present) or 'nothing'}")
+        programs = list(self.programs or present) if self.remove else self._wanted(session)
+        for program in programs:
+            if not self.remove:
+                changes.write_private(folder / f"{program}{_SUFFIX}", _script(program, session), 0o700)
+            elif program in present:
+                changes.delete(folder / f"{program}{_SUFFIX}", private=True)
+        step = (
+            None
+            if self.remove
+            else f'Put them first on your PATH, in your shell\'s profile: export PATH="{folder}:$PATH"'
+        )
+        data = {"folder": str(folder), "programs": programs}
+        if not changes.steps:
+            return nothing_to_do(
+                "The launchers are as you ask." if programs else "No profile has a program to launch.",
+                next=step,
+                data=data,
+            )
+        session.report("Diagnose", "the real programs are not touched")
+        return Plan(
+            self.name,
+            f"{'Remove' if self.remove else 'Add'} launchers for {', '.join(programs)}",
+            session.root.path,
+            changes.steps,
+            session.scope(session.root.path),
+            needs_person="changes which commands are routed",
+            next=step,
+            data=data,
+        )
+
+    def _wanted(self, session: Session) -> list[str]:
+        """Not git, which its include routes, nor ssh, which git and many others start for themselves."""
+        providers = {name: one for name, one in load_providers(session.root).items() if name not in ("git", SERVER)}
+        possible = {
+            program: name for name, one in providers.items() for program in one.programs if program != API_PROGRAM
+        }
+        for program in set(self.programs) - set(possible):
+            hint = suggest(program, possible, f"There can be one for: {', '.join(possible)}.")
+            raise Invalid(f"`{program}` cannot have a launcher.", hint=hint)
+        in_use = {profile.kind for profile in load_profiles(session.root)}
+        return list(self.programs) or [program for program, kind in possible.items() if kind in in_use]
+
+
+def _script(program: str, session: Session) -> bytes:
+    argv = [*own_command(), "exec", "--root", str(session.root.path), "--", program]
+    text = f"@{subprocess.list2cmdline(argv)} %*\r\n" if _SUFFIX else f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n'
+    return os.fsencode(text)

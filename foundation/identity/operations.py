@@ -1,0 +1,183 @@
+"""`profile add` and `profile remove`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from foundation.gate.risk import Risk
+from foundation.identity import ssh
+from foundation.identity.account import Account, clean_environment
+from foundation.identity.profile import SERVER, Profile, load_profile, profile_from, profile_names
+from foundation.identity.provider import load_providers, provider_name
+from foundation.identity.views import users_of
+from foundation.loop.changes import Changes
+from foundation.loop.outcome import Json, Outcome, nothing_to_do
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.projects.model import load_projects
+from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.names import checked_name, matching_name
+from foundation.workspace.pairs import parse_pairs
+from foundation.workspace.paths import absolute, portable, quoted, real, yaml_file
+from foundation.workspace.root import Root
+from foundation.workspace.settings import load_settings
+from foundation.workspace.yaml_writer import dump_yaml
+
+_FILE_SETTINGS = ("key", "kubeconfig")
+
+
+@dataclass(frozen=True)
+class AddProfile:
+    name: ClassVar[str] = "profile add"
+
+    profile: str
+    provider: str
+    account: str | None = None
+    settings: Sequence[str] = ()
+    secrets: Sequence[str] = ()
+    purpose: str | None = None
+    max_risk: str | None = None
+    operations: Sequence[str] = ()
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        root, scope = session.root, session.scope(session.root.path)
+        name, fields = checked_name(self.profile, "profile"), self._fields(session)
+        draft = _profile(name, fields, root)
+        runs_a_command = any(source.startswith("command:") for source in draft.declared.secrets.values())
+        notes, is_unvouched = _pin(draft, fields["settings"]) if draft.kind == SERVER else ([], False)
+        if not self.account:
+            fields["account"] = _read_back(_profile(name, fields, root), session, runs_a_command=runs_a_command)
+            notes.append(
+                f"{draft.kind} says that the account is {fields['account']}. "
+                "Go on only if that is the one that you mean"
+            )
+        session.report(
+            "Observe", f"the account is {fields['account']}, " + ("as you say" if self.account else "as read back")
+        )
+        fields = {key: value for key, value in fields.items() if value}
+        profile = _profile(name, fields, root)
+        if existing := matching_name(name, profile_names(root)):
+            if load_profile(root, existing).declared == profile.declared:
+                return nothing_to_do(f"Profile {existing} is there already.")
+            hint = f"Choose another name, or edit {yaml_file(root.profiles, existing)}."
+            raise Refused(f"There is a profile {existing} already.", hint=hint, code="conflict")
+        session.report("Diagnose", f"{name} is new, and holds no secret")
+        changes = Changes()
+        # No flag can confirm a host key that only the network has vouched for.
+        changes.write_text(profile.file, dump_yaml(fields), Risk.L2 if is_unvouched else Risk.L1)
+        session.settle(changes, f"Add profile {name}")
+        reasons = {
+            "adds a profile that is routed already": _is_in_use(name, root),
+            "adds a command that fetches a secret": runs_a_command,
+            "pins a server's host key": profile.kind == SERVER,
+        }
+        return Plan(
+            self.name,
+            f"Add profile {name}: {profile.account} on {profile.kind}",
+            root.path,
+            changes.steps,
+            scope,
+            request={"profile": name},
+            needs_person=next((reason for reason, holds in reasons.items() if holds), None),
+            notes=notes,
+            next=_next_steps(profile),
+            data=dict(profile.identity),
+        )
+
+    def _fields(self, session: Session) -> Json:
+        kind = provider_name(self.provider, load_providers(session.root))
+        settings, secrets = (
+            {key: values[-1] for key, values in parse_pairs(pairs, option).items()}
+            for pairs, option in ((self.settings, "--set"), (self.secrets, "--secret"))
+        )
+        for key in settings.keys() & _FILE_SETTINGS:
+            if "\n" not in settings[key]:
+                settings[key] = portable(absolute(settings[key], session.folder), session.root.path)
+        fields = {
+            "provider": kind,
+            "account": self.account or "?",
+            "purpose": self.purpose,
+            "max_risk": self.max_risk and self.max_risk.upper(),
+        }
+        return fields | {"settings": settings, "secrets": secrets, "operations": list(self.operations) or None}
+
+
+def _profile(name: str, fields: Json, root: Root) -> Profile:
+    return profile_from(dump_yaml(fields), name, name, root)
+
+
+def _pin(draft: Profile, settings: dict[str, str]) -> tuple[list[str], bool]:
+    """Fills the host key in. Returns what to tell the person, and whether only they can vouch for it."""
+    given = settings.get("host_key", "")
+    if given and not given.startswith("SHA256:"):
+        settings["host_key"] = ssh.pin_of(draft)
+        return [f"The pinned host key is {ssh.fingerprint(settings['host_key'])}"], False
+    offered = ssh.offered_keys(draft)
+    key = next((key for key in offered if given in ("", ssh.fingerprint(key))), None)
+    if key is None:
+        message = f"You expect the host key {given}, but the server has {ssh.fingerprint(offered[0])}."
+        raise Refused(message, hint="Check the address and the fingerprint.", code="identity_mismatch")
+    settings["host_key"] = key
+    check = "" if given else ". Go on only if `ssh-keygen -lf` shows the same for a host key on the server itself"
+    return [f"The server's {key.split()[0]} host key is {ssh.fingerprint(key)}{check}"], not given
+
+
+def _read_back(draft: Profile, session: Session, *, runs_a_command: bool) -> str:
+    if draft.kind == SERVER and (user := draft.settings["user"]):
+        return user  # Signing in would come before the host key is confirmed.
+    if draft.kind == SERVER or (runs_a_command and session.agent):
+        raise Invalid(
+            "This profile cannot be read back before it is confirmed.", hint="Name the account with --account."
+        )
+    draft = replace(draft, declared=draft.declared.model_copy(update={"account": ""}))
+    try:
+        return Account(draft, clean_environment(load_providers(session.root).values(), [draft])).live_names[0]
+    except Refused as error:
+        if error.code != "secret_not_set":
+            raise
+        hint = "Name the account with --account, and store the secret afterwards. Or give a source that has it now."
+        raise Refused(error.message, hint=hint, code=error.code) from None
+
+
+def _is_in_use(name: str, root: Root) -> bool:
+    return bool(users_of(name, load_projects(root)) or matching_name(name, load_settings(root).defaults.values()))
+
+
+def _next_steps(profile: Profile) -> str:
+    name, sources = quoted(profile.name), profile.declared.secrets
+    needed = [key for key, one in profile.provider.secrets.items() if not (one and (one.optional or one.login))]
+    stored = [
+        key
+        for key in profile.provider.secrets
+        if sources.get(key) == "keyring" or (key in needed and key not in sources)
+    ]
+    steps = [*(f"secret set {name} {key}" for key in stored), f"profile verify {name}", f"project route PROJECT {name}"]
+    return ", then ".join(f"`foundation {step}`" for step in steps) + "."
+
+
+@dataclass(frozen=True)
+class RemoveProfile:
+    name: ClassVar[str] = "profile remove"
+
+    profile: str
+
+    def plan(self, session: Session) -> Plan:
+        root, scope = session.root, session.scope(session.root.path)
+        name = matching_name(self.profile, profile_names(root)) or load_profile(root, self.profile).name
+        users = users_of(name, load_projects(root))
+        session.report("Observe", f"{name} is routed to {', '.join(users) or 'no project'}")
+        if _is_in_use(name, root):
+            undo = f"project route {quoted(users[0])}" if users else "profile default"
+            message = f"Profile {name} is in use by {', '.join(users) or 'the defaults'}."
+            raise Refused(message, hint=f"First run `foundation {undo} {quoted(name)} --remove`.", code="conflict")
+        session.report("Diagnose", "nothing uses it")
+        changes, file = Changes(), yaml_file(root.profiles, name)
+        changes.delete(real(file.parent) / file.name)
+        session.settle(changes, f"Remove profile {name}")
+        step = (
+            "Any secret of it stays in the keyring, for a rollback. "
+            f"`foundation secret remove {quoted(name)} KEY` deletes it."
+        )
+        return Plan(
+            self.name, f"Remove profile {name}", root.path, changes.steps, scope, request={"profile": name}, next=step
+        )

@@ -1,0 +1,63 @@
+"""`profile list`, `profile show` and `profile verify`."""
+
+from foundation.identity.account import Account, clean_environment
+from foundation.identity.profile import Profile, load_profile, load_profiles, profile_names
+from foundation.identity.provider import load_providers
+from foundation.identity.views import users_of
+from foundation.loop.outcome import Json, Outcome, without_none
+from foundation.loop.session import Session
+from foundation.projects.model import load_projects
+from foundation.workspace.errors import FoundationError
+from foundation.workspace.settings import load_settings
+from foundation.workspace.text import counted
+
+
+def list_profiles(session: Session) -> Outcome:
+    profiles = _described(load_profiles(session.root), session)
+    step = None if profiles else "There are none yet. Add one with `foundation profile add NAME --provider github`."
+    return Outcome("ok", data=profiles, next=step)
+
+
+def show_profile(name: str, session: Session) -> Outcome:
+    return Outcome("ok", data=_described([load_profile(session.root, name)], session)[0])
+
+
+def _described(profiles: list[Profile], session: Session) -> list[Json]:
+    projects, defaults = load_projects(session.root), load_settings(session.root).defaults
+    described = []
+    for profile in profiles:
+        declared = profile.declared
+        about = {
+            "name": profile.name,
+            "provider": profile.kind,
+            "account": profile.account,
+            "purpose": declared.purpose or None,
+        }
+        settings = {key: value for key, value in profile.settings.items() if value}
+        held = {"max_risk": declared.max_risk.label, "settings": settings, "secrets": declared.secrets}
+        server = {
+            "services": [one.model_dump(exclude_none=True) for one in declared.services] or None,
+            "operations": declared.operations,
+        }
+        use = {"projects": users_of(profile.name, projects), "default": profile.name in defaults.values()}
+        described.append(without_none(about | held | server | use | {"file": str(profile.file)}))
+    return described
+
+
+def verify_profiles(name: str | None, session: Session) -> Outcome:
+    """One that fails does not keep the others from being checked."""
+    root, rows, errors = session.root, [], []
+    for one in [name] if name else profile_names(root):
+        try:
+            profile = load_profile(root, one)
+            Account(profile, clean_environment(load_providers(root).values(), [profile])).verify()
+            rows.append({"name": profile.name, "provider": profile.kind, "account": profile.account, "verified": True})
+        except FoundationError as error:
+            if name:
+                raise
+            errors.append(error)
+            rows.append({"name": one, "verified": False, "error": error.describe()})
+    message = f"{len(rows) - len(errors)} of {counted(len(rows), 'profile')} read back as expected."
+    if errors:
+        return Outcome(errors[0].status, message, data=rows, error=errors[0].describe())
+    return Outcome("verified", None if name else message, data=rows[0] if name else rows)

@@ -1,0 +1,208 @@
+"""GLOBAL/profiles/NAME.yaml: one identity, without its secrets."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from foundation.gate.policy_file import Level
+from foundation.gate.risk import Risk
+from foundation.identity.provider import Provider, load_providers, provider_name
+from foundation.workspace.errors import BadFile, Invalid, Refused, suggest
+from foundation.workspace.models import CommandWords, Model, Words, fault, one_or_many, validate, words_of
+from foundation.workspace.names import matching_name
+from foundation.workspace.paths import quoted, yaml_file
+from foundation.workspace.root import Root
+from foundation.workspace.secret_shapes import refuse_secret
+from foundation.workspace.yaml_reader import Document, parse_yaml
+
+SERVER = "ssh"
+
+_SECRET_NAME = re.compile("token|secret|passw|api_?key|access_key", re.IGNORECASE)
+_STORE_IT = "Write `keyring` and run `foundation secret set PROFILE KEY`, or write `env:NAME` or `command:ARGV`."
+
+
+def _source(reference: str) -> str:
+    kind, _, rest = (piece.strip() for piece in reference.partition(":"))
+    kind = kind.lower()
+    if (kind, rest) == ("keyring", ""):
+        return kind
+    if (kind == "env" and re.fullmatch(r"[A-Za-z_]\w*", rest)) or (kind == "command" and words_of(rest)):
+        return f"{kind}:{rest}"
+    # The value is not repeated, as it is most likely the secret itself.
+    raise fault("a profile holds where a secret is kept, never the secret.", _STORE_IT)
+
+
+class Service(Model):
+    name: str
+    runs: Annotated[Literal["systemd", "docker", "process"], BeforeValidator(lambda word: str(word).lower())] = (
+        "systemd"
+    )
+    unit: str | None = Field(None, pattern="^[^-]")  # The unit, the container, or text of the process's command line.
+    port: int | None = None
+    depends_on: Words = ()
+    start: Annotated[Literal["boot", "manual"], BeforeValidator(lambda word: str(word).lower())] = "boot"
+    at_boot: CommandWords | None = None  # For a process: succeeds if it is set to start at boot.
+    health: CommandWords | None = None  # A URL or a command, tried on the server.
+    outside: str | None = None  # A URL, or tcp://HOST:PORT, tried from this machine.
+    restart: CommandWords | None = None
+
+    def commands(self) -> dict[str, Any]:
+        """The service as a contract sees it, with its defaults filled in."""
+        unit, health = self.unit or self.name, self.health
+        if health and len(health) == 1 and "://" in health[0]:
+            health = ("curl", "-fsS", "--max-time", "10", health[0])
+        restart = {"systemd": ("systemctl", "restart", unit), "docker": ("docker", "restart", unit)}.get(self.runs)
+        # The brackets keep `pgrep` from finding the shell that runs it.
+        pattern = f"[{unit[0]}]" + re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", unit[1:])
+        instance = {
+            "systemd": ("systemctl", "show", "--property=InvocationID", "--value", unit),
+            "docker": ("docker", "inspect", "--format={{.State.StartedAt}}", unit),
+            "process": ("pgrep", "--oldest", "-f", pattern),
+        }[self.runs]
+        return dict(self) | {
+            "unit": unit,
+            "pattern": pattern,
+            "instance": instance,
+            "health": health,
+            "restart": self.restart or restart,
+        }
+
+
+class ProfileFile(Model):
+    provider: str
+    account: str = Field(min_length=1)
+    purpose: str = ""
+    max_risk: Level = Risk.L3
+    settings: dict[str, str | None] = Field(default_factory=dict)
+    secrets: dict[str, Annotated[str, AfterValidator(_source)]] = Field(default_factory=dict)
+    services: tuple[Service, ...] = ()
+    operations: Annotated[tuple[CommandWords, ...], BeforeValidator(one_or_many)] | None = None
+
+    @model_validator(mode="after")
+    def _has_a_sound_index(self) -> Self:
+        names = [service.name for service in self.services]
+        for index, name in enumerate(names):
+            if name in names[:index]:
+                raise fault(f"the service `{name}` is listed twice.", "Keep one.", "services", index)
+        if self.provider.lower() != SERVER and (self.services or self.operations is not None):
+            key = "services" if self.services else "operations"
+            raise fault(f"only a server has `{key}`.", "Remove it, or use `provider: ssh`.", key)
+        return self
+
+
+@dataclass(frozen=True)
+class Profile:
+    root: Root
+    name: str
+    kind: str  # The provider's name.
+    provider: Provider
+    declared: ProfileFile
+
+    @property
+    def file(self) -> Path:
+        return yaml_file(self.root.profiles, self.name)
+
+    @property
+    def account(self) -> str:
+        return self.declared.account
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """With defaults filled in. Where a provider has both `host` and `url`, either gives the other."""
+        own = {key: value for key, value in self.declared.settings.items() if value}
+        settings = {key: value or "" for key, value in self.provider.settings.items()} | own
+        if {"host", "url"} <= settings.keys() and (address := own.get("url") or settings["host"]):
+            settings["url"] = (address if "://" in address else f"https://{address}").rstrip("/")
+            settings["host"] = urlsplit(settings["url"]).netloc
+        return settings
+
+    @property
+    def identity(self) -> dict[str, str]:
+        where = self.settings.get("host") or self.settings.get("url") or self.settings.get("context")
+        return {"profile": self.name, "provider": self.kind, "account": self.account} | ({"at": where} if where else {})
+
+    @property
+    def summary(self) -> str:
+        facts = [
+            f"{self.kind}: profile {self.name}, account {self.account}",
+            self.identity.get("at"),
+            self.settings.get("environment"),
+        ]
+        facts += [f"{self.declared.max_risk.label} at most" if self.declared.max_risk < Risk.L3 else None]
+        facts += [
+            f"services {' '.join(one.name for one in self.declared.services)}" if self.declared.services else None
+        ]
+        return ", ".join(filter(None, facts)) + (f". {self.declared.purpose}" if self.declared.purpose else "")
+
+
+def profile_from(text: str, origin: object, name: str, root: Root) -> Profile:
+    refuse_secret(text, f"the profile {origin}")
+    document, providers = parse_yaml(text, origin), load_providers(root)
+    try:
+        declared = validate(document, ProfileFile)
+    except BadFile as error:
+        if error.hint == _STORE_IT:
+            raise Refused(error.message, hint=error.hint, code="secret") from None
+        raise
+    try:
+        kind = provider_name(declared.provider, providers)
+    except Invalid as error:
+        raise document.fault(("provider",), f"there is no provider `{declared.provider}`.", error.hint) from None
+    profile = Profile(root, name, kind, providers[kind], declared)
+    _check_against_provider(profile, document)
+    return profile
+
+
+def _check_against_provider(profile: Profile, document: Document) -> None:
+    provider, declared = profile.provider, profile.declared
+    for key in declared.settings.keys() - provider.settings.keys():
+        if key in provider.secrets or _SECRET_NAME.search(key):
+            raise Refused(
+                f"`{key}` is a secret, not a setting.",
+                hint=f"Put it under `secrets` (--secret). {_STORE_IT}",
+                code="secret",
+            )
+        fix = suggest(key, provider.settings, f"Its settings are: {', '.join(provider.settings) or 'none'}.")
+        raise document.fault(("settings", key), f"{profile.kind} has no setting `{key}`.", fix)
+    for key in declared.secrets.keys() - provider.secrets.keys():
+        fix = suggest(key, provider.secrets, f"Its secrets are: {', '.join(provider.secrets) or 'none'}.")
+        raise document.fault(("secrets", key), f"{profile.kind} has no secret `{key}`.", fix)
+    try:
+        settings = profile.settings
+    except ValueError:
+        raise document.fault(("settings",), "the address is not valid.", "Write it as https://HOST.") from None
+    for key, value in settings.items():
+        if not value and provider.settings[key] is None:
+            raise document.fault(
+                ("settings",), f"{profile.kind} needs the setting `{key}`.", f"Add it (--set {key}=VALUE)."
+            )
+        if "\n" in value.strip() or value.startswith("-"):
+            raise document.fault(("settings", key), f"`{key}` must be one line, not starting with `-`.", "Correct it.")
+    if provider.read_back is None:
+        problem = f"the provider {profile.kind} has no `read_back`, so no account of it could be checked."
+        raise document.fault(("provider",), problem, f"Add one to GLOBAL/providers/{profile.kind}.yaml.")
+
+
+def profile_names(root: Root) -> list[str]:
+    return root.files.stems(root.profiles)
+
+
+def load_profile(root: Root, name: str) -> Profile:
+    if (found := matching_name(name, profile_names(root))) is None:
+        hint = suggest(
+            name,
+            profile_names(root),
+            f"See `foundation profile list`, or add it: `foundation profile add {quoted(name)}`.",
+        )
+        raise Invalid(f"There is no profile `{name}`.", hint=hint, code="not_found")
+    file = yaml_file(root.profiles, found)
+    return profile_from(root.files.text(file), file, found, root)
+
+
+def load_profiles(root: Root) -> list[Profile]:
+    return [load_profile(root, name) for name in profile_names(root)]

@@ -1,0 +1,114 @@
+"""Providers are data: which programs use an account, how they are told which, and how to read it back."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from foundation.gate.policy import BUILT_IN, Policy
+from foundation.gate.policy_file import ProgramRules, built_in_policy, with_layer
+from foundation.workspace.errors import Invalid, suggest
+from foundation.workspace.models import CommandWords, Model, Words, fault, load
+from foundation.workspace.paths import yaml_file, yaml_stems
+from foundation.workspace.root import Root
+
+SHIPPED = Path(__file__).with_name("providers")
+API_PROGRAM = "api"
+
+
+def _holds_no_secret(words: tuple[str, ...]) -> tuple[str, ...]:
+    if any("secrets." in word for word in words):
+        raise fault("a secret cannot be an argument, where every process could read it.", "Pass it under `set`.")
+    return words
+
+
+Arguments = Annotated[tuple[str, ...], AfterValidator(_holds_no_secret)]
+
+
+class Secret(Model):
+    optional: bool = False
+    login: CommandWords | None = None  # Prints the secret of the tool's own login, where the profile names no source.
+
+
+class ReadBack(Model):
+    run: Annotated[CommandWords, AfterValidator(_holds_no_secret)] | None = None
+    get: str | None = None  # A path of the provider's `api`.
+    account: str = "result.out"  # An expression for the account, or for a list of the names that it goes by.
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        if (self.run is None) == (self.get is None):
+            raise fault("a read-back needs exactly one of `run` or `get`.", "Give one of them.")
+        return self
+
+
+class Api(Model):
+    url: str
+    headers: dict[str, str]
+
+
+class Git(Model):
+    url: str = "{{ settings.url }}"
+    username: str = "{{ account }}"
+    email: str = ""  # The author's address where the profile gives no `git_email`.
+
+
+class Provider(ProgramRules):
+    programs: Words = ()
+    several: bool = False  # Whether a project may be routed to more than one of its profiles.
+    settings: dict[str, str | None] = Field(default_factory=dict)  # With their defaults; one with none is required.
+    secrets: dict[str, Secret | None] = Field(default_factory=dict)
+    clear: Words = ()
+    set: dict[str, str] = Field(default_factory=dict)
+    otherwise: dict[str, str] = Field(default_factory=dict)  # For other commands: hides the tool's own login.
+    arguments: Arguments = ()
+    refuse: Words = ()  # Options that would choose another account.
+    read_back: ReadBack | None = None
+    api: Api | None = None
+    git: Git | None = None
+
+    def extended(self, addition: "Provider") -> "Provider":
+        """Lists and mappings grow; anything else is replaced."""
+        merged: dict[str, Any] = {}
+        for key in addition.model_fields_set:
+            old, new = getattr(self, key), getattr(addition, key)
+            merged[key] = old + new if isinstance(new, tuple) else old | new if isinstance(new, dict) else new
+        return self.model_copy(update=merged)
+
+
+def _read_all(folder: Path) -> dict[str, Provider]:
+    return {name: load(yaml_file(folder, name), Provider) for name in yaml_stems(folder)}
+
+
+@cache
+def _shipped() -> Mapping[str, Provider]:
+    return _read_all(SHIPPED)
+
+
+def load_providers(root: Root) -> dict[str, Provider]:
+    providers = dict(_shipped())
+    for name, own in _read_all(root.providers).items():
+        providers[name] = providers[name].extended(own) if name in providers else own
+    return providers
+
+
+def provider_name(name: str, providers: Mapping[str, Provider]) -> str:
+    if (found := name if name in providers else name.lower()) not in providers:
+        hint = suggest(
+            name, providers, f"The providers are: {', '.join(providers)}. Add your own in GLOBAL/providers/."
+        )
+        raise Invalid(f"There is no provider `{name}`.", hint=hint, code="not_found")
+    return found
+
+
+@cache
+def shipped_policy() -> Policy:
+    return with_layer(built_in_policy(), {f"{BUILT_IN} provider {name}": one for name, one in _shipped().items()})
+
+
+def provider_policy(root: Root) -> Policy:
+    """The built-in rules, with those of the person's own providers over them."""
+    own = {f"GLOBAL/providers/{name}.yaml": one for name, one in _read_all(root.providers).items()}
+    return with_layer(shipped_policy(), own)

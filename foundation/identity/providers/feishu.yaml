@@ -1,0 +1,29 @@
+# `profile` is one of lark-cli's own. The user and the bot are two identities, and `as` chooses.
+# The account is the app's id for a bot, and the open id or name for a user.
+programs: [lark-cli]
+settings: {profile: , as: user}
+clear: [LARKSUITE_CLI_APP_*, LARKSUITE_CLI_*_TOKEN, LARKSUITE_CLI_BRAND, LARKSUITE_CLI_DEFAULT_AS, LARKSUITE_CLI_PROFILE]
+set: {LARKSUITE_CLI_DEFAULT_AS: "{{ settings['as'] }}"}
+otherwise: {LARKSUITE_CLI_CONFIG_DIR: "{{ nowhere }}"}
+arguments: ["--profile={{ settings.profile }}"]
+refuse: [--profile, --as]
+read_back:
+  run: [lark-cli, auth, status, --verify]
+  account: >-
+    [] if not result.json.identities[settings['as']].verified
+    else [result.json.appId] if settings['as'] == 'bot'
+    else [result.json.identities.user.openId, result.json.identities.user.userName]
+
+rules:
+  - {command: lark-cli schema|help|doctor, risk: L0, reason: it only reads}
+  - {command: lark-cli auth status|list|scopes|check, risk: L0, reason: it only reads}
+  - {command: lark-cli api GET, risk: L0, reason: it only reads}
+  - {command: lark-cli * +agenda|+get*|+list*|+search*|+fetch|+*-list|+*-search, risk: L0, reason: it only reads}
+  - {command: lark-cli * * get|list|search, risk: L0, reason: it only reads}
+  - {command: lark-cli api POST|PUT|PATCH, risk: L2, reason: it changes something in Feishu}
+  - {command: lark-cli * +create*|+update*|+*-create|+*-update, risk: L2, reason: it changes something in Feishu}
+  - {command: lark-cli api DELETE, risk: L3, reason: it deletes something in Feishu}
+  - {command: lark-cli api POST */messages*, risk: L3, reason: it sends a message}
+  - {command: lark-cli * +*send*|+*reply*|+*forward*|+*delete*, risk: L3, reason: it sends or deletes something}
+  - {command: lark-cli * * delete|send|reply|forward, risk: L3, reason: it sends or deletes something}
+  - {command: lark-cli profile use, risk: forbidden, reason: it changes the account of the whole machine}

@@ -1,0 +1,33 @@
+programs: [glab]
+settings: {host: gitlab.com, url: "", git_name: "", git_email: ""}
+secrets:
+  token:
+    login: [glab, config, get, token, --host, "{{ settings.host }}"]
+clear: [GITLAB_TOKEN, GITLAB_ACCESS_TOKEN, OAUTH_TOKEN, GITLAB_HOST, GITLAB_URI, GL_HOST, GITLAB_API_HOST, CI_JOB_TOKEN]
+set:
+  GITLAB_HOST: "{{ settings.url }}"
+  GITLAB_TOKEN: "{{ secrets.token }}"
+  GLAB_CHECK_UPDATE: "false"
+otherwise: {GLAB_CONFIG_DIR: "{{ nowhere }}"}
+refuse: [--hostname, "-H|--header authorization*|private-token*|sudo*"]
+api:
+  url: "{{ settings.url }}/api/v4"
+  headers: {Authorization: "Bearer {{ secrets.token }}"}
+read_back: {get: /user, account: result.json.username}
+git: {username: oauth2, email: "{{ account }}@users.noreply.{{ settings.host.split(':')[0] }}"}
+
+options:
+  glab: {values: [-R, --repo]}
+rules:
+  - {command: glab version|help, risk: L0, reason: it only reads}
+  - {command: glab mr|issue|repo|release|ci|label|milestone|snippet|auth list|ls|view|status|diff|trace|search, risk: L0, reason: it only reads}
+  - {command: glab mr checkout, risk: L1, reason: it changes only this repository}
+  - {command: glab * create|update|note|approve|merge|close|reopen|run|retry|fork|upload|set, risk: L2, reason: it changes something on GitLab}
+  - {command: glab * delete|transfer, risk: L3, reason: it deletes or moves something on GitLab}
+  - {command: glab api, without: [-X, --method, -f, -F, --field, --raw-field, --input], risk: L0, reason: it only reads}
+  - {command: glab api, with: "-X|--method POST|PUT|PATCH", risk: L2, reason: it changes something on GitLab}
+  - {command: glab api, with: "-X|--method DELETE", risk: L3, reason: it deletes something on GitLab}
+  - {command: glab auth status, with: [-t, --show-token], risk: forbidden, reason: it prints a secret}
+  - {command: glab auth git-credential, risk: forbidden, reason: it prints a secret}
+  - {command: glab config get token, risk: forbidden, reason: it prints a secret}
+  - {command: glab auth login|logout, risk: forbidden, reason: it changes the account of the whole machine}

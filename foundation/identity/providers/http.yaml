@@ -1,0 +1,22 @@
+# Any service that takes a token in a header: `foundation exec -- api GET /path`.
+programs: [api]
+several: true
+settings:
+  url:
+  whoami:             # The path that answers who the token belongs to.
+  field: id           # The account in that answer; `a.b` for a nested one.
+  header: Authorization
+  scheme: ""          # What stands before the token. For Authorization it is Bearer by default.
+  variable: API_TOKEN # How a script gets the token.
+secrets: {token: }
+set: {"{{ settings.variable }}": "{{ secrets.token }}", API_URL: "{{ settings.url }}"}
+api:
+  url: "{{ settings.url }}"
+  headers:
+    "{{ settings.header }}": "{{ [settings.scheme or ('Bearer' if settings.header == 'Authorization' else ''), secrets.token] | select | join(' ') }}"
+read_back: {get: "{{ settings.whoami }}", account: "[result.json] | map(attribute=settings.field) | list"}
+
+rules:
+  - {command: api GET|HEAD, risk: L0, reason: it only reads}
+  - {command: api POST|PUT|PATCH, risk: L2, reason: it changes something in the service}
+  - {command: api DELETE, risk: L3, reason: it deletes something in the service}

@@ -1,0 +1,23 @@
+programs: [kubectl]
+settings: {context: , kubeconfig: ""}
+clear: [KUBECONFIG]
+set: {KUBECONFIG: "{{ path(settings.kubeconfig) }}"}
+otherwise: {KUBECONFIG: "{{ nowhere }}"}
+arguments: ["--context={{ settings.context }}"]
+refuse: [--context, --kubeconfig, --cluster, --user, --username, --server, "-s *", --token, --as, --as-group, --as-uid, --client-key]
+read_back: {run: [kubectl, auth, whoami, -o, json], account: result.json.status.userInfo.username}
+
+options:
+  kubectl: {values: [-n, --namespace, --context, --kubeconfig, -o, --output], switches: [-A, --all-namespaces]}
+rules:
+  - {command: kubectl get|describe|logs|top|explain|events|diff|version|api-resources|api-versions|cluster-info, risk: L0, reason: it only reads}
+  - {command: kubectl auth whoami|can-i, risk: L0, reason: it only reads}
+  - {command: kubectl rollout status|history, risk: L0, reason: it only reads}
+  - {command: kubectl config current-context|get-contexts|view, risk: L0, reason: it only reads}
+  - {command: kubectl label|annotate|port-forward|cp, risk: L2, reason: it changes or opens something in the cluster}
+  - {command: kubectl apply|create|patch|edit|set|scale|replace|run|exec|delete|drain|cordon|taint, risk: L3, reason: it changes what runs in the cluster}
+  - {command: kubectl rollout restart|undo, risk: L3, reason: it changes what runs in the cluster}
+  - {command: "kubectl get secret|secrets|secret[,/]*|secrets[,/]*", risk: L2, reason: it can print a secret}
+  - {command: kubectl config view, with: [--raw, --flatten], risk: forbidden, reason: it prints a secret}
+  - {command: kubectl create token, risk: forbidden, reason: it prints a secret}
+  - {command: kubectl config use-context, risk: forbidden, reason: it changes the account of the whole machine}

@@ -1,0 +1,32 @@
+# The account is the user on the server. How ssh is held to the profile is in identity/ssh.py.
+programs: [ssh, scp, sftp, rsync]
+several: true
+settings: {host: , port: "22", user: "", key: , host_key: "", environment: ""}
+read_back: {run: [ssh, "{{ name }}", id -un], account: "result.out.splitlines()[-1]"}
+
+options:
+  systemctl: {switches: [--user, --no-pager, --quiet, -q, -l, --full]}
+rules:
+  - {command: ssh, risk: L0, reason: connecting changes nothing}
+  - {command: ssh, with: ["-L|-R *:*", "-o proxycommand*|localcommand*"], risk: L2, reason: it opens a tunnel or runs a local program}
+
+  # On a server
+  - {command: login-shell, remote: true, risk: L3, reason: a shell on a server can do anything}
+  - {command: hostnamectl|w|who|last|vmstat|lscpu, only: ["-?"], remote: true, risk: L0, reason: it only reads}
+  - {command: systemctl status|show|cat|is-*|list-*, remote: true, risk: L0, reason: it only reads}
+  - {command: service * status, remote: true, risk: L0, reason: it only reads}
+  - {command: journalctl, without: ["--vacuum*", --rotate, --flush, --setup-keys], remote: true, risk: L0, reason: it only reads}
+  - {command: docker|podman ps|logs|inspect|images|top|stats|version|info, remote: true, risk: L0, reason: it only reads}
+  - {command: docker|podman compose ps|logs, remote: true, risk: L0, reason: it only reads}
+  - {command: crontab, with: -l, only: -l, remote: true, risk: L0, reason: it only reads}
+  - command: curl
+    only: [-f, -s, -S, -I, -fs, -sS, -sf, -fsS, --fail, --silent, --max-time, -m, "[0-9]", "[0-9][0-9]", "http://127.0.0.1[:/]*", "http://localhost[:/]*"]
+    remote: true
+    risk: L0
+    reason: it only reads from the server itself
+  - {command: systemctl start|stop|restart|try-restart|reload*|kill|enable|disable|mask|reboot|poweroff, remote: true, risk: L3, reason: it changes a running service}
+  - {command: service * start|stop|restart|reload, remote: true, risk: L3, reason: it changes a running service}
+  - {command: docker|podman restart|stop|kill|rm|rmi, remote: true, risk: L3, reason: it changes a running service}
+  - {command: docker|podman * up|down|restart|stop|rm|prune, remote: true, risk: L3, reason: it changes a running service}
+  - {command: pm2|supervisorctl restart|stop|delete|reload, remote: true, risk: L3, reason: it changes a running service}
+  - {command: rm|rmdir|truncate|dd|kill|pkill|killall|userdel|dropdb, remote: true, risk: L3, reason: it deletes or ends something on a server}

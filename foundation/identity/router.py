@@ -1,0 +1,273 @@
+"""The route: the folder acted on, its project, the profile for the provider, and the live read-back."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+
+from foundation.gate.policy import Judgement, Policy
+from foundation.gate.risk import Risk
+from foundation.gate.rules import has_argument, leading_options
+from foundation.gate.shell import Part
+from foundation.gate.wrappers import program_name
+from foundation.identity import git_identity, ssh
+from foundation.identity.account import Account, clean_environment
+from foundation.identity.choice import Choice
+from foundation.identity.git_identity import Forge, Settings
+from foundation.identity.profile import SERVER, Profile, load_profile, load_profiles, profile_names
+from foundation.identity.provider import API_PROGRAM, Provider, load_providers, provider_name
+from foundation.identity.server import limits_on
+from foundation.loop.expressions import render
+from foundation.loop.outcome import Json
+from foundation.loop.routing import Argv, Launch
+from foundation.projects.model import Project
+from foundation.projects.whereabouts import whereabouts
+from foundation.workspace.errors import FoundationError, Refused
+from foundation.workspace.machine import Machine
+from foundation.workspace.paths import command_line, shown
+from foundation.workspace.root import Root
+
+_ONLY_ABOUT_ITSELF = (("--version",), ("--help",), ("-h",), ("-V",), ("help",))
+
+
+@dataclass
+class Route:
+    environment: dict[str, str]
+    accounts: dict[str, Account] = field(default_factory=dict)  # These are read back, and hand over their secrets.
+    author: Forge | None = None
+    forges: dict[str, Forge] = field(default_factory=dict)
+    reaches: list[str] = field(default_factory=list)
+    raised: tuple[Risk, str] | None = None
+
+    @property
+    def profiles(self) -> list[Profile]:
+        authors = [self.author.profile] if self.author and self.author.profile.name not in self.accounts else []
+        return [*(account.profile for account in self.accounts.values()), *authors]
+
+    @property
+    def identities(self) -> list[Json]:
+        return [dict(profile.identity) for profile in self.profiles]
+
+    @contextlib.contextmanager
+    def launch(self, argv: Argv) -> Iterator[Launch]:
+        with contextlib.ExitStack() as stack:
+            env = dict(self.environment)
+            for account in self.accounts.values():
+                argv, env = stack.enter_context(account.launch(argv, env))
+            yield argv, self._for_git(env)
+
+    def _for_git(self, env: dict[str, str]) -> dict[str, str]:
+        settings: Settings = self.author.author() if self.author else []
+        env |= self.author.author_variables() if self.author else {}
+        for number, (name, forge) in enumerate(self.forges.items()):
+            user, password = f"FOUNDATION_GIT_USER_{number}", f"FOUNDATION_GIT_PASSWORD_{number}"
+            env |= {user: forge.username, password: self.accounts[name].secrets.get("token", "")}
+            answer = f'printf "username=%s\\npassword=%s\\n" "${user}" "${password}"'
+            settings += forge.credential(f'!answer() {{ test "$1" != get || {answer}; }}; answer')
+        return git_identity.with_settings(env, settings)
+
+
+class Router:
+    """One for each scope, and so for each plan: an account is read back once, and again for the next plan."""
+
+    def __init__(self, root: Root, machine: Machine, folder: Path, project: Project | None, policy: Policy) -> None:
+        self.root, self.machine, self.folder, self.policy = root, machine, folder, policy
+        self.choice = Choice(root, project)
+        self._accounts: dict[str, Account] = {}
+
+    def profile(self, provider: str | None, name: str | None) -> Json:
+        wanted = self.choice.named(name) if name else None
+        profile = self.choice.of(provider_name(provider, self._providers), wanted) if provider else wanted
+        if profile is None or (wanted and wanted.name != profile.name):
+            hint = f"Name a profile of {provider}, or leave --profile out."
+            raise Refused(
+                f"This skill needs {provider}, and {name} is a profile of something else.", hint=hint, code="no_route"
+            )
+        self.account(profile).verify()
+        services = [service.commands() for service in profile.declared.services]
+        return {
+            "name": profile.name,
+            "provider": profile.kind,
+            "account": profile.account,
+            "settings": profile.settings,
+            "services": services,
+        }
+
+    def route(self, argv: Argv, judgement: Judgement, risk: Risk, profile: str | None) -> Route:
+        route, wanted = Route(dict(self._clean)), self.choice.named(profile) if profile else None
+        parts = [part for part in judgement.parts if part.argv and not part.remote]
+        choice = self._choice_for(parts)
+        wanted = wanted and choice.named(wanted.name)
+        for part in parts:
+            if program_name(part.argv[0]) == "git":
+                self._route_git(part, choice, wanted, route)
+            for found in self._profiles_for(part, choice, wanted):
+                self._refuse_own_choices(found, part, argv)
+                route.accounts[found.name] = self.account(found)
+        self._add_wanted(wanted, parts, route)
+        self._hold_to_limits(route, argv, judgement, risk)
+        for account in route.accounts.values():
+            account.verify()
+        self._hide_other_logins(route, parts)
+        return route
+
+    def as_on_its_server(self, judgement: Judgement) -> Judgement:
+        names = [
+            name
+            for part in judgement.parts
+            if part.argv and not part.remote and program_name(part.argv[0]) in ("ssh", "scp")
+            for name in ssh.destinations(part.argv)
+        ]
+        servers = [
+            one for one in self._readable if one.kind == SERVER and any(ssh.is_named_by(one, name) for name in names)
+        ]
+        return judgement.with_more(ruling for one in servers for ruling in limits_on(one, judgement))
+
+    def account(self, profile: Profile) -> Account:
+        return self._accounts.setdefault(profile.name, Account(profile, self._clean))
+
+    @cached_property
+    def _providers(self) -> dict[str, Provider]:
+        return load_providers(self.root)
+
+    @cached_property
+    def _readable(self) -> list[Profile]:
+        """A fault in one profile stops the commands that need it, not all others."""
+        profiles = []
+        for name in profile_names(self.root):
+            with contextlib.suppress(FoundationError, OSError):
+                profiles.append(load_profile(self.root, name))
+        return profiles
+
+    @cached_property
+    def _clean(self) -> dict[str, str]:
+        return clean_environment(self._providers.values(), self._readable)
+
+    def _choice_for(self, parts: list[Part]) -> Choice:
+        """The routes of the folder where the command uses its accounts."""
+        programs = {"git", API_PROGRAM, *(program for one in self._providers.values() for program in one.programs)}
+        folders = {self.policy.folder_acted_on(part) for part in parts if program_name(part.argv[0]) in programs}
+        if folders <= {self.folder}:
+            return self.choice
+        found = [whereabouts(self.root, self.machine, folder)[0] for folder in folders if folder]
+        if self._readable and (None in folders or len({project and project.name for project in found}) > 1):
+            hint = "Run one command for each folder, with the folder written out."
+            raise Refused(
+                "This command acts in several projects, or in a folder that is not known yet.",
+                hint=hint,
+                code="no_route",
+            )
+        return Choice(self.root, found[0]) if found else self.choice
+
+    def _profiles_for(self, part: Part, choice: Choice, wanted: Profile | None) -> list[Profile]:
+        program = program_name(part.argv[0])
+        if program == "git" or part.argv[1:] in _ONLY_ABOUT_ITSELF:
+            return []
+        if program in self._providers[SERVER].programs:
+            return [choice.server(destination, wanted) for destination in ssh.destinations(part.argv)]
+        kinds = [
+            name
+            for name, one in self._providers.items()
+            if program in one.programs or (part.argv[0] == API_PROGRAM and one.api)
+        ]
+        return [choice.among(kinds, wanted)] if kinds else []
+
+    def _route_git(self, part: Part, choice: Choice, wanted: Profile | None, route: Route) -> None:
+        folder, syntax = self.policy.folder_acted_on(part) or self.folder, self.policy.syntax["git"]
+        candidates = [
+            *([wanted] if wanted else []),
+            *choice.all(kind for kind, one in self._providers.items() if one.git),
+        ]
+        forges = [forge for forge in map(Forge.of, candidates) if forge]
+        route.author = (
+            wanted and Forge.of(wanted) and git_identity.author_among(forges[:1], folder)
+        ) or git_identity.author_among(forges, folder)
+        for option, value in leading_options(part.argv[1:], syntax):
+            if (
+                forges
+                and option in syntax.doubtful
+                and re.match(r"(?i)(credential|http|url|remote|user|author|committer|include)\w*\.", value)
+            ):
+                raise Refused(
+                    f"`git {option} {value.partition('=')[0]}` could change who git acts as.", hint="Leave it out."
+                )
+        for address in git_identity.addresses_reached(part.argv, folder, syntax, forges):
+            route.reaches.append(re.sub(r"(?<=://)[^/]*@", "", address))
+            if forge := next((forge for forge in forges if forge.serves(address)), None):
+                git_identity.refuse_way_around(forge, address)
+                route.forges[forge.profile.name] = forge
+                route.accounts[forge.profile.name] = self.account(forge.profile)
+                continue
+            # On a host that no profile is for, git signs in as it always did. On any other, that would be a guess.
+            for other in filter(None, map(Forge.of, load_profiles(self.root))):
+                if other.serves(address):
+                    raise choice.no_route(other.profile.kind)
+
+    def _add_wanted(self, wanted: Profile | None, parts: list[Part], route: Route) -> None:
+        """A named profile also serves programs that no provider lists, such as a script, with git and all."""
+        is_only_git = all(program_name(part.argv[0]) == "git" for part in parts)
+        if wanted and wanted.kind != SERVER and not is_only_git:
+            route.accounts[wanted.name] = self.account(wanted)
+        for name, account in route.accounts.items():
+            if not is_only_git and (forge := Forge.of(account.profile)):
+                route.author = route.author or (forge if forge.email else None)
+                route.forges |= {name: forge} if forge.url else {}
+
+    def _refuse_own_choices(self, profile: Profile, part: Part, argv: Argv) -> None:
+        provider, program = profile.provider, program_name(part.argv[0])
+        needs_arguments = profile.kind == SERVER or provider.arguments or program == API_PROGRAM
+        if needs_arguments and part.argv != argv:
+            hint = f"Run it by itself: `foundation exec -- {program} ...`."
+            raise Refused(
+                f"`{program}` cannot be held to its profile inside another command.", hint=hint, code="no_route"
+            )
+        if program in ("rsync", "sftp"):
+            raise Refused(f"`{program}` cannot be held to a server's profile.", hint="Use scp.", code="no_route")
+        if profile.kind == SERVER:
+            ssh.refuse_other_ways_in(profile, argv)
+        options = [pattern for pattern in provider.refuse if has_argument(part.argv[1:], pattern)]
+        # A wrapper or a script can set, unset or empty the variables that carry the account.
+        words = re.findall(r"(?<![\w${])[A-Z][A-Z_]+\b", " ".join(argv)) if part.argv != argv else []
+        options += [word for word in words if any(fnmatchcase(word, pattern) for pattern in provider.clear)]
+        options += (
+            re.findall(r"\b(?:sudo|doas|env +(?:-i|-|--ignore-environment))(?= )", " ".join(argv))
+            if part.argv != argv
+            else []
+        )
+        if options:
+            hint = "Leave it out. To act as another account, route the project to another profile."
+            raise Refused(
+                f"`{options[0]}` could make `{program}` act as another account than {profile.account}.", hint=hint
+            )
+
+    def _hold_to_limits(self, route: Route, argv: Argv, judgement: Judgement, risk: Risk) -> None:
+        servers = [profile for profile in route.profiles if profile.kind == SERVER]
+        if len(servers) > 1:
+            raise Refused("One command can reach one server.", hint="Copy by way of this machine.", code="no_route")
+        # A trusted contract's read stands as a read, also where the policy does not know the command.
+        for ruling in limits_on(servers[0], judgement) if servers and risk > Risk.L0 else ():
+            if ruling.risk is Risk.FORBIDDEN:
+                raise Refused(f"On {servers[0].name}, {ruling.reason}.", hint="A person can add it there.")
+            if ruling.risk is not None and ruling.risk > risk:
+                route.raised = risk, _ = ruling.risk, ruling.reason
+        for account in route.accounts.values():
+            if risk > (highest := account.profile.declared.max_risk):
+                raise Refused(
+                    f"`{command_line(argv)}` is {risk.label}, and profile {account.profile.name} allows "
+                    f"{highest.label} at most.",
+                    hint=f"No approval lifts that. A person can change `max_risk` in {shown(account.profile.file)}.",
+                )
+
+    def _hide_other_logins(self, route: Route, parts: list[Part]) -> None:
+        """So that a script which calls an account's tool fails, rather than act as whoever is signed in."""
+        if all(program_name(part.argv[0]) == "git" for part in parts):
+            return
+        in_use = {account.profile.kind for account in route.accounts.values()}
+        for kind in {profile.kind for profile in self._readable} - in_use:
+            nowhere = {"nowhere": str(self.machine.state / "no-login" / kind)}
+            route.environment |= {
+                name: render(value, nowhere) for name, value in self._providers[kind].otherwise.items()
+            }

@@ -1,0 +1,40 @@
+"""Puts a folder's scope together: its project, the policy with every layer, and the router."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from foundation.gate.policy import Policy
+from foundation.gate.policy_file import load_policy
+from foundation.gate.rules import Rule
+from foundation.identity.provider import provider_policy, shipped_policy
+from foundation.identity.router import Router
+from foundation.loop.plan import fingerprint
+from foundation.loop.scope import Scope
+from foundation.loop.session import Session
+from foundation.projects.whereabouts import whereabouts
+from foundation.workspace.errors import FoundationError, explain
+from foundation.workspace.paths import real, yaml_file, yaml_stems
+from foundation.workspace.root import Root
+
+
+def policy_of(root: Root, overrides: Sequence[Rule] = ()) -> Policy:
+    try:
+        return load_policy(root, provider_policy(root), overrides)
+    except (FoundationError, OSError) as error:
+        return shipped_policy()._replace(fault=explain(error))
+
+
+def scope_of(session: Session, folder: Path) -> Scope:
+    root, folder = session.root, real(folder)
+    project, places = whereabouts(root, session.machine, folder)
+    files = [*root.control.glob("policy.y*ml"), *root.providers.glob("*.y*ml")]
+    if project:
+        routed = [name for name in yaml_stems(root.profiles) if name in project.profiles]
+        files += [project.file, *(yaml_file(root.profiles, name) for name in routed)]
+    premises = {file: fingerprint(file) for file in files}
+    policy = policy_of(root, project.rules if project else ())
+    router = Router(root, session.machine, folder, project, policy)
+    archived = bool(project and project.declared.archived)
+    return Scope(
+        root, folder, project.name if project else None, archived, places, policy, router, session.scope, premises
+    )

@@ -1,0 +1,69 @@
+"""Fetches a profile's secrets from where it says that they are kept."""
+
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from foundation.identity import keychain
+from foundation.identity.profile import Profile
+from foundation.identity.provider import Secret
+from foundation.loop.commands import excerpt
+from foundation.loop.expressions import render
+from foundation.workspace import process
+from foundation.workspace.errors import Refused
+from foundation.workspace.paths import quoted
+from foundation.workspace.secret_shapes import remember
+
+_TIMEOUT = 60
+
+
+def keyring_entry(profile: str, key: str) -> str:
+    return f"{profile}/{key}"
+
+
+def secrets_of(profile: Profile, clean_environment: Mapping[str, str]) -> dict[str, str]:
+    """Every secret that the provider knows; an optional one that the profile leaves out is empty."""
+    return {
+        key: _secret(profile, key, wanted or Secret(), clean_environment)
+        for key, wanted in profile.provider.secrets.items()
+    }
+
+
+def _secret(profile: Profile, key: str, wanted: Secret, clean_environment: Mapping[str, str]) -> str:
+    kind, _, rest = profile.declared.secrets.get(key, "").partition(":")
+    store = f"Store it with `foundation secret set {quoted(profile.name)} {key}`."
+    if kind == "keyring":
+        value, trouble, hint = keychain.get(keyring_entry(profile.name, key)), "it is not set in the keyring", store
+    elif kind == "env":
+        value, trouble, hint = os.environ.get(rest), f"the variable {rest} is empty or not set", f"Set {rest}."
+    elif kind == "command":
+        value, trouble = _printed_by([os.path.expanduser(word) for word in shlex.split(rest)], os.environ)
+        hint = "Check that this command prints the secret, without asking anything."
+    elif wanted.login:
+        argv = [render(word, {"account": profile.account, "settings": profile.settings}) for word in wanted.login]
+        value, trouble = _printed_by(list(filter(None, argv)), clean_environment)
+        hint = f"Sign in to `{argv[0]}` as that account. Or: {store}"
+    elif wanted.optional:
+        return ""
+    else:
+        value, trouble, hint = None, "the profile does not say where it is kept", store
+    # Tools take an empty token as leave to use whoever is signed in.
+    if not (value := (value or "").strip()):
+        message = f"Profile {profile.name} (account {profile.account or 'unknown'}) has no `{key}`: {trouble}."
+        raise Refused(message, hint=hint, code="secret_not_set")
+    remember(value)
+    return value
+
+
+def _printed_by(argv: Sequence[str], env: Mapping[str, str]) -> tuple[str | None, str]:
+    """The first line of the output, as password managers put notes after it, and what went wrong if anything did."""
+    try:
+        result = process.run(argv, Path.home(), timeout=_TIMEOUT, env=env)
+    except (process.NotStarted, process.CutShort) as error:
+        return None, error.message.rstrip(".")
+    value = result.out.strip().partition("\n")[0]
+    remember(value)
+    if result.code:
+        return None, f"`{argv[0]}` exited with status {result.code} ({excerpt(result.err, 300)})"
+    return value, f"`{argv[0]}` printed nothing"

@@ -1,0 +1,50 @@
+"""What a server's profile adds to the judgement of a command. Being able to connect authorises nothing."""
+
+from itertools import dropwhile
+
+from foundation.gate.policy import Judgement, Ruling
+from foundation.gate.risk import Risk
+from foundation.gate.rules import is_like
+from foundation.gate.wrappers import AS_ANOTHER_USER, program_name
+from foundation.identity import ssh
+from foundation.identity.profile import Profile
+from foundation.workspace.paths import command_line, shown
+
+
+def limits_on(profile: Profile, judgement: Judgement) -> list[Ruling]:
+    """Further rulings, on each part that does more there than read."""
+    changing = [ruling for ruling in judgement.rulings if _changes_the_server(ruling)]
+    rulings = []
+    if profile.declared.operations is not None:
+        for ruling in changing:
+            if not _is_allowed(profile, ruling):
+                what = f"`{command_line(ruling.argv)}`" if ruling.argv else f"a command where {ruling.reason}"
+                reason = f"{what} is not among the `operations` in {shown(profile.file)}"
+                rulings.append(Ruling(ruling.argv, Risk.FORBIDDEN, reason, remote=True))
+    if changing and profile.settings["environment"].lower().startswith(("prod", "live", "生产")):
+        rulings.append(
+            Ruling(changing[0].argv, Risk.L3, f"it changes {profile.name}, which is production", remote=True)
+        )
+    return rulings
+
+
+def _changes_the_server(ruling: Ruling) -> bool:
+    if ruling.argv and not ruling.remote and program_name(ruling.argv[0]) == "scp":
+        return bool(ssh.destinations(("scp", ruling.argv[-1])))
+    return ruling.remote and ruling.risk is not Risk.L0
+
+
+def _is_allowed(profile: Profile, ruling: Ruling) -> bool:
+    if not ruling.argv:
+        return ruling.reason == AS_ANOTHER_USER  # What `sudo` runs is a part of its own.
+    if ruling.risk is None and ruling.reason.startswith("it writes to"):
+        return False
+    restarts = [service.commands()["restart"] for service in profile.declared.services]
+    if ruling.argv in map(_without_sudo, filter(None, restarts)):
+        return True
+    allowed = map(_without_sudo, profile.declared.operations or ())
+    return any(len(words) <= len(ruling.argv) and all(map(is_like, ruling.argv, words)) for words in allowed)
+
+
+def _without_sudo(words: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dropwhile(lambda word: word == "sudo" or word.startswith("-"), words)) or words

@@ -1,0 +1,138 @@
+"""Reaches a server with its profile's key and pinned host key, and with nothing from the user's ssh set-up."""
+
+import base64
+import contextlib
+import hashlib
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from foundation.gate.wrappers import program_name, ssh_call
+from foundation.identity.profile import Profile
+from foundation.loop.routing import Argv
+from foundation.workspace import process
+from foundation.workspace.errors import BadFile, Refused
+from foundation.workspace.paths import located, shown
+
+_ALIAS = "foundation-pin"
+_KEY = re.compile(r"(?:ssh-|ecdsa-|sk-)[\w@.-]+ +[A-Za-z0-9+/]+={0,2}(?!\S)")
+_PREFERRED = ("ssh-ed25519", "ecdsa", "ssh-rsa")
+_REMOTE_PATH = re.compile(r"((?:[^/@:]+@)?(?:\[[^\]]+\]|[^/:\\]{2,})):(.*)", re.DOTALL)
+
+# Each of these closes a way by which another key, an open connection or an unknown host would get in.
+_OPTIONS = (
+    "IdentitiesOnly=yes",
+    "PreferredAuthentications=publickey",
+    "BatchMode=yes",
+    "StrictHostKeyChecking=yes",
+    f"GlobalKnownHostsFile={os.devnull}",
+    f"HostKeyAlias={_ALIAS}",
+    "UpdateHostKeys=no",
+    "ControlPath=none",
+    "ForwardAgent=no",
+    "ClearAllForwardings=yes",
+    "ConnectTimeout=15",
+)
+_HARMLESS_OPTION = re.compile(r"(?i)(BatchMode|ConnectTimeout|LogLevel|ServerAlive\w+)[= ]\w+")
+
+
+def user_of(profile: Profile) -> str:
+    return profile.settings["user"] or profile.account
+
+
+def destinations(argv: Argv) -> list[str]:
+    """The servers that an ssh, scp, sftp or rsync command names."""
+    if program_name(argv[0]) in ("ssh", "sftp"):
+        return list(filter(None, [ssh_call(argv[1:]).destination]))
+    return [match[1] for word in argv[1:] if not word.startswith("-") and (match := _REMOTE_PATH.fullmatch(word))]
+
+
+def is_named_by(profile: Profile, destination: str) -> bool:
+    user, _, host = destination.rpartition("@")
+    return user in ("", user_of(profile)) and host.strip("[]").casefold() in (
+        profile.name.casefold(),
+        profile.settings["host"].casefold(),
+    )
+
+
+def refuse_other_ways_in(profile: Profile, argv: Argv) -> None:
+    same = {("p", profile.settings["port"]), ("l", user_of(profile))}
+    if program_name(argv[0]) == "ssh":
+        options = [one for one in ssh_call(argv[1:]).options if one[0] not in "tTqnvC46" and one not in same]
+        others = [
+            f"-{letter}" for letter, value in options if not (letter == "o" and _HARMLESS_OPTION.fullmatch(value))
+        ]
+    else:
+        others = [word for word in argv[1:] if word.startswith("-") and not re.fullmatch("-[rpqvC46]+|--", word)]
+    if others:
+        hint = f"Leave it out. The address, user and keys come from {shown(profile.file)}."
+        raise Refused(f"`{others[0]}` could reach a server in another way than its profile says.", hint=hint)
+
+
+@contextlib.contextmanager
+def pinned(profile: Profile, argv: Argv) -> Iterator[Argv]:
+    """`argv` as it is really started."""
+    settings, key = profile.settings, located(profile.settings["key"], profile.root.path)
+    if not key.is_file():
+        hint = f"Put the key there, or correct `key` in {shown(profile.file)}."
+        raise Refused(
+            f"The key of profile {profile.name}, {shown(key)}, is not there.", hint=hint, code="secret_not_set"
+        )
+    with tempfile.TemporaryDirectory(prefix="foundation-") as folder:
+        pin = Path(folder) / "known_hosts"
+        pin.write_text(f"{_ALIAS} {pin_of(profile)}\n")
+        # IdentityFile rather than -i, which falls back to the default keys. The first value of an option wins.
+        own: Argv = (f"IdentityFile={_path(key)}", f"UserKnownHostsFile={_path(pin)}", f"Port={settings['port']}")
+        own += (f"HostName={settings['host']}", *([f"User={user_of(profile)}"] if user_of(profile) else []))
+        options = [word for option in (*own, *_OPTIONS) for word in ("-o", option)]
+        yield (argv[0], "-F", "none", *options, *_addressed(argv))
+
+
+def _addressed(argv: Argv) -> list[str]:
+    """The arguments with a fixed word for the server: a profile's name need not be a valid host name."""
+    if program_name(argv[0]) != "ssh":
+        return [f"{_ALIAS}:{match[2]}" if (match := _REMOTE_PATH.fullmatch(word)) else word for word in argv[1:]]
+    call = ssh_call(argv[1:])
+    return [*(f"-{letter}{value}" for letter, value in call.options), "--", _ALIAS, *call.command]
+
+
+def _path(path: Path) -> str:
+    return '"' + path.as_posix().replace("%", "%%").replace('"', '\\"') + '"'
+
+
+def pin_of(profile: Profile) -> str:
+    if (key := _KEY.search(profile.settings["host_key"])) is None:
+        fix = "Set `host_key` to the server's public host key, such as `ssh-ed25519 AAAA…`."
+        raise BadFile(profile.file, None, "no host key is pinned.", fix=fix)
+    return key[0]
+
+
+def fingerprint(key: str) -> str:
+    body = key.split()[1]
+    blob = base64.b64decode(body[: len(body) // 4 * 4])
+    return "SHA256:" + base64.b64encode(hashlib.sha256(blob).digest()).decode().rstrip("=")
+
+
+def offered_keys(profile: Profile) -> list[str]:
+    """The host keys that the server shows now, the best first. Nothing vouches for them yet."""
+    host, port = profile.settings["host"], profile.settings["port"]
+    result = process.run(["ssh-keyscan", "-T", "10", "-p", port, "--", host], Path.home(), timeout=40)
+    keys = [key for kind in _PREFERRED for key in _KEY.findall(result.out) if key.startswith(kind)]
+    if not keys:
+        hint = "Check the host and the port, or give the key yourself with --set host_key=KEY."
+        raise Refused(f"No ssh server answers at {host}, port {port}.", hint=hint, code="identity_unknown")
+    return keys
+
+
+def refuse_changed_key(profile: Profile, result: process.Result) -> None:
+    if result.code and "Host key verification failed" in result.err:
+        found = re.search(r"SHA256:[\w+/]+", result.err)
+        raise Refused(
+            f"The host key of {profile.settings['host']} has changed: profile {profile.name} expects "
+            f"{fingerprint(pin_of(profile))}, but the server has {found[0] if found else 'another'}.",
+            hint="Nothing was run. Someone may be in between. If the server's own console shows that it has a new key, "
+            f"put that into `host_key` in {shown(profile.file)}.",
+            code="identity_mismatch",
+        )

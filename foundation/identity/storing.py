@@ -1,0 +1,96 @@
+"""`secret set` and `secret remove`. They bypass the journal, which would keep a copy."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from foundation.gate.approvals import person
+from foundation.gate.caller import refuse_agent
+from foundation.identity import keychain
+from foundation.identity.profile import load_profile, profile_names
+from foundation.identity.secrets import keyring_entry
+from foundation.loop.audit import AuditLog
+from foundation.loop.changes import Changes
+from foundation.loop.engine import Options, carry_out
+from foundation.loop.outcome import Outcome, nothing_to_do
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.workspace.errors import Invalid, suggest
+from foundation.workspace.names import matching_name
+from foundation.workspace.paths import quoted, shown
+from foundation.workspace.secret_shapes import remember
+from foundation.workspace.text import decode
+from foundation.workspace.yaml_writer import edit_yaml
+
+
+def set_secret(name: str, key: str, session: Session, options: Options) -> Outcome:
+    refuse_agent(session.agent, "secret set")
+    profile = load_profile(session.root, name)
+    if key not in profile.provider.secrets:
+        hint = suggest(
+            key, profile.provider.secrets, f"Its secrets are: {', '.join(profile.provider.secrets) or 'none'}."
+        )
+        raise Invalid(f"{profile.kind} has no secret of that name.", hint=hint)
+    if (source := profile.declared.secrets.get(key)) not in (None, "keyring"):
+        hint = f"To keep it in the keyring, write `{key}: keyring` under `secrets` in {shown(profile.file)}."
+        raise Invalid(f"Profile {profile.name} takes its {key} from {source}.", hint=hint)
+    if options.dry_run:
+        return Outcome("planned", f"This would store the {key} of {profile.name} in the keyring.")
+    entry = keyring_entry(profile.name, key)
+    keychain.get(entry)  # Find out that there is no keyring before anyone types a secret.
+    secret = _typed(f"The {key} of {profile.name} (hidden)", session)
+    keychain.store(entry, secret)
+    _log("stored", profile.name, key, session)
+    if source is None and (outcome := carry_out(UseKeyring(profile.name, key), session, options)).exit_code:
+        return outcome
+    step = f"`foundation profile verify {quoted(profile.name)}` checks whose it is."
+    return Outcome("verified", f"The {key} of {profile.name} is in the keyring, and was read back.", next=step)
+
+
+def _typed(prompt: str, session: Session) -> str:
+    secret = (
+        session.door.ask_secret(prompt) if session.door.can_ask else decode(session.streams.piped_input(), "the input")
+    )
+    remember(secret := secret.strip())
+    if not secret or "\n" in secret:
+        hint = "Type it at the prompt, or pipe it in as one line. It is never an argument."
+        raise Invalid("The secret is empty or has several lines. Nothing was stored.", hint=hint)
+    return secret
+
+
+def remove_secret(name: str, key: str, session: Session, options: Options) -> Outcome:
+    refuse_agent(session.agent, "secret remove")
+    name = matching_name(name, profile_names(session.root)) or name  # It may outlive its profile.
+    if options.dry_run:
+        return Outcome("planned", f"This would delete the {key} of {name} from the keyring.")
+    if not keychain.remove(keyring_entry(name, key)):
+        return nothing_to_do(f"The keyring has no {key} of {name}.")
+    _log("removed", name, key, session)
+    return Outcome(
+        "verified", f"The {key} of {name} is gone from the keyring. The service still accepts it until you revoke it."
+    )
+
+
+def _log(what: str, profile: str, key: str, session: Session) -> None:
+    event = {"event": "secret", "status": "verified", "title": f"The {key} of {profile} was {what}", "by": person()}
+    AuditLog(session.machine).append(event | {"root": str(session.root.path), "profile": profile})
+
+
+@dataclass(frozen=True)
+class UseKeyring:
+    """For a profile that named no source for the secret."""
+
+    name: ClassVar[str] = "secret set"
+
+    profile: str
+    key: str
+
+    def plan(self, session: Session) -> Plan:
+        def edit(file: Any) -> None:
+            file["secrets"] = file.get("secrets") or {}
+            file["secrets"][self.key] = "keyring"
+
+        title, changes = f"Take the {self.key} of {self.profile} from the keyring", Changes()
+        changes.edit_text(load_profile(session.root, self.profile).file, lambda text: edit_yaml(text, edit))
+        session.settle(changes, title)
+        scope = session.scope(session.root.path)
+        return Plan(self.name, title, session.root.path, changes.steps, scope, needs_person="changes a profile")

@@ -1,0 +1,26 @@
+"""All that follows from GLOBAL's files. Every plan that changes them brings this up to date; `doctor` compares it."""
+
+from foundation.identity.git_setup import route_plain_git
+from foundation.identity.profile import load_profiles
+from foundation.identity.views import profile_views
+from foundation.loop.changes import Changes
+from foundation.loop.session import Session
+from foundation.projects.model import load_projects
+from foundation.projects.views import VIEW, projects_view
+from foundation.workspace.root import Root, registered_roots
+from foundation.workspace.settings import load_settings
+
+
+def derive(session: Session, changes: Changes) -> None:
+    root = Root(session.root.path, changes)
+    write_views(root, changes)
+    # A root that is only being looked at, such as a copy, must not take this machine's settings over.
+    if root.path in registered_roots(session.machine):
+        route_plain_git(root, session.machine, changes)
+
+
+def write_views(root: Root, changes: Changes) -> None:
+    projects, settings = load_projects(root), load_settings(root)
+    views = {VIEW: projects_view(projects, settings.language)} | profile_views(load_profiles(root), projects, settings)
+    for name, text in views.items():
+        changes.write_text(root.control / name, text)

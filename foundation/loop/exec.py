@@ -1,0 +1,128 @@
+"""`exec`: one command, routed and judged, as a plan of one step."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from foundation.gate.grants import command_subject
+from foundation.gate.risk import Risk
+from foundation.loop.commands import Command, judge
+from foundation.loop.outcome import Json, without_none
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session, Streams
+from foundation.loop.step import Slot, Step
+from foundation.workspace.disk import digest
+from foundation.workspace.errors import Failed, Refused
+from foundation.workspace.passthrough import pass_through
+from foundation.workspace.paths import quoted
+from foundation.workspace.process import OUTPUT_LIMIT, Sink
+from foundation.workspace.secret_shapes import first_secret
+
+NO_READ_BACK = "`exec` has no read-back: only the command's own exit status is known."
+
+_LONGEST_SHOWN = 100_000
+_TAKES_A_SECRET = re.compile("secret|passw|token|login|credential|key", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Exec:
+    name: ClassVar[str] = "exec"
+
+    argv: Sequence[str]
+    profile: str | None = None
+    stdin: str | None = None  # What was piped in when the plan was saved.
+
+    def plan(self, session: Session) -> Plan:
+        scope = session.scope().acted_on(self.argv)
+        scope.require_active()
+        command = judge(self.argv, scope, declared=None, trusted=False, profile=self.profile)
+        if self.profile and not command.route.identities:
+            hint = f"To run it on a server, write `foundation exec -- ssh {quoted(self.profile)} COMMAND`."
+            raise Refused(f"This command would not use the profile {self.profile}.", hint=hint, code="no_route")
+        accounts = [f"{one['account']} (profile {one['profile']})" for one in command.route.identities]
+        session.report("Observe", f"the account is {', '.join(accounts)}" if accounts else "it uses no profile")
+        session.report("Diagnose", f"{command.risk.label}: {command.reason}")
+        # What needs approval is approved with its input; anything else reads ours as it comes.
+        piped = (session.streams.piped_input() or (self.stdin or "").encode()) if command.risk >= Risk.L2 else b""
+        step = ExecStep(command, piped, session.streams)
+        return Plan(
+            self.name,
+            f"Run {command.line}",
+            scope.root.path,
+            [step],
+            scope,
+            project=scope.project,
+            request=without_none({"folder": str(scope.folder), "profile": self.profile}),
+            premises=command.named_files() if command.risk >= Risk.L2 else {},
+            confirm=False,
+            grant=command_subject(command.judgement, command.describe(), command.named_files)
+            if command.risk is Risk.L2
+            else None,
+            remembered={"stdin": step.shown_input},
+            unverified=[NO_READ_BACK],
+        )
+
+
+@dataclass(frozen=True)
+class ExecStep(Step):
+    kind = "run"
+    is_local = False
+
+    command: Command
+    piped: bytes
+    streams: Streams
+    ended: Json = field(default_factory=dict)
+
+    @property
+    def risk(self) -> Risk:
+        return self.command.risk
+
+    @property
+    def summary(self) -> str:
+        return f"run {self.command.line}"
+
+    @property
+    def irreversible(self) -> str:
+        return "`exec` knows no undo."
+
+    @property
+    def shown_input(self) -> str | None:
+        """The piped input, if it is text that a person can read and a plan may hold."""
+        text = self.piped[: _LONGEST_SHOWN + 1].decode("utf-8", "replace")
+        is_plain = len(self.piped) <= _LONGEST_SHOWN and text.encode() == self.piped and "\0" not in text
+        return (
+            text
+            if text and is_plain and not (first_secret(text) or _TAKES_A_SECRET.search(self.command.line))
+            else None
+        )
+
+    def describe(self) -> Json:
+        piped = {"bytes": len(self.piped), "sha256": digest(self.piped)} if self.piped else None
+        about = {"timeout": None, "stdin": self.shown_input, "piped": piped, "irreversible": self.irreversible}
+        return without_none(self.command.describe() | super().describe() | about)
+
+    def act(self, slot: Slot) -> None:
+        out, err = bytearray(), bytearray()
+        sinks = None if self.streams.passes_output else (_collector(out), _collector(err))
+        reads_ours = self.streams.passes_input and (self.risk < Risk.L2 or self.streams.input_is_terminal)
+        with self.command.route.launch(self.command.argv) as (argv, env):
+            code = pass_through(
+                argv, self.command.folder, env, None if reads_ours and not self.piped else self.piped, sinks
+            )
+        self.ended["code"] = code
+        if sinks:
+            self.ended.update(out=out.decode("utf-8", "replace"), err=err.decode("utf-8", "replace"))
+            self.ended.update({"truncated": True} if max(len(out), len(err)) >= OUTPUT_LIMIT else {})
+        if code:
+            raise Failed(f"`{self.command.line}` exited with status {code}.", hint="Its own output says why.")
+
+    def result(self) -> Json:
+        return self.ended
+
+    def undo(self, slot: Slot) -> None:
+        """Never called, as the step is irreversible."""
+
+
+def _collector(buffer: bytearray) -> Sink:
+    return lambda chunk: buffer.extend(chunk[: OUTPUT_LIMIT - len(buffer)])

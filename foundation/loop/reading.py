@@ -1,0 +1,48 @@
+"""A plan that only reads needs no consent and no journal, so it also works where machine state is read-only."""
+
+import contextlib
+from pathlib import Path
+
+from foundation.loop.audit import AuditLog
+from foundation.loop.journal import new_run_id
+from foundation.loop.outcome import Outcome
+from foundation.loop.plan import Plan
+from foundation.loop.record import Ending, record_of
+from foundation.loop.session import Session
+from foundation.loop.step import Slot
+from foundation.workspace.errors import Failed, FoundationError
+from foundation.workspace.text import counted
+
+
+def only_read(plan: Plan, session: Session) -> Outcome:
+    run, ending, data = new_run_id(), Ending("ok", unverified=list(plan.unverified)), dict(plan.data)
+    try:
+        for index, step in enumerate(plan.steps):
+            step.act(Slot(run, index, Path()))
+    except FoundationError as error:
+        ending.fail(error)
+    findings = []
+    for check in plan.checks:  # All of them, to give the whole picture.
+        findings.append(finding := check.run())
+        session.report("Verify", f"{'ok' if finding.passed else 'FAILED'}: {finding.text}")
+    if failed := [finding.text for finding in findings if not finding.passed]:
+        message = "\n  ".join([f"{len(failed)} of {counted(len(findings), 'check')} failed.", *failed])
+        ending.fail(
+            Failed(message, hint="Nothing was changed. Put the cause right, then check again.", code="not_verified")
+        )
+    data |= {key: value for step in plan.steps for key, value in step.result().items()} | ending.lists()
+    data |= {"checks": [finding._asdict() for finding in findings]} if findings else {}
+    outcome = Outcome(ending.status, data=data, error=ending.error.describe() if ending.error else None)
+    outcome.next = None if ending.error else plan.next
+    if "identities" in plan.description:
+        intent = {
+            "plan": plan.description,
+            "caller": session.caller,
+            "allowed_by": "the policy (L0)",
+            "walk_back": False,
+        }
+        outcome.data["as"] = plan.description["identities"]
+        with contextlib.suppress(FoundationError, OSError):
+            AuditLog(session.machine).append(record_of(run, intent, ending, session.phases))
+            outcome.run = run
+    return outcome

@@ -1,0 +1,39 @@
+"""What the loop needs of identity: who a command runs as, checked before it starts."""
+
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from foundation.gate.policy import Judgement
+from foundation.gate.risk import Risk
+from foundation.loop.outcome import Json
+
+Argv = tuple[str, ...]
+Launch = tuple[Argv, dict[str, str]]
+
+
+class Route(Protocol):
+    @property
+    def identities(self) -> list[Json]:
+        """Each profile with its provider and account. Nothing secret: this goes into plans and the log."""
+
+    @property
+    def reaches(self) -> list[str]:
+        """The addresses that a git command would use."""
+
+    @property
+    def raised(self) -> tuple[Risk, str] | None:
+        """A higher risk than the policy's, with its reason."""
+
+    def launch(self, argv: Argv) -> AbstractContextManager[Launch]:
+        """The arguments and the environment to start the child with. Only here do secrets appear."""
+
+
+class Router(Protocol):
+    def route(self, argv: Argv, judgement: Judgement, risk: Risk, profile: str | None) -> Route:
+        """Raises unless every account that the command would use is routed, allowed this risk, and read back."""
+
+    def profile(self, provider: str | None, name: str | None) -> Json:
+        """A contract's profile, read back, as its expressions see it."""
+
+    def as_on_its_server(self, judgement: Judgement) -> Judgement:
+        """`judgement` with what a server's profile adds to it. Nothing is contacted."""

@@ -1,0 +1,111 @@
+"""The step that changes our part of a file that we share with git or with a host.
+
+The rest may hold tokens, and its owner rewrites it at any time. So it is never hashed, shown or journalled: it is read
+afresh at each write, and kept.
+"""
+
+import difflib
+import json
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from foundation.gate.risk import Risk
+from foundation.loop.outcome import Json
+from foundation.loop.step import Conflict, Slot, Step
+from foundation.workspace import disk
+from foundation.workspace.errors import Failed
+from foundation.workspace.parts import Part, part_from
+from foundation.workspace.paths import shown
+from foundation.workspace.secret_shapes import mask
+from foundation.workspace.text import decode, encode_like, read_bytes
+
+SHARED_LIMIT = 64_000_000
+
+
+def _bytes(path: Path) -> bytes:
+    return read_bytes(path, SHARED_LIMIT) if path.exists() else b""
+
+
+def shared_text(path: Path) -> str:
+    return decode(_bytes(path), path)
+
+
+def read_part(path: Path, part: Part) -> Any:
+    return part.read(shared_text(path), path)
+
+
+@dataclass(frozen=True)
+class SharedChange(Step):
+    kind = "entry"
+
+    path: Path
+    part: Part
+    before: Any
+    after: Any
+    follows: bool = False
+    linked: bool = False  # A link leads to the file, so it stays even when it is empty.
+    risk: Risk = Risk.L1
+
+    @classmethod
+    def from_description(cls, stored: Json) -> "SharedChange":
+        return cls(
+            Path(stored["path"]),
+            part_from(stored["part"]),
+            stored["old"],
+            stored["new"],
+            stored["follows"],
+            stored["linked"],
+        )
+
+    @property
+    def summary(self) -> str:
+        action = "add {} to" if self.before is None else "remove {} from" if self.after is None else "change {} in"
+        return f"{action.format(f'our {self.part.label}')} {shown(self.path)}"
+
+    def describe(self) -> Json:
+        old, new = ([] if value is None else _lines(value) for value in (self.before, self.after))
+        diff = "\n".join(list(difflib.unified_diff(old, new, lineterm=""))[2:])
+        where = {"path": str(self.path), "part": self.part.describe(), "follows": self.follows, "linked": self.linked}
+        action = "create" if self.before is None else "delete" if self.after is None else "change"
+        return super().describe() | where | {"action": action, "old": self.before, "new": self.after, "diff": diff}
+
+    def recheck(self) -> str | None:
+        is_same = self.follows or read_part(self.path, self.part) == self.before
+        return None if is_same else f"our {self.part.label} in {shown(self.path)} changed"
+
+    def act(self, slot: Slot) -> None:
+        self._swap(self.before, self.after, slot)
+
+    def read_back(self) -> None:
+        if read_part(self.path, self.part) != self.after:
+            message = f"Our {self.part.label} does not read back from {shown(self.path)}."
+            raise Failed(message, hint="Close the program that writes there, and try again.", code="not_verified")
+
+    def undo(self, slot: Slot) -> None:
+        self._swap(self.after, self.before, slot)
+
+    def tidy(self, slot: Slot) -> None:
+        if (staging := slot.beside(self.path, "new")).exists():
+            staging.unlink()
+
+    def _swap(self, expected: Any, wanted: Any, slot: Slot) -> None:
+        data = _bytes(self.path)
+        text = decode(data, self.path)
+        found = self.part.read(text, self.path)
+        if found == wanted:
+            return
+        if found != expected:
+            message = f"Our {self.part.label} in {shown(self.path)} was changed by something else, and is kept."
+            raise Conflict(message, hint="Look at it, then run the command again.")
+        text = self.part.write(text, wanted, self.path)
+        if text or self.linked:
+            mode = stat.S_IMODE(self.path.stat().st_mode) if self.path.exists() else disk.PRIVATE_FILE
+            disk.replace_file(self.path, encode_like(text, data), mode, slot.beside(self.path, "new"))
+        else:
+            self.path.unlink()  # Nothing but our part was in it.
+
+
+def _lines(value: Any) -> list[str]:
+    return mask(value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)).splitlines()

@@ -1,0 +1,171 @@
+"""The real aws against moto, and the real kubectl and glab against a stand-in that knows two tokens."""
+
+import json
+import ssl
+import subprocess
+import threading
+import urllib.request
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import yaml
+
+from tests.support.system import free_port, need, serving
+
+
+def options(flag, **pairs):
+    return [word for key, value in pairs.items() for word in (flag, f"{key}={value}")]
+
+
+@pytest.fixture
+def moto(short_folder):
+    port = free_port()
+    need("aws")
+    with serving(
+        [need("moto_server"), "-H", "127.0.0.1", "-p", str(port)],
+        port,
+        short_folder,
+        {"AWS_EC2_METADATA_DISABLED": "true"},
+    ):
+        yield f"http://127.0.0.1:{port}"
+
+
+def new_keys(endpoint, name):
+    signed = {"Authorization": "AWS4-HMAC-SHA256 Credential=dummy/20260101/us-east-1/iam/aws4_request"}
+    for action in ("CreateUser", "CreateAccessKey"):
+        with urllib.request.urlopen(
+            urllib.request.Request(endpoint, f"Action={action}&UserName={name}".encode(), signed)
+        ) as reply:
+            text = reply.read().decode()
+    return [text.split(f"<{tag}>")[1].split("<")[0] for tag in ("AccessKeyId", "SecretAccessKey")]
+
+
+def test_aws_acts_as_the_profile_whatever_the_environment_says(user, shop, moto, monkeypatch):
+    ours, theirs = new_keys(moto, "deployer"), new_keys(moto, "other")
+    stray = {"AWS_ACCESS_KEY_ID": theirs[0], "AWS_SECRET_ACCESS_KEY": theirs[1], "AWS_PROFILE": "missing"}
+    for name, value in (stray | {"KEY_ID": ours[0], "KEY": ours[1], "AWS_ENDPOINT_URL": moto}).items():
+        monkeypatch.setenv(name, value)
+    how = options("--set", endpoint_url=moto, region="us-east-1") + options(
+        "--secret", access_key_id="env:KEY_ID", secret_access_key="env:KEY"
+    )
+    assert user.ok("profile", "add", "cloud", "--provider", "aws", *how, "--yes")["data"]["account"].endswith(
+        ":user/deployer"
+    )
+    user.ok("project", "route", "shop", "cloud", "--yes")
+
+    def aws(*words, **how):
+        return user.run("exec", "--", "aws", *words, **how)
+
+    assert ":user/deployer" in aws("--output", "text", "sts", "get-caller-identity")["data"]["out"]
+    user.ok("apply", user.approve(aws("s3", "mb", "s3://made")))
+    assert "made" in aws("s3", "ls")["data"]["out"]
+    assert aws("s3", "rb", "s3://made")["plan"]["risk"] == "L3"
+    assert aws("s3", "ls", "--profile", "other").ending == (4, "refused", "forbidden")
+    assert aws("s3", "ls", env={"KEY_ID": theirs[0], "KEY": theirs[1]}).ending == (4, "refused", "identity_mismatch")
+
+
+class WhoAmI(BaseHTTPRequestHandler):
+    def answer(self):
+        token = self.headers.get("Authorization") or self.headers.get("Private-Token", "")
+        name = token.rpartition("token-of-")[2]
+        review = {
+            "kind": "SelfSubjectReview",
+            "apiVersion": "authentication.k8s.io/v1",
+            "status": {"userInfo": {"username": name}},
+        }
+        data = json.dumps(review | {"username": name, "login": name}).encode()
+        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    do_GET = do_POST = answer  # noqa: N815
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def service(short_folder, monkeypatch):
+    certificate, key = short_folder / "cert.pem", short_folder / "key.pem"
+    request = (
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -addext "
+        "subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run(
+        [need("openssl"), *request.split(), "-out", certificate, "-keyout", key], capture_output=True, check=True
+    )
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    with ThreadingHTTPServer(("127.0.0.1", 0), WhoAmI) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield f"https://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_kubectl_uses_the_profiles_context_not_the_current_one(user, service):
+    need("kubectl")
+    config = {
+        "clusters": [{"name": "it", "cluster": {"server": service}}],
+        "users": [{"name": name, "user": {"token": f"token-of-{name}"}} for name in ("admin", "viewer")],
+        "contexts": [{"name": name, "context": {"cluster": "it", "user": name}} for name in ("admin", "viewer")],
+        "current-context": "admin",
+    }
+    user.write("kube/config", yaml.safe_dump(config))
+    user.ok(
+        "profile",
+        "add",
+        "k8s",
+        "--provider",
+        "kubernetes",
+        *options("--set", context="viewer", kubeconfig="kube/config"),
+        "--yes",
+    )
+    kubectl = ("exec", "--profile", "k8s", "--", "kubectl")
+    assert "viewer" in user.plain(*kubectl, "auth", "whoami").out
+    assert user.run(*kubectl, "--context", "admin", "get", "pods").ending == (4, "refused", "forbidden")
+
+
+def test_glab_gets_the_profiles_token(user, service):
+    need("glab")
+    env = {"OURS": "token-of-alice", "GITLAB_TOKEN": "token-of-stray", "GLAB_SEND_TELEMETRY": "false"}
+    user.ok(
+        "profile",
+        "add",
+        "lab",
+        "--provider",
+        "gitlab",
+        "--set",
+        f"url={service}",
+        "--secret",
+        "token=env:OURS",
+        "--yes",
+        env=env,
+    )
+    assert (
+        json.loads(user.plain("exec", "--profile", "lab", "--", "glab", "api", "user", env=env).out)["username"]
+        == "alice"
+    )
+
+
+def test_an_untrusted_certificate_gets_no_token(user, service):
+    env = {"OURS": "token-of-alice", "SSL_CERT_FILE": "/dev/null"}
+    reply = user.run(
+        "profile",
+        "add",
+        "it",
+        "--provider",
+        "gitee",
+        "--set",
+        f"url={service}",
+        "--secret",
+        "token=env:OURS",
+        "--yes",
+        env=env,
+    )
+    assert reply.ending == (4, "refused", "identity_unknown")
+    assert "certificate" in reply.complaint

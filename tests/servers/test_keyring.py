@@ -1,0 +1,129 @@
+"""The real gnome-keyring on a session bus of its own, and keyrings that do not work."""
+
+import os
+import subprocess
+
+import pytest
+
+from tests.support.github import TOKENS
+from tests.support.system import need, wait_until
+from tests.support.user import AGENT, files_holding
+
+HANGING = """
+import time, keyring.backend
+class Hanging(keyring.backend.KeyringBackend):
+    priority = 1
+    def get_password(self, *_): time.sleep(600)
+    set_password = get_password
+class Forgetful(Hanging):
+    def get_password(self, *_): return None
+    set_password = get_password
+"""
+
+
+def command(user, *words, stdin="", env=None):
+    """In a process of its own, as keyring chooses its backend once."""
+    return user.finish(user.start(*words, "--json", stdin=subprocess.PIPE, env=env), stdin)
+
+
+def bus_call(*words):
+    return subprocess.run(
+        ["dbus-send", "--session", "--print-reply", *words], capture_output=True, text=True, check=False
+    ).stdout
+
+
+@pytest.fixture
+def profile(user):
+    user.ok(
+        "profile", "add", "work", "--provider", "github", "--account", "octo-work", "--secret", "token=keyring", "--yes"
+    )
+
+
+@pytest.fixture
+def gnome_keyring(short_folder, monkeypatch):
+    bus_argv = [need("dbus-daemon"), "--session", "--nofork", f"--address=unix:path={short_folder}/bus"]
+    keyring_argv = [need("gnome-keyring-daemon"), "--foreground", "--unlock", "--components=secrets"]
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(short_folder))
+    monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={short_folder}/bus")
+    monkeypatch.delenv("PYTHON_KEYRING_BACKEND")
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(bus_argv, **quiet) as bus:
+        wait_until((short_folder / "bus").exists)
+        with subprocess.Popen(keyring_argv, stdin=subprocess.PIPE, **quiet) as daemon:
+            try:
+                daemon.stdin.write(b"dummy")
+                daemon.stdin.close()
+                owned = (
+                    "--dest=org.freedesktop.DBus",
+                    "/",
+                    "org.freedesktop.DBus.NameHasOwner",
+                    "string:org.freedesktop.secrets",
+                )
+                wait_until(lambda: "true" in bus_call(*owned))
+                yield
+            finally:
+                daemon.kill()
+                bus.kill()
+
+
+def test_a_secret_is_stored_used_and_removed_and_is_in_no_file(user, github, profile, gnome_keyring):
+    (user.home / ".config/gh/hosts.yml").unlink()
+    secret = TOKENS["octo-work"]
+    assert command(user, "profile", "verify", "work").ending == (4, "refused", "secret_not_set")
+    typed = user.terminal("secret", "set", "work", "token", answers=[secret])
+    assert (typed.code, secret in typed.out) == (0, False)
+    assert command(user, "profile", "verify", "work").ending == (0, "verified", None)
+    assert files_holding(secret, user.home) == []
+    assert command(user, "secret", "remove", "work", "token")["status"] == "verified"
+    assert command(user, "secret", "remove", "work", "token")["status"] == "unchanged"
+
+
+def test_a_piped_secret_becomes_the_source_of_a_profile_that_had_none(user, github, gnome_keyring):
+    user.ok("profile", "add", "other", "--provider", "github", "--account", "stray", "--yes")
+    assert command(user, "secret", "set", "other", "token", stdin="\n").code == 2
+    assert command(user, "secret", "set", "other", "token", "--yes", stdin=f"\ufeff{TOKENS['stray']}\r\n").code == 0
+    assert command(user, "profile", "verify", "other").code == 0
+
+
+def test_a_locked_keyring_is_not_an_empty_one(user, profile, gnome_keyring):
+    command(user, "secret", "set", "work", "token", stdin="some-secret")
+    collection = "array:objpath:/org/freedesktop/secrets/collection/login"
+    bus_call(
+        "--dest=org.freedesktop.secrets", "/org/freedesktop/secrets", "org.freedesktop.Secret.Service.Lock", collection
+    )
+    assert command(user, "profile", "verify", "work").ending == (4, "refused", "keyring_locked")
+
+
+@pytest.mark.parametrize(
+    ("backend", "code"),
+    [
+        ("keyring.backends.fail.Keyring", "keyring_unavailable"),
+        ("keyring.backends.null.Keyring", "keyring_unavailable"),
+        ("no.such.Backend", "keyring_unavailable"),
+        ("broken.Hanging", "keyring_timeout"),
+    ],
+)
+def test_a_keyring_that_does_not_work_is_named_and_stops_nothing_else(user, profile, backend, code):
+    modules = user.write("modules/broken.py", HANGING).parent
+    env = {"PYTHON_KEYRING_BACKEND": backend, "PYTHONPATH": str(modules), "FOUNDATION_KEYRING_TIMEOUT": "1"}
+    assert command(user, "secret", "set", "work", "token", stdin="some-secret", env=env).ending == (4, "refused", code)
+    assert command(user, "profile", "verify", "work", env=env).ending == (4, "refused", code)
+    assert [finding["code"] for finding in command(user, "doctor", env=env)["data"]["findings"]][-1] == code
+    assert user.finish(user.start("exec", "--", "true", env=env)).code == 0
+    assert files_holding("some-secret", user.home) == []
+
+
+def test_a_keyring_that_only_pretends_to_store_is_found_out(user, profile):
+    env = {
+        "PYTHON_KEYRING_BACKEND": "broken.Forgetful",
+        "PYTHONPATH": os.fspath(user.write("modules/broken.py", HANGING).parent),
+    }
+    assert (
+        "does not give it back"
+        in command(user, "secret", "set", "work", "token", stdin="some-secret", env=env).complaint
+    )
+
+
+def test_an_agent_neither_sets_nor_removes_a_secret(user, profile):
+    for action in ("set", "remove"):
+        assert user.run("secret", action, "work", "token", env=AGENT, stdin=b"x").ending == (4, "refused", "forbidden")
