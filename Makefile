@@ -4,13 +4,21 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 NEED_PYTHON = $(or $(PYTHON),$(error Python 3.11 or later was not found. Install it, or name it: make PYTHON=/path/to/python))
 BIN := .venv/bin
 
-.PHONY: install test lint docs
+.PHONY: install test test-hosts bench lint docs
 
 install:
 	@$(NEED_PYTHON) scripts/bootstrap.py install $(ARGS)
 
 test: .venv/ready
 	$(BIN)/pytest -n auto --dist loadgroup $(ARGS)
+
+# All five real hosts. It needs npm and, for OpenClaw, Node.js 24.16 or later.
+test-hosts: .venv/ready
+	scripts/install-hosts claude codex gemini opencode openclaw
+	FOUNDATION_NO_SKIPS=1 $(BIN)/pytest tests/servers/test_hosts.py --all-hosts $(ARGS)
+
+bench: .venv/ready
+	$(BIN)/python -m tests.benchmarks.hooks
 
 lint: .venv/ready
 	$(BIN)/ruff check .

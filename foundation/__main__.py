@@ -10,6 +10,11 @@ def main() -> None:
     if arguments == ["--version"]:
         print(f"foundation {__version__}")
         return
+    if arguments[:1] == ["hook"] and "--help" not in arguments:
+        from foundation.hook.door import run_hook
+
+        run_hook(arguments[1:])
+        return
     try:
         from foundation.cli.app import run
 

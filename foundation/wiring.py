@@ -11,7 +11,7 @@ from foundation.loop.journal import Journal
 from foundation.loop.outcome import Json, Outcome
 from foundation.loop.session import Door, Session, Streams
 from foundation.workspace.errors import Failed, FoundationError, Invalid, explain
-from foundation.workspace.paths import real
+from foundation.workspace.paths import absolute, real
 from foundation.workspace.secret_shapes import mask_all
 
 if TYPE_CHECKING:
@@ -34,6 +34,12 @@ OPERATIONS = {
     "launchers": "identity.launchers:SetLaunchers",
     "exec": "loop.exec:Exec",
     "skill new": "skills.new:NewSkill",
+    "skill add": "skills.borrowing:AddSkills",
+    "skill update": "skills.borrowing:UpdateSkills",
+    "skill remove": "skills.borrowing:RemoveSkill",
+    "skill promote": "skills.promote:PromoteRun",
+    "host connect": "hosts.operations:ConnectHosts",
+    "import": "lifecycle.importing:Import",
     "skill trust": "skills.trust:TrustSkill",
     "run": "skills.run:RunSkill",
     "rollback": "loop.rollback:Rollback",
@@ -54,10 +60,14 @@ def answer(
     *,
     recovering: bool,
     streams: Streams | None = None,
+    folder: str | None = None,
+    agent: str | None = None,
 ) -> Outcome:
     """Do one command's work. Whatever goes wrong comes back as an outcome, never as a traceback."""
     try:
-        session = Session(door, _working_folder(), calling_agent(), root, _scope, _derive, streams or Streams())
+        session = Session(
+            door, _working_folder(folder), agent or calling_agent(), root, _scope, _derive, streams or Streams()
+        )
         _hide_launchers(session)
         if recovering:
             _recover(session)
@@ -73,11 +83,14 @@ def answer(
     return outcome
 
 
-def _working_folder() -> Path:
+def _working_folder(named: str | None) -> Path:
     try:
-        return Path.cwd()
+        folder = real(absolute(named, Path.cwd())) if named else Path.cwd()
     except FileNotFoundError:
         raise Invalid("The working folder no longer exists.", hint="Change to another folder.") from None
+    if not folder.is_dir():
+        raise Invalid(f"{folder} is not a folder.", hint="Name the folder to work in.", code="not_found")
+    return folder
 
 
 def _scope(session: Session, folder: Path) -> "Scope":

@@ -79,3 +79,13 @@ def pytest_runtest_makereport():
     if report.skipped and OUTER_ENVIRONMENT.get("FOUNDATION_NO_SKIPS"):
         report.outcome, report.longrepr = "failed", f"No test may skip here. {report.longrepr[2]}"
     return report
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all-hosts", action="store_true", help="Also run Gemini CLI, OpenCode and OpenClaw.")
+
+
+def pytest_generate_tests(metafunc):
+    if "real_host" in metafunc.fixturenames:
+        slow = ["gemini", "opencode", "openclaw"] if metafunc.config.getoption("--all-hosts") else []
+        metafunc.parametrize("real_host", ["claude", "codex", *slow])

@@ -10,7 +10,14 @@ from typing import Annotated, Any
 import typer
 
 from foundation import __version__
-from foundation.cli import identity_commands, loop_commands, project_commands, root_commands, skill_commands
+from foundation.cli import (
+    host_commands,
+    identity_commands,
+    loop_commands,
+    project_commands,
+    root_commands,
+    skill_commands,
+)
 from foundation.cli.doors import ExecDoor, JsonDoor, TerminalDoor
 from foundation.loop.outcome import Outcome
 from foundation.workspace.errors import Invalid
@@ -27,6 +34,8 @@ app.add_typer(root_commands.app)
 app.add_typer(skill_commands.top)
 app.add_typer(identity_commands.top)
 app.add_typer(loop_commands.app)
+app.add_typer(host_commands.top)
+app.add_typer(host_commands.app, name="host")
 app.add_typer(project_commands.app, name="project")
 app.add_typer(identity_commands.profile, name="profile")
 app.add_typer(identity_commands.secret, name="secret")

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from foundation.cli.plan_view import plan_lines
 from foundation.cli.screen import say
 from foundation.loop.outcome import Json, Outcome
-from foundation.loop.session import Door, Phase
+from foundation.loop.plan_text import plan_lines
+from foundation.loop.session import Door, NotingDoor, Phase
 from foundation.workspace.text import one_line
 
 View = Callable[[Any], None]
@@ -29,13 +29,7 @@ _LEFT = {
 }
 
 
-class JsonDoor(Door):
-    def __init__(self) -> None:
-        self.notices: list[str] = []
-
-    def notice(self, text: str) -> None:
-        self.notices.append(text)
-
+class JsonDoor(NotingDoor):
     def finish(self, outcome: Outcome, view: View | None) -> int:
         outcome.notices[:0] = self.notices
         text = json.dumps(outcome.describe(), ensure_ascii=False)

@@ -31,11 +31,17 @@ Key = Annotated[str, Argument(metavar="KEY", help="Which of its secrets, such as
     door=ExecDoor,
     context_settings={"allow_interspersed_args": False},
 )
-def exec_(session: Session, options: "Options", argv: Argv, profile: Profile = None) -> Outcome:
+def exec_(
+    session: Session,
+    options: "Options",
+    argv: Argv,
+    profile: Profile = None,
+    launched: Annotated[bool, Option("--launched", hidden=True)] = False,
+) -> Outcome:
     """Run one command as the account that this folder is routed to, after checking that account."""
     from foundation.loop.exec import Exec
 
-    return carry_out(Exec(argv, profile), session, options)
+    return carry_out(Exec(argv, profile, launched=launched), session, options)
 
 
 @command(top, "launchers", example="foundation launchers gh aws")

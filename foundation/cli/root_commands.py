@@ -28,12 +28,17 @@ def install(
     timezone: Annotated[
         str | None, Option(metavar="ZONE", help="An IANA time zone; by default this machine's.")
     ] = None,
+    hosts: Annotated[
+        list[str] | None, Option("--host", metavar="NAME", help="A host to connect; by default all that are found.")
+    ] = None,
     no_hosts: Annotated[bool, Option("--no-hosts", help="Leave the agent hosts' settings alone.")] = False,
 ) -> Outcome:
     """Set up a new root."""
     from foundation.lifecycle.install import Install
 
-    return carry_out(Install.with_defaults(session, root, language, timezone), session, options)
+    return carry_out(
+        Install.with_defaults(session, root, language, timezone, [] if no_hosts else hosts or None), session, options
+    )
 
 
 @command(app, "status", example="foundation status", view=views.status)
@@ -64,6 +69,6 @@ def context(
     budget: Annotated[int, Option(metavar="TOKENS", help="The most tokens to print.")] = DEFAULT_BUDGET,
 ) -> Outcome:
     """Print what an agent needs to know in this folder."""
-    from foundation.context.briefing import context
+    from foundation.context.command import context
 
     return context(session, budget)

@@ -1,7 +1,7 @@
-"""run, and skill new | list | check | trust | schema."""
+"""run, and the skill commands."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from foundation.loop.engine import Options
 
 top = typer.Typer()
-app = group("Write, check and trust skills.")
+app = group("Write, add, check and trust skills.")
 
 Name = Annotated[str, Argument(metavar="NAME", help="The skill's name.")]
 
@@ -59,6 +59,67 @@ def new(
     from foundation.skills.new import NewSkill
 
     return carry_out(NewSkill(name, description, not no_contract), session, options)
+
+
+Ref = Annotated[str | None, Option("--ref", metavar="REF", help="A branch, tag or commit of the source.")]
+
+
+@command(app, "add", example="foundation skill add anthropics/skills --skill pdf")
+def add(
+    session: Session,
+    options: "Options",
+    source: Annotated[str, Argument(metavar="SOURCE", help="A folder, a git URL, or owner/repo on GitHub.")],
+    skills: Annotated[
+        list[str] | None, Option("--skill", metavar="NAME", help="Which of its skills; by default all.")
+    ] = None,
+    rename: Annotated[str | None, Option("--as", metavar="NAME", help="Another name for the one skill.")] = None,
+    ref: Ref = None,
+) -> Outcome:
+    """Add skills from elsewhere, pinned by commit and content."""
+    from foundation.skills.borrowing import AddSkills
+
+    return carry_out(AddSkills(source, skills or [], rename, ref), session, options)
+
+
+@command(app, "update", example="foundation skill update pdf --dry-run")
+def update(
+    session: Session,
+    options: "Options",
+    names: Annotated[list[str] | None, Argument(metavar="[NAME]...", help="By default every added skill.")] = None,
+    keep: Annotated[
+        Literal["mine", "theirs"] | None, Option(metavar="mine|theirs", help="Who wins where you both changed a line.")
+    ] = None,
+    ref: Ref = None,
+) -> Outcome:
+    """Merge what is new at their sources into added skills, keeping your edits."""
+    from foundation.skills.borrowing import UpdateSkills
+
+    return carry_out(UpdateSkills(names or [], keep, ref), session, options)
+
+
+@command(app, "remove", example="foundation skill remove pdf")
+def remove(session: Session, options: "Options", name: Name) -> Outcome:
+    """Remove a skill from GLOBAL and from every host."""
+    from foundation.skills.borrowing import RemoveSkill
+
+    return carry_out(RemoveSkill(name), session, options)
+
+
+@command(app, "promote", example="foundation skill promote r-3fa9c1d2 tag-release --input tag=v1.2.0")
+def promote(
+    session: Session,
+    options: "Options",
+    run: Annotated[str, Argument(metavar="RUN", help="A verified run.")],
+    name: Name,
+    inputs: Annotated[
+        list[str] | None, Option("--input", metavar="KEY=VALUE", help="Make this value of the run an input.")
+    ] = None,
+    description: Annotated[str | None, Option(metavar="TEXT", help="What it does, and when to use it.")] = None,
+) -> Outcome:
+    """Turn a verified run into a skill with a contract."""
+    from foundation.skills.promote import PromoteRun
+
+    return carry_out(PromoteRun(run, name, inputs or [], description), session, options)
 
 
 @command(app, "list", example="foundation skill list", view=views.skills)

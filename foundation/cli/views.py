@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from foundation.cli.plan_view import RISK_STYLES
 from foundation.cli.screen import brief, say, table
 from foundation.loop.outcome import Json
+from foundation.loop.plan_text import RISK_STYLES
 from foundation.workspace.clock import local_time
 from foundation.workspace.paths import shown
 
@@ -26,6 +26,7 @@ def status(data: Json) -> None:
         [
             ["Root", shown(data["root"])],
             ["Here", here],
+            ["Hosts", ", ".join(data.get("hosts", [])) or "none"],
             ["Profiles", ", ".join(data["profiles"]) or "none"],
             ["Skills", brief(", ".join(data["skills"]), 100) or "none"],
         ]
@@ -92,6 +93,24 @@ def skills(data: list[Json]) -> None:
 
     rows = [[skill["name"], state(skill), skill.get("problem") or brief(skill["description"], 90)] for skill in data]
     table([["Skill", "Contract", "Description"], *rows], headed=True)
+
+
+def hosts(data: list[Json]) -> None:
+    rows = [
+        [
+            one["name"],
+            "connected" if one["connected"] else "found" if one["found"] else "not found",
+            shown(one["folder"]),
+        ]
+        for one in data
+    ]
+    table([["Host", "State", "Folder"], *rows], headed=True)
+
+
+def host_checks(data: list[Json]) -> None:
+    for host in data:
+        say((f"{host['name']}: {host['status']}", "bold"), f", as {host['reason']}")
+        findings(host)
 
 
 def skill_result(data: Json) -> None:

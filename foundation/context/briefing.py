@@ -1,76 +1,68 @@
-"""`context`: the rules, this project's entry files, overrides and routes, and the skills. No other project's."""
+"""The briefing: the rules, this project's entry files, overrides and routes, and the skills. No other project's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from foundation.context.budget import SMALLEST, Section, pack, tokens
-from foundation.identity.profile import load_profile
-from foundation.loop.outcome import Outcome, without_none
-from foundation.loop.scope import Scope
-from foundation.loop.session import Session
-from foundation.projects.model import ENTRY_FILES, Project, load_project
-from foundation.skills.library import skills_in
-from foundation.workspace.errors import FoundationError, Invalid, explain
+from foundation.context.budget import Omission, Section, pack
+from foundation.context.facts import Facts, Json
+from foundation.gate.places import Places
+from foundation.workspace.errors import FoundationError, explain
 from foundation.workspace.paths import real, shown
 from foundation.workspace.secret_shapes import mask
 from foundation.workspace.text import one_line, printable, read_text
 
-_WEIGHTS = {"AGENTS.md": 3, "STATUS.md": 3, "README.md": 1}
+_ENTRY_WEIGHTS = {"AGENTS.md": 3, "STATUS.md": 3, "README.md": 1}
 
 
-def context(session: Session, budget: int) -> Outcome:
-    if budget < SMALLEST:
-        raise Invalid(f"A budget of {budget} tokens is too small.", hint=f"Give at least {SMALLEST}.")
-    scope = session.scope()
-    text, omissions = pack(list(_sections(scope)), budget)
-    left_out = [omission._asdict() for omission in omissions]
-    data = {"text": text, "tokens": tokens(text), "budget": budget, "project": scope.project, "left_out": left_out}
-    return Outcome("ok", data=without_none(data))
+def briefing(facts: Facts, folder: Path, budget: int) -> tuple[str, list[Omission]]:
+    return pack(list(_sections(facts, folder)), budget)
 
 
-def _sections(scope: Scope) -> Iterator[Section]:
-    project = load_project(scope.root, scope.project) if scope.project else None
-    yield Section("Where", _whereabouts(project, scope), "`foundation status`", 8)
-    yield _file("Global rules", scope.root.rules_file, 6)
+def _sections(facts: Facts, folder: Path) -> Iterator[Section]:
+    ground, root = facts.ground_at(folder), facts.root
+    project = facts.known["projects"].get(ground.project)
+    yield Section("Where", _whereabouts(ground.project, facts), "`foundation status`", 8)
+    yield _file("Global rules", root.rules_file, 6)
     if project:
-        yield Section("Overrides", _bullets(project.overrides), shown(project.file), 6)
-        yield Section("Routes", _routes(project), shown(project.file), 6)
-        for name in ENTRY_FILES:
-            yield _entry_file(project.folder / name, scope)
-    skills = [
-        f"{skill.name}{' (contract)' if skill.has_contract else ''}: {skill.description}"
-        for skill in skills_in(scope.root.skills)
-    ]
-    yield Section("Skills", _bullets(skills), "`foundation skill list`", 2)
+        routes = _bullets(project.get("routes", ()))
+        yield Section("Overrides", _bullets(project.get("overrides", ())), shown(project["file"]), 6)
+        yield Section(
+            "Routes",
+            routes and f"{routes}\nRun their tools as `foundation exec -- COMMAND`.",
+            shown(project["file"]),
+            6,
+        )
+        for name in _ENTRY_WEIGHTS:
+            yield _entry_file(Path(project["folders"][0]) / name, ground.places)
+    # The project's own come first: no host's index of GLOBAL names them.
+    shared = str(root.skills)
+    skills = sorted(facts.skills(ground.places.project), key=lambda skill: skill["file"].startswith(shared))
+    yield Section("Skills", _bullets(_skill_line(skill, shared) for skill in skills), "`foundation skill list`", 2)
 
 
-def _whereabouts(project: Project | None, scope: Scope) -> str:
-    if project is None:
-        lines = ["This folder belongs to no project."]
-    else:
-        lines = [f"Project {project.name}{' (archived)' if scope.archived else ''}, kept in {shown(project.folder)}."]
-        lines += [f"Linked folder: {shown(link)}" for link in project.links]
-        lines += ["Its overrides outrank the global rules."] if project.overrides else []
-    lines.append(f"Each skill's instructions: {shown(scope.root.skills / 'NAME' / 'SKILL.md')}")
-    if scope.policy.fault:
+def _skill_line(skill: Json, shared: str) -> str:
+    where = "" if skill["file"].startswith(shared) else f" ({shown(skill['file'])})"
+    return f"{skill['name']}{' (contract)' if skill['contract'] else ''}: {skill['description']}{where}"
+
+
+def _whereabouts(name: str | None, facts: Facts) -> str:
+    lines = ["This folder belongs to no project."]
+    if project := facts.known["projects"].get(name):
+        own, *links = project["folders"]
+        lines = [f"Project {name}{' (archived)' if project.get('archived') else ''}, kept in {shown(own)}."]
+        lines += [f"Linked folder: {shown(link)}" for link in links]
+        lines += ["Its overrides outrank the global rules."] if project.get("overrides") else []
+        lines += [f"Its file is broken; tell the person. {mask(project['fault'])}"] if "fault" in project else []
+    lines.append(f"Each skill's instructions: {shown(facts.root.skills / 'NAME' / 'SKILL.md')}")
+    if not facts.known["policy_is_valid"]:
         lines.append("The policy is invalid, so only reads will run. Tell the person to run `foundation doctor`.")
     return printable("\n".join(lines))
 
 
-def _routes(project: Project) -> str:
-    lines = []
-    for name in project.profiles:
-        try:
-            lines.append(load_profile(project.root, name).summary)
-        except (FoundationError, OSError) as error:
-            lines.append(f"{name} cannot be used: {explain(error).message}")
-    return f"{_bullets(lines)}\nRun their tools as `foundation exec -- COMMAND`." if lines else ""
-
-
-def _entry_file(file: Path, scope: Scope) -> Section:
-    if not scope.places.in_project(real(file)):
+def _entry_file(file: Path, places: Places) -> Section:
+    if not places.in_project(real(file)):
         return Section(file.name, "", shown(file), unreadable="it is a link that leads out of the project")
-    return _file(file.name, file, _WEIGHTS[file.name])
+    return _file(file.name, file, _ENTRY_WEIGHTS[file.name])
 
 
 def _file(name: str, file: Path, weight: int) -> Section:
@@ -80,5 +72,5 @@ def _file(name: str, file: Path, weight: int) -> Section:
         return Section(name, "", shown(file), unreadable=f"{explain(error).message} {explain(error).hint}")
 
 
-def _bullets(lines: list[str]) -> str:
-    return "\n".join(f"- {one_line(mask(line))}" for line in lines)
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {one_line(line)}" for line in lines)

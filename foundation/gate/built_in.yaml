@@ -26,12 +26,17 @@ rules:
   - {command: ss, without: [-K, --kill, -D, --diag], risk: L0, reason: it only reads}
   - {command: find, without: [-delete, "-exec*", "-ok*", "-fprint*", -fls], risk: L0, reason: it only reads}
   - {command: git|node|npm|python|python3|make|curl, with: --version, only: --version, risk: L0, reason: it only reads}
-  - {command: curl|wget|scp|sftp|rsync|nc, without: --version, risk: L2, reason: it can send data out}
+  - command: curl|wget
+    with: ["-d *", "-F *", "-T *", "--data*", "--form*", --json, --upload-file, "--post-*", "-X|--request|--method POST|PUT|PATCH|DELETE"]
+    without: ["*localhost*", "*127.0.0.1*", "*[[]::1]*", "*0.0.0.0*"]
+    risk: L2
+    reason: it sends data out
+  - {command: scp|sftp|rsync, with: "[!-/.]*:*", risk: L2, reason: it copies to or from another machine}
   - {command: mail|mailx|sendmail|msmtp, risk: L3, reason: it sends mail}
   - {command: mkfs*|shred|wipefs, risk: L3, reason: it destroys data}
   - {command: dd, with: "of=/dev/[sdnvmhx][dviem]*", risk: L3, reason: it overwrites a disk}
   - {command: reboot|shutdown|poweroff|halt, risk: L3, reason: it stops the machine}
-  - {command: npm|pnpm|yarn|cargo|poetry|uv publish|unpublish, risk: L3, reason: a release cannot be taken back}
+  - {command: npm|pnpm|yarn|cargo|poetry|uv publish|unpublish, without: --dry-run, risk: L3, reason: a release cannot be taken back}
   - {command: twine upload, risk: L3, reason: a release cannot be taken back}
   - {command: terraform|tofu|pulumi apply|destroy|up, risk: L3, reason: it changes live infrastructure}
 
@@ -77,14 +82,13 @@ rules:
     without: [--list, -l, --contains, --merged, --points-at, -D, -M, -C, -f, --force]
     risk: L1
     reason: it changes only this repository
-  - {command: git push, risk: L2, reason: it changes a remote}
+  - {command: git push, without: [--dry-run, -n, --help], risk: L2, reason: it changes a remote}
   - {command: git push, with: --force-with-lease, risk: L2, reason: it rewrites a remote branch}
-  - {command: git clone, risk: L2, reason: it writes a new repository}
   - {command: git push, with: [--force, -f, "+*", --mirror], risk: L3, reason: a force push can destroy others' commits}
   - {command: git push, with: [--delete, -d, ":?*", --prune], risk: L3, reason: it deletes a remote branch or tag}
   - {command: git reset, with: --hard, risk: L3, reason: it discards all uncommitted work}
   - {command: git checkout|switch, with: [-f, --force, --discard-changes], risk: L3, reason: it discards all uncommitted work}
-  - {command: git clean, without: [-n, --dry-run], risk: L3, reason: it deletes files that git has no copy of}
+  - {command: git clean, only: ["-*", ".", "./", ":/"], without: [-n, --dry-run, -X], risk: L3, reason: it deletes files that git has no copy of}
   - {command: git clean, with: [-n, --dry-run], risk: L0, reason: it only reads}
   - {command: git stash clear, risk: L3, reason: it deletes every stash}
 

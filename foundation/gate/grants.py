@@ -7,7 +7,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from foundation.gate.policy import Judgement
+from foundation.gate.policy import Judgement, Ruling
 from foundation.gate.risk import Risk
 from foundation.gate.wrappers import program_name
 from foundation.workspace import clock
@@ -42,10 +42,21 @@ def command_subject(judgement: Judgement, command: Json, files: Callable[[], Map
     deciding = [ruling for ruling in judgement.rulings if ruling.risk is not Risk.L0]
     if len(deciding) == 1 and (rule := deciding[0].rule):
         # Rules that give the same reason for the same subcommand are spellings of one rule.
-        subject = {"rule": " ".join(deciding[0].words), "reason": rule.reason}
+        subject = {"rule": " ".join(_named(deciding[0])), "reason": rule.reason}
         return subject | {"hash": json_digest([rule.source, command.get("remotes"), command.get("reaches")])}
-    exact = [command["argv"], command["folder"], command.get("program"), list(files().values())]
+    exact = [command["argv"], command["folder"], command.get("program"), command.get("piped"), list(files().values())]
     return {"command": command_line(command["argv"]), "hash": json_digest(exact)}
+
+
+def _named(ruling: Ruling) -> list[str]:
+    """`api` can do anything, so there the method and the path count too, with any number in it."""
+    if "api" not in ruling.words:
+        return list(ruling.words)
+    return [
+        re.sub(r"(?<=/)\d+(?=/|$)", "N", word)
+        for word in ruling.argv
+        if re.fullmatch(r"(-X|--method=)\w+|[^-={\[][^=]*(\?.*)?", word)
+    ]
 
 
 def _coverage(plan: Json) -> Json | None:

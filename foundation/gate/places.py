@@ -2,26 +2,29 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from foundation.gate.risk import Risk
 from foundation.gate.shell import Part, moved
 from foundation.gate.wrappers import program_name
+from foundation.workspace.paths import real
 
 _SECRET_FILE = re.compile(
     r"(^|/)(\.ssh/(id_[^/]*(?<!\.pub)|[^/]*\.(pem|key)|[^/]*\*[^/]*(?<!\.pub))|id_(rsa|dsa|ecdsa|ed25519)(_sk)?"
     r"|\.aws/credentials|\.netrc|\.git-credentials|\.pypirc|gh/hosts\.yml|glab-cli/config\.yml|\.aliyun/config\.json"
     r"|\.tccli/[^/]*\.credential|\.kube/config|\.docker/config\.json|\.claude/\.credentials\.json|\.codex/auth\.json"
-    r"|proc/[^/]+/environ)$"
+    r"|etc/shadow|proc/[^/]+/environ)$"
 )
 _PRINTERS = re.compile(
     r"awk|base64|bat|cat|cmp|comm|cut|dd|diff|[ef]?grep|head|hexdump|[jy]q|less|more|nl|od|paste|rev|rg|sed|sort"
     r"|strings|tac|tail|uniq|xxd"
 )
-_EDITORS = re.compile(r"chmod|chown|dd|mv|rm|rmdir|shred|tee|touch|truncate|unlink")
+_TAKES_A_PATTERN = re.compile(r"awk|[ef]?grep|[jy]q|rg|sed")
+_EDITORS = re.compile(r"chmod|chown|dd|ed|emacs|mv|nano|n?vim?|patch|rm|rmdir|shred|sponge|tee|touch|truncate|unlink")
+_INTERPRETERS = re.compile(r"python[\d.]*|node|ruby|perl")
 
 
 class Places(NamedTuple):
@@ -36,12 +39,20 @@ class Places(NamedTuple):
         return nearest in self.project
 
     def is_guarded(self, path: Path | None) -> bool:
-        return path is not None and any(map(path.is_relative_to, self.guarded))
+        return path is not None and not {path, *path.parents}.isdisjoint(self.guarded)
 
 
 def is_secret_file(word: str, folder: Path | None) -> bool:
-    spellings = (word.replace("\\", "/"), (moved(folder, word) or Path()).as_posix())
-    return any(_SECRET_FILE.search(spelling) for spelling in spellings)
+    path = moved(folder, word)
+    if any(_SECRET_FILE.search(spelling) for spelling in (word.replace("\\", "/"), (path or Path()).as_posix())):
+        return True
+    if path is None or not (".ssh" in path.parts or path.suffix in (".pem", ".key")) or not os.path.isfile(path):
+        return False
+    try:
+        with path.open("rb") as file:
+            return b"PRIVATE KEY" in file.read(200)
+    except OSError:
+        return False
 
 
 def may_hold_secrets(word: str) -> bool:
@@ -52,43 +63,70 @@ def concerns(part: Part, places: Places) -> Iterator[tuple[Risk | None, str]]:
     """Each risk, or None for a doubt, with its reason."""
     program = program_name(part.argv[0]) if part.argv else ""
     operands = [word for word in part.argv[1:] if not word.startswith("-")]
-    for word in (*part.reads, *(operands if _PRINTERS.fullmatch(program) else ())):
-        if is_secret_file(word, part.folder):
+    files = operands[1:] if _TAKES_A_PATTERN.fullmatch(program) else operands
+    for word in (*part.reads, *(files if _PRINTERS.fullmatch(program) else ())):
+        if is_secret_file(word.removeprefix("if="), part.folder):
             yield Risk.FORBIDDEN, f"it would print the secrets in {word}"
         elif may_hold_secrets(word):
             yield None, f"{word} may hold secrets"
-    for word in (*part.writes, *_edited(program, part.argv, operands)):
-        if places.is_guarded(moved(part.folder, word)):
-            yield Risk.FORBIDDEN, f"it would change {word}, which decides what agents may do"
+    for word in () if part.remote else _guarded_edits(program, part, operands, places):
+        yield Risk.FORBIDDEN, f"it would change {word}, which decides what agents may do"
     if part.writes:
         yield None, f"it writes to {part.writes[0]}"
-    if program == "rm" and any(re.fullmatch(r"-[a-zA-Z]*[rR][a-zA-Z]*|--rec\w*", word) for word in part.argv):
-        for word in operands:
-            if not _is_expendable(word, part.folder, places):
-                yield Risk.L3, f"it deletes {word} recursively, which is not inside the project or a temporary folder"
+    for word in _deleted_trees(program, part.argv, operands):
+        if not _is_expendable(word, part.folder, places):
+            yield Risk.L3, f"it deletes {word} recursively, which is a whole project or lies outside this one"
 
 
-def _edited(program: str, argv: tuple[str, ...], operands: list[str]) -> list[str]:
-    if program in ("cp", "install", "ln"):
-        return operands[-1:]
-    in_place = program in ("sed", "perl") and any(re.match(r"-[a-z]*i|--in-place", word) for word in argv)
-    return [word.removeprefix("of=") for word in operands] if in_place or _EDITORS.fullmatch(program) else []
+def _guarded_edits(program: str, part: Part, operands: list[str], places: Places) -> Iterator[str]:
+    edited = [*part.writes]
+    in_place = program in ("sed", "perl", "yq", "awk") and any(
+        re.match(r"-[a-z]*i|--in-?place", word) for word in part.argv
+    )
+    if (
+        in_place
+        or _EDITORS.fullmatch(program)
+        or (program == "git" and {"checkout", "restore", "rm", "mv"} & set(operands))
+    ):
+        edited += [word.removeprefix("of=") for word in operands]
+    if program in ("cp", "install", "ln", "mv", "rsync") and operands:
+        edited += [operands[-1], *(f"{operands[-1]}/{os.path.basename(word)}" for word in operands[:-1])]
+    if _INTERPRETERS.fullmatch(program):
+        code = " ".join([*operands, part.stdin or ""])
+        is_writing = re.search(r"write|unlink|remove|rename|['\"][wa]b?['\"]", code)
+        edited += map(os.path.expanduser, re.findall(r"['\"]([^'\"\n]{3,400})['\"]", code)[:200]) if is_writing else []
+    yield from (word for word in edited if places.is_guarded(moved(part.folder, word)))
+    # Moving a folder away takes what it holds along.
+    for word in operands[:-1] if program == "mv" else ():
+        if (path := moved(part.folder, word)) and any(path in guarded.parents for guarded in places.guarded):
+            yield word
+
+
+def _deleted_trees(program: str, argv: tuple[str, ...], operands: list[str]) -> list[str]:
+    if program == "rm" and any(re.fullmatch(r"-[a-zA-Z]*[rR][a-zA-Z]*|--rec\w*", word) for word in argv):
+        return operands
+    if program == "find" and ("-delete" in argv or "rm" in argv):
+        return [f"{start}/…" for start in takewhile(lambda word: word[:1] not in "-(!", argv[1:])] or ["./…"]
+    return []
 
 
 def _is_expendable(word: str, folder: Path | None, places: Places) -> bool:
-    # `build/*` is judged as one file in `build`.
-    path = moved(folder, re.sub(r"[*?]", "x", word))
-    if (
-        path is None
-        or path.name == ".git"
-        or any(own.is_relative_to(path) for own in (*places.project, *places.foreign))
+    if re.match(r"[$`]", word):
+        # What a variable holds is not known. If it is empty, though, `$DIR/*` is everything.
+        return not re.search(r"/\*?$", word)
+    # `build/*` is judged as `build`, and `*.egg-info` as one file.
+    path = moved(folder, re.sub(r"[*?$`]", "x", re.sub(r"(^|/)\*$", r"\1.", word)))
+    if path is None:
+        return not word.startswith(("..", ".git"))
+    if path.name == ".git" or any(
+        f"{own}{os.sep}".startswith(os.path.join(path, "")) for own in (*places.project, *places.foreign)
     ):
         return False
-    if places.in_project(path):
+    if places.in_project(path) or path.name in ("node_modules", "__pycache__"):
         return True
-    # A home inside the temporary folder is still a home.
-    home = Path(os.path.realpath(Path.home()))
-    if path.is_relative_to(home) or home.is_relative_to(path):
+    # A home or a project inside the temporary folder is still one.
+    home = real(Path.home())
+    if home.is_relative_to(path) or not set(path.parents).isdisjoint(places.foreign):
         return False
-    temporary = {Path(os.path.realpath(name)) for name in (tempfile.gettempdir(), "/tmp", "/var/tmp")}
-    return any(parent in temporary for parent in path.parents)
+    temporary = {real(name) for name in (*map(os.environ.get, ("TMPDIR", "TEMP")), "/tmp", "/var/tmp") if name}
+    return next((parent for parent in path.parents if parent == home or parent in temporary), home) != home

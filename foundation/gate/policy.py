@@ -8,12 +8,16 @@ from typing import NamedTuple
 from foundation.gate.git_harm import git_harm
 from foundation.gate.places import Places, concerns
 from foundation.gate.risk import Risk
-from foundation.gate.rules import Rule, Syntax, leading_options
+from foundation.gate.rules import Rule, Syntax, is_about_itself, leading_options
 from foundation.gate.shell import Part, moved, parts_of
 from foundation.gate.wrappers import program_name
 from foundation.workspace.errors import FoundationError
+from foundation.workspace.paths import find_program
 
 BUILT_IN = "built-in"
+
+# Whatever their subcommand, these do nothing but answer `--help`.
+_SELF_DESCRIBING = ("gh", "glab", "kubectl", "tea", "lark-cli")
 
 
 class Ruling(NamedTuple):
@@ -37,7 +41,7 @@ class Judgement(NamedTuple):
     def strictest(self, unknown: Risk = Risk.L2) -> tuple[Risk, Ruling]:
         """The highest risk and the ruling behind it, where what the policy does not know counts as `unknown`."""
         rated = ((unknown if ruling.risk is None else ruling.risk, ruling) for ruling in self.rulings)
-        return max(rated, key=lambda pair: (pair[0], pair[1].risk is not None))
+        return max(rated, key=lambda pair: (pair[0], pair[1].risk is not None, pair[1].remote))
 
 
 class Policy(NamedTuple):
@@ -76,6 +80,8 @@ class Policy(NamedTuple):
         target = moved(part.folder, part.argv[0]) if os.path.dirname(part.argv[0]) else None
         rules = [self._deciding_rule(alias, part) for alias in (name, *([target.name] if target else ()))]
         rule = max(filter(None, rules), key=lambda rule: rule.risk, default=None)
+        if name in _SELF_DESCRIBING and is_about_itself(part.argv[1:]):
+            rule = Rule((name,), Risk.L0, "it only describes itself", BUILT_IN)
         if rule is None:
             yield Ruling(part.argv, None, "the policy does not know this command")
             return
@@ -112,7 +118,5 @@ class Policy(NamedTuple):
 
 
 def _is_on_path(part: Part, name: str) -> bool:
-    from foundation.workspace.process import find_program
-
     usual = find_program(name, part.folder or Path())
     return usual is not None and Path(os.path.realpath(usual)) == moved(part.folder, part.argv[0])

@@ -26,7 +26,13 @@ class Reading(NamedTuple):
 
 
 def is_like(word: str, pattern: str) -> bool:
-    return any(fnmatchcase(word, choice) for choice in pattern.split("|"))
+    return any(_fits(word, choice) for choice in pattern.split("|"))
+
+
+def _fits(word: str, pattern: str) -> bool:
+    # fnmatch compiles each pattern, which for hundreds of plain words would be most of the guard's time.
+    plain = pattern.partition("*")[0].partition("?")[0].partition("[")[0]
+    return word == pattern if plain == pattern else word.startswith(plain) and fnmatchcase(word, pattern)
 
 
 def has_argument(arguments: tuple[str, ...], pattern: str) -> bool:
@@ -50,7 +56,7 @@ def _values(arguments: tuple[str, ...], option: str) -> Iterator[str]:
 
 def _spells(argument: str, pattern: str) -> bool:
     """Whether `argument` is `pattern`, also as `--option=value`, a shortened `--opt` or one letter of `-abc`."""
-    if fnmatchcase(argument, pattern):
+    if _fits(argument, pattern):
         return True
     if pattern.startswith("--") and argument.startswith("--"):
         name = argument.partition("=")[0]
@@ -123,6 +129,16 @@ def readings(arguments: tuple[str, ...], count: int, syntax: Syntax) -> Iterator
                     guessed = True
         if len(words) == count:
             yield Reading(words, rest + arguments[index:], guessed)
+
+
+def is_about_itself(arguments: tuple[str, ...]) -> bool:
+    """Whether the arguments of an account's tool ask only for its help, version or completion."""
+    asks_for_help = arguments[-1:] == ("--help",) and not any(word.startswith("-") for word in arguments[:-1])
+    return (
+        asks_for_help
+        or arguments[:1] in (("completion",), ("__complete",))
+        or arguments in (("--version",), ("-h",), ("-V",), ("help",))
+    )
 
 
 def leading_options(arguments: tuple[str, ...], syntax: Syntax) -> Iterator[tuple[str, str]]:

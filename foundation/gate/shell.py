@@ -5,7 +5,9 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from importlib.machinery import PathFinder
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
 
 from foundation.gate.wrappers import unwrap
@@ -14,7 +16,9 @@ if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
 NESTING_LIMIT = 12
-SCRIPT_LIMIT = 200_000
+SCRIPT_LIMIT = 4_000_000
+EXPANDS_A_PATTERN = "the shell would expand a pattern in it"
+UNREADABLE = "it is too long or nested too deeply to follow"
 
 _PLAIN_STRUCTURE = frozenset({"program", "list", "compound_statement", "negated_command", "comment"})
 _OWN_FOLDER = frozenset({"subshell", "pipeline", "command_substitution", "process_substitution"})
@@ -32,6 +36,8 @@ class Part(NamedTuple):
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
     remote: bool = False  # It runs on a server.
+    is_consumed: bool = False  # Its output goes into a pipe or a substitution, not to the screen.
+    stdin: str | None = None  # Its input, where the script spells that out.
 
 
 def parts_of(argv: Sequence[str], folder: Path | None) -> list[Part]:
@@ -45,10 +51,10 @@ def parts_of_script(script: str, folder: Path | None) -> list[Part]:
 def _expand(part: Part, stdin: str | None, depth: int) -> Iterator[Part]:
     wrapped = unwrap(part.argv, stdin) if part.argv else None
     if wrapped is None:
-        yield part
+        yield part._replace(stdin=stdin)
         return
     if depth > NESTING_LIMIT:
-        yield Part(part.argv, None, "it is nested too deeply to follow")
+        yield Part(part.argv, None, UNREADABLE)
         return
     doubt = part.doubt or wrapped.doubt or _doubt_about(wrapped.variables)
     if doubt or part.reads or part.writes:
@@ -79,21 +85,32 @@ def moved(folder: Path | None, target: str) -> Path | None:
 @cache
 def _parser() -> "Parser":
     import tree_sitter
-    import tree_sitter_bash
 
-    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
+    return tree_sitter.Parser(tree_sitter.Language(_grammar().language()))
+
+
+def _grammar() -> ModuleType:
+    """The compiled part of tree_sitter_bash. Its `__init__` loads importlib.resources, which would double our time."""
+    package = PathFinder.find_spec("tree_sitter_bash")
+    spec = package and PathFinder.find_spec("tree_sitter_bash._binding", package.submodule_search_locations)
+    module = spec and spec.loader and spec.loader.create_module(spec)
+    if not (spec and spec.loader and module):
+        return __import__("tree_sitter_bash")
+    spec.loader.exec_module(module)
+    return module
 
 
 def _script(script: str, folder: Path | None, depth: int) -> Iterator[Part]:
     if len(script) > SCRIPT_LIMIT:
-        yield Part((), folder, "the script is too long to read")
+        yield Part((), folder, UNREADABLE)
         return
-    tree = _parser().parse(script.encode("utf-8", "replace")).root_node
-    walk = _Walk(folder, depth)
+    source = script.encode("utf-8", "replace")
+    tree = _parser().parse(source).root_node
+    walk = _Walk(source, folder, depth)
     try:
         walk.visit(tree)
     except RecursionError:
-        walk.doubt("it is nested too deeply to follow")
+        walk.doubt(UNREADABLE)
     if tree.has_error:
         walk.doubt("the shell text could not be read")
     yield from walk.parts
@@ -104,7 +121,10 @@ def _text(node: "Node") -> str:
 
 
 class _Walk:
-    def __init__(self, folder: Path | None, depth: int) -> None:
+    def __init__(self, source: bytes, folder: Path | None, depth: int) -> None:
+        self.source = source
+        self.variables: dict[str, str] = {}  # What the script has assigned so far.
+        self.printed: str | None = None  # What the last command prints, where its words tell.
         self.folder = folder
         self.depth = depth
         self.parts: list[Part] = []
@@ -117,6 +137,10 @@ class _Walk:
             self.command(node, redirects)
             return
         children = node.named_children
+        if node.type == "variable_assignment":
+            self.doubt("it sets a variable")
+            self.variables[_text(children[0])] = self.word(children[1]) if children[1:] else ""
+            return
         if node.type == "redirected_statement":
             redirects = [*(child for child in children if child.type in _REDIRECTS), *redirects]
             children = [child for child in children if child.type not in _REDIRECTS]
@@ -148,7 +172,14 @@ class _Walk:
             streams.add(redirect)
         argv = self.argv(sorted([*words, *streams.stray_words], key=lambda word: word.start_byte))
         part = Part(argv, self.folder, _doubt_about(variables), tuple(streams.reads), tuple(streams.writes))
-        self.parts += _expand(part, streams.stdin, self.depth)
+        following = self.source[node.end_byte : node.end_byte + 20].lstrip()
+        part = part._replace(is_consumed=following.startswith((b"|", b")", b"`")) and not following.startswith(b"||"))
+        is_piped = self.source[max(0, node.start_byte - 20) : node.start_byte].rstrip().endswith(b"|")
+        stdin = self.printed if streams.stdin is None and is_piped else streams.stdin
+        self.parts += _expand(part, stdin, self.depth)
+        self.printed = (
+            " ".join(argv[1:]) if argv[:1] in (("echo",), ("printf",)) else stdin if argv == ("cat",) else None
+        )
         if argv and argv[0] in ("cd", "pushd", "popd"):
             targets = [word for word in argv[1:] if word not in ("-P", "-L", "--")]
             default = os.path.expanduser("~") if argv[0] == "cd" else "-"
@@ -159,7 +190,7 @@ class _Walk:
     def argv(self, nodes: list["Node"]) -> tuple[str, ...]:
         argv: list[str] = []
         for previous, node in zip([None, *nodes], nodes, strict=False):
-            gap = _gap(previous, node) if previous else " "
+            gap = self.source[previous.end_byte : node.start_byte].decode("utf-8", "replace") if previous else " "
             # The grammar splits words at `\<newline>` and `\<space>`, where the shell does not.
             if re.fullmatch(r"(\\\n|\\ )*", gap):
                 argv[-1] += " " * gap.count(" ") + self.word(node)
@@ -172,7 +203,7 @@ class _Walk:
         text = _text(node)
         if node.type in ("word", "number"):
             if re.search(r"(?<!\\)[*?\[{]", text):
-                self.doubt("the shell would expand a pattern in it")
+                self.doubt(EXPANDS_A_PATTERN)
             return re.sub(r"\\(.)", r"\1", os.path.expanduser(text), flags=re.DOTALL)
         if node.type == "raw_string":
             return text[1:-1]
@@ -186,7 +217,17 @@ class _Walk:
             return os.path.expanduser("~")
         self.doubt("part of it is only known at run time")
         self.substitutions(node)
-        return text
+        return self.likely_value(text.strip())
+
+    def likely_value(self, text: str) -> str:
+        """Good enough to see a danger by, but never to allow: a doubt stands beside it."""
+        name = text.strip("${}")
+        temporary = os.environ.get("TMPDIR") or "/tmp"
+        if re.match(r"(\$\(|`)mktemp\b", text):
+            return f"{temporary}/mktemp"
+        if name in ("PWD", "(pwd)") and self.folder:
+            return str(self.folder)
+        return self.variables.get(name) or (temporary if name == "TMPDIR" else text)
 
     def string(self, node: "Node") -> str:
         source, pieces, position = node.text or b"", [], 1
@@ -212,14 +253,6 @@ def _leading_space(node: "Node") -> bytes:
 
 def _unescape(quoted: bytes) -> str:
     return re.sub(r'\\([$`"\\])|\\\n', r"\1", quoted.decode("utf-8", "replace"))
-
-
-def _gap(before: "Node", after: "Node") -> str:
-    parent = after
-    while parent.start_byte > before.start_byte and parent.parent:
-        parent = parent.parent
-    gap = (parent.text or b"")[before.end_byte - parent.start_byte : after.start_byte - parent.start_byte]
-    return gap.decode("utf-8", "replace")
 
 
 class _Streams:

@@ -24,6 +24,7 @@ _PREFIXES = {
     "sudo": "-u --user -g --group -h --host -p --prompt -C -D --chdir -R -r -t -T -U",
     "time": "-f --format -o --output",
     "timeout": "-k --kill-after -s --signal",
+    "uvx": "--from --with --python -p --spec --project --directory",
     "watch": "-n --interval",
     "xargs": "-a --arg-file -d --delimiter -E -I -L -n --max-args -P --max-procs -s --max-chars",
 }
@@ -32,6 +33,7 @@ _DOUBTS = {
     "doas": AS_ANOTHER_USER,
     "sudo": AS_ANOTHER_USER,
     "xargs": "its arguments are only known at run time",
+    "uvx": "it runs in an environment of its own",
     "nohup": "it writes a file of its own",
 }
 
@@ -86,7 +88,14 @@ def unwrap(argv: Argv, stdin: str | None) -> Wrapped | None:
         return _shell(rest, stdin)
     if name == "eval":
         return Wrapped(script=" ".join(rest))
-    if name == "ssh" and (call := ssh_call(rest)).destination:
+    if name in ("uv", "pipx", "poetry") and rest[:1] == ("run",):
+        return _prefix("uvx", rest[1:])
+    if (
+        name in ("script", "su")
+        and (at := next((i for i, word in enumerate(rest[:-1]) if re.fullmatch("-[a-z]*c", word)), None)) is not None
+    ):
+        return Wrapped(script=rest[at + 1], acts_itself=True)
+    if name == "ssh" and (call := ssh_call(rest)).destination and not call.destination.startswith("git@"):
         # ssh joins the words, and the server's shell reads the result. With none, it opens that shell.
         return Wrapped(script=" ".join(call.command) or "login-shell", acts_itself=True, remote=True)
     if name == "find":

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
@@ -80,9 +81,12 @@ class Account:
     @contextlib.contextmanager
     def launch(self, argv: Argv, env: dict[str, str]) -> Iterator[tuple[Argv, dict[str, str]]]:
         provider, program = self.profile.provider, program_name(argv[0])
-        if self.profile.kind == SERVER and program in provider.programs:
-            with ssh.pinned(self.profile, argv) as pinned:
-                yield pinned, env
+        if self.profile.kind == SERVER:
+            with ssh.pinned(self.profile) as options:
+                if program in provider.programs:
+                    yield (argv[0], *options, *ssh.addressed(argv)), env
+                else:
+                    yield argv, env | {"GIT_SSH_COMMAND": shlex.join(["ssh", *options]), "GIT_SSH_VARIANT": "ssh"}
         elif argv[0] == API_PROGRAM and provider.api:
             yield (
                 (sys.executable, "-P", "-m", "foundation.identity.api", *argv[1:]),

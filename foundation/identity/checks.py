@@ -14,8 +14,7 @@ from foundation.loop.session import Session
 from foundation.projects.model import Project, load_projects
 from foundation.workspace.errors import FoundationError, Refused
 from foundation.workspace.git import ask_git
-from foundation.workspace.paths import located, quoted, shown
-from foundation.workspace.process import find_program
+from foundation.workspace.paths import find_program, located, quoted, shown
 from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
 

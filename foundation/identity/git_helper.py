@@ -1,5 +1,6 @@
 """git's credential helper for plain `git` in a routed folder. It answers only after reading the account back."""
 
+from foundation.gate.risk import Risk
 from foundation.identity.account import Account, clean_environment
 from foundation.identity.choice import Choice
 from foundation.identity.git_identity import Forge
@@ -20,6 +21,9 @@ def credential_for(request: str, project_name: str, session: Session) -> dict[st
     if forge is None or not forge.url.startswith(f"{asked.get('protocol')}://"):
         raise choice.no_route(address)
     session.scope(project.folder).require_active()
+    if forge.profile.declared.max_risk < Risk.L2:
+        message = f"Profile {forge.profile.name} may not push, and git does not tell a helper what it is about to do."
+        raise Refused(message, hint="Use `foundation exec -- git ...`.")
     _refuse_later_helpers(session)
     account = Account(forge.profile, clean_environment(providers.values(), profiles))
     account.verify()

@@ -15,7 +15,7 @@ from foundation.workspace.disk import digest
 from foundation.workspace.git import ask_git
 from foundation.workspace.machine import Machine, own_command
 from foundation.workspace.names import matching_name
-from foundation.workspace.parts import GitInclude, git_quoted
+from foundation.workspace.parts.git_config import GitInclude, git_quoted
 from foundation.workspace.paths import real
 from foundation.workspace.root import Root
 

@@ -74,6 +74,6 @@ class SetLaunchers:
 
 
 def _script(program: str, session: Session) -> bytes:
-    argv = [*own_command(), "exec", "--root", str(session.root.path), "--", program]
+    argv = [*own_command(), "exec", "--launched", "--root", str(session.root.path), "--", program]
     text = f"@{subprocess.list2cmdline(argv)} %*\r\n" if _SUFFIX else f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n'
     return os.fsencode(text)

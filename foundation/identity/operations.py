@@ -43,6 +43,7 @@ class AddProfile:
         root, scope = session.root, session.scope(session.root.path)
         name, fields = checked_name(self.profile, "profile"), self._fields(session)
         draft = _profile(name, fields, root)
+        clean_environment(load_providers(root).values(), [draft])  # Now the commit will know its variables' values.
         runs_a_command = any(source.startswith("command:") for source in draft.declared.secrets.values())
         notes, is_unvouched = _pin(draft, fields["settings"]) if draft.kind == SERVER else ([], False)
         if not self.account:

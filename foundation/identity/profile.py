@@ -7,13 +7,22 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from foundation.gate.policy_file import Level
 from foundation.gate.risk import Risk
 from foundation.identity.provider import Provider, load_providers, provider_name
 from foundation.workspace.errors import BadFile, Invalid, Refused, suggest
-from foundation.workspace.models import CommandWords, Model, Words, fault, one_or_many, validate, words_of
+from foundation.workspace.models import (
+    STORE_IT,
+    CommandWords,
+    Model,
+    SecretSource,
+    Words,
+    fault,
+    one_or_many,
+    validate,
+)
 from foundation.workspace.names import matching_name
 from foundation.workspace.paths import quoted, yaml_file
 from foundation.workspace.root import Root
@@ -23,18 +32,6 @@ from foundation.workspace.yaml_reader import Document, parse_yaml
 SERVER = "ssh"
 
 _SECRET_NAME = re.compile("token|secret|passw|api_?key|access_key", re.IGNORECASE)
-_STORE_IT = "Write `keyring` and run `foundation secret set PROFILE KEY`, or write `env:NAME` or `command:ARGV`."
-
-
-def _source(reference: str) -> str:
-    kind, _, rest = (piece.strip() for piece in reference.partition(":"))
-    kind = kind.lower()
-    if (kind, rest) == ("keyring", ""):
-        return kind
-    if (kind == "env" and re.fullmatch(r"[A-Za-z_]\w*", rest)) or (kind == "command" and words_of(rest)):
-        return f"{kind}:{rest}"
-    # The value is not repeated, as it is most likely the secret itself.
-    raise fault("a profile holds where a secret is kept, never the secret.", _STORE_IT)
 
 
 class Service(Model):
@@ -79,7 +76,7 @@ class ProfileFile(Model):
     purpose: str = ""
     max_risk: Level = Risk.L3
     settings: dict[str, str | None] = Field(default_factory=dict)
-    secrets: dict[str, Annotated[str, AfterValidator(_source)]] = Field(default_factory=dict)
+    secrets: dict[str, SecretSource] = Field(default_factory=dict)
     services: tuple[Service, ...] = ()
     operations: Annotated[tuple[CommandWords, ...], BeforeValidator(one_or_many)] | None = None
 
@@ -146,7 +143,7 @@ def profile_from(text: str, origin: object, name: str, root: Root) -> Profile:
     try:
         declared = validate(document, ProfileFile)
     except BadFile as error:
-        if error.hint == _STORE_IT:
+        if error.hint == STORE_IT:
             raise Refused(error.message, hint=error.hint, code="secret") from None
         raise
     try:
@@ -164,7 +161,7 @@ def _check_against_provider(profile: Profile, document: Document) -> None:
         if key in provider.secrets or _SECRET_NAME.search(key):
             raise Refused(
                 f"`{key}` is a secret, not a setting.",
-                hint=f"Put it under `secrets` (--secret). {_STORE_IT}",
+                hint=f"Put it under `secrets` (--secret). {STORE_IT}",
                 code="secret",
             )
         fix = suggest(key, provider.settings, f"Its settings are: {', '.join(provider.settings) or 'none'}.")
@@ -174,8 +171,9 @@ def _check_against_provider(profile: Profile, document: Document) -> None:
         raise document.fault(("secrets", key), f"{profile.kind} has no secret `{key}`.", fix)
     try:
         settings = profile.settings
+        _ = urlsplit(settings.get("url", "")).port, urlsplit(f"//host:{settings.get('port', '')}").port
     except ValueError:
-        raise document.fault(("settings",), "the address is not valid.", "Write it as https://HOST.") from None
+        raise document.fault(("settings",), "the address or the port is not valid.", "Correct it.") from None
     for key, value in settings.items():
         if not value and provider.settings[key] is None:
             raise document.fault(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from foundation.gate.policy import Judgement, Policy
 from foundation.gate.risk import Risk
-from foundation.gate.rules import has_argument, leading_options
+from foundation.gate.rules import has_argument, is_about_itself, leading_options
 from foundation.gate.shell import Part
 from foundation.gate.wrappers import program_name
 from foundation.identity import git_identity, ssh
@@ -29,8 +29,6 @@ from foundation.workspace.errors import FoundationError, Refused
 from foundation.workspace.machine import Machine
 from foundation.workspace.paths import command_line, shown
 from foundation.workspace.root import Root
-
-_ONLY_ABOUT_ITSELF = (("--version",), ("--help",), ("-h",), ("-V",), ("help",))
 
 
 @dataclass
@@ -111,7 +109,7 @@ class Router:
         self._hold_to_limits(route, argv, judgement, risk)
         for account in route.accounts.values():
             account.verify()
-        self._hide_other_logins(route, parts)
+        self._hide_other_logins(route)
         return route
 
     def as_on_its_server(self, judgement: Judgement) -> Judgement:
@@ -164,7 +162,7 @@ class Router:
 
     def _profiles_for(self, part: Part, choice: Choice, wanted: Profile | None) -> list[Profile]:
         program = program_name(part.argv[0])
-        if program == "git" or part.argv[1:] in _ONLY_ABOUT_ITSELF:
+        if program == "git" or (program not in self._providers[SERVER].programs and is_about_itself(part.argv[1:])):
             return []
         if program in self._providers[SERVER].programs:
             return [choice.server(destination, wanted) for destination in ssh.destinations(part.argv)]
@@ -201,10 +199,29 @@ class Router:
                 route.forges[forge.profile.name] = forge
                 route.accounts[forge.profile.name] = self.account(forge.profile)
                 continue
+            if server := self._server_at(address, choice, wanted):
+                route.accounts[server.name] = self.account(server)
+                continue
             # On a host that no profile is for, git signs in as it always did. On any other, that would be a guess.
             for other in filter(None, map(Forge.of, load_profiles(self.root))):
                 if other.serves(address):
                     raise choice.no_route(other.profile.kind)
+
+    def _server_at(self, address: str, choice: Choice, wanted: Profile | None) -> Profile | None:
+        scheme, host, port = git_identity.parts_of_address(address)
+        user = re.match(r"(?:\w+://)?([^/@:]+@)?", address)
+        destination = f"{(user and user[1]) or ''}{host}"
+        servers = [
+            one
+            for one in self._readable
+            if one.kind == SERVER and str(port or one.settings["port"]) == one.settings["port"]
+        ]
+        is_ours = (
+            scheme == "ssh"
+            and not destination.startswith("git@")
+            and any(ssh.is_named_by(one, str(host)) for one in servers)
+        )
+        return choice.server(destination, wanted) if is_ours else None
 
     def _add_wanted(self, wanted: Profile | None, parts: list[Part], route: Route) -> None:
         """A named profile also serves programs that no provider lists, such as a script, with git and all."""
@@ -233,7 +250,7 @@ class Router:
         words = re.findall(r"(?<![\w${])[A-Z][A-Z_]+\b", " ".join(argv)) if part.argv != argv else []
         options += [word for word in words if any(fnmatchcase(word, pattern) for pattern in provider.clear)]
         options += (
-            re.findall(r"\b(?:sudo|doas|env +(?:-i|-|--ignore-environment))(?= )", " ".join(argv))
+            re.findall(r"(?:^|[;&|(] *|-c )(sudo|doas|env +(?:-i|-|--ignore-environment))(?= )", " ".join(argv))
             if part.argv != argv
             else []
         )
@@ -261,10 +278,10 @@ class Router:
                     hint=f"No approval lifts that. A person can change `max_risk` in {shown(account.profile.file)}.",
                 )
 
-    def _hide_other_logins(self, route: Route, parts: list[Part]) -> None:
-        """So that a script which calls an account's tool fails, rather than act as whoever is signed in."""
-        if all(program_name(part.argv[0]) == "git" for part in parts):
-            return
+    def _hide_other_logins(self, route: Route) -> None:
+        """A script or a git hook that calls an account's tool must fail, not act as whoever is signed in."""
+        if route.reaches and not route.accounts:
+            return  # git signs in its own way there, perhaps through one of these tools.
         in_use = {account.profile.kind for account in route.accounts.values()}
         for kind in {profile.kind for profile in self._readable} - in_use:
             nowhere = {"nowhere": str(self.machine.state / "no-login" / kind)}

@@ -30,16 +30,29 @@ def secrets_of(profile: Profile, clean_environment: Mapping[str, str]) -> dict[s
     }
 
 
-def _secret(profile: Profile, key: str, wanted: Secret, clean_environment: Mapping[str, str]) -> str:
-    kind, _, rest = profile.declared.secrets.get(key, "").partition(":")
-    store = f"Store it with `foundation secret set {quoted(profile.name)} {key}`."
+def fetch(source: str, owner: str, key: str) -> tuple[str | None, str, str]:
+    """The secret, what is wrong if there is none, and the cure."""
+    kind, _, rest = source.partition(":")
     if kind == "keyring":
-        value, trouble, hint = keychain.get(keyring_entry(profile.name, key)), "it is not set in the keyring", store
-    elif kind == "env":
-        value, trouble, hint = os.environ.get(rest), f"the variable {rest} is empty or not set", f"Set {rest}."
-    elif kind == "command":
-        value, trouble = _printed_by([os.path.expanduser(word) for word in shlex.split(rest)], os.environ)
-        hint = "Check that this command prints the secret, without asking anything."
+        return keychain.get(keyring_entry(owner, key)), "it is not set in the keyring", _store(owner, key)
+    if kind == "env":
+        return (
+            os.environ.get(rest),
+            f"the variable {rest} is empty or not set",
+            f"Set {rest}. A script under `exec` gets it by --profile.",
+        )
+    value, trouble = _printed_by([os.path.expanduser(word) for word in shlex.split(rest)], os.environ)
+    return value, trouble, "Check that this command prints the secret, without asking anything."
+
+
+def _store(owner: str, key: str) -> str:
+    return f"Store it with `foundation secret set {quoted(owner)} {key}`."
+
+
+def _secret(profile: Profile, key: str, wanted: Secret, clean_environment: Mapping[str, str]) -> str:
+    store = _store(profile.name, key)
+    if source := profile.declared.secrets.get(key):
+        value, trouble, hint = fetch(source, profile.name, key)
     elif wanted.login:
         argv = [render(word, {"account": profile.account, "settings": profile.settings}) for word in wanted.login]
         value, trouble = _printed_by(list(filter(None, argv)), clean_environment)

@@ -5,6 +5,7 @@ from itertools import dropwhile
 from foundation.gate.policy import Judgement, Ruling
 from foundation.gate.risk import Risk
 from foundation.gate.rules import is_like
+from foundation.gate.shell import EXPANDS_A_PATTERN
 from foundation.gate.wrappers import AS_ANOTHER_USER, program_name
 from foundation.identity import ssh
 from foundation.identity.profile import Profile
@@ -31,19 +32,23 @@ def limits_on(profile: Profile, judgement: Judgement) -> list[Ruling]:
 def _changes_the_server(ruling: Ruling) -> bool:
     if ruling.argv and not ruling.remote and program_name(ruling.argv[0]) == "scp":
         return bool(ssh.destinations(("scp", ruling.argv[-1])))
-    return ruling.remote and ruling.risk is not Risk.L0
+    # `sudo` or a pattern makes a command need approval, but whether it changes anything is up to the command.
+    is_only_a_doubt = not ruling.argv and ruling.reason in (AS_ANOTHER_USER, EXPANDS_A_PATTERN)
+    return ruling.words == ("git", "push") or (ruling.remote and ruling.risk is not Risk.L0 and not is_only_a_doubt)
 
 
 def _is_allowed(profile: Profile, ruling: Ruling) -> bool:
-    if not ruling.argv:
-        return ruling.reason == AS_ANOTHER_USER  # What `sudo` runs is a part of its own.
-    if ruling.risk is None and ruling.reason.startswith("it writes to"):
+    if not ruling.argv or ruling.reason.startswith("it writes to"):
         return False
     restarts = [service.commands()["restart"] for service in profile.declared.services]
     if ruling.argv in map(_without_sudo, filter(None, restarts)):
         return True
     allowed = map(_without_sudo, profile.declared.operations or ())
-    return any(len(words) <= len(ruling.argv) and all(map(is_like, ruling.argv, words)) for words in allowed)
+    return any(
+        all(map(is_like, ruling.argv, words))
+        and (len(words) == len(ruling.argv) or (words[-1] == "*" and len(words) <= len(ruling.argv)))
+        for words in allowed
+    )
 
 
 def _without_sudo(words: tuple[str, ...]) -> tuple[str, ...]:

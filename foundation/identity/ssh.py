@@ -17,7 +17,7 @@ from foundation.workspace.errors import BadFile, Refused
 from foundation.workspace.paths import located, shown
 
 _ALIAS = "foundation-pin"
-_KEY = re.compile(r"(?:ssh-|ecdsa-|sk-)[\w@.-]+ +[A-Za-z0-9+/]+={0,2}(?!\S)")
+_KEY = re.compile(r"(?:ssh-|ecdsa-|sk-)[\w@.-]+ +[A-Za-z0-9+/]{60,}={0,2}(?!\S)")
 _PREFERRED = ("ssh-ed25519", "ecdsa", "ssh-rsa")
 _REMOTE_PATH = re.compile(r"((?:[^/@:]+@)?(?:\[[^\]]+\]|[^/:\\]{2,})):(.*)", re.DOTALL)
 
@@ -72,8 +72,8 @@ def refuse_other_ways_in(profile: Profile, argv: Argv) -> None:
 
 
 @contextlib.contextmanager
-def pinned(profile: Profile, argv: Argv) -> Iterator[Argv]:
-    """`argv` as it is really started."""
+def pinned(profile: Profile) -> Iterator[Argv]:
+    """The options that hold ssh to the profile."""
     settings, key = profile.settings, located(profile.settings["key"], profile.root.path)
     if not key.is_file():
         hint = f"Put the key there, or correct `key` in {shown(profile.file)}."
@@ -87,10 +87,10 @@ def pinned(profile: Profile, argv: Argv) -> Iterator[Argv]:
         own: Argv = (f"IdentityFile={_path(key)}", f"UserKnownHostsFile={_path(pin)}", f"Port={settings['port']}")
         own += (f"HostName={settings['host']}", *([f"User={user_of(profile)}"] if user_of(profile) else []))
         options = [word for option in (*own, *_OPTIONS) for word in ("-o", option)]
-        yield (argv[0], "-F", "none", *options, *_addressed(argv))
+        yield ("-F", "none", *options)
 
 
-def _addressed(argv: Argv) -> list[str]:
+def addressed(argv: Argv) -> list[str]:
     """The arguments with a fixed word for the server: a profile's name need not be a valid host name."""
     if program_name(argv[0]) != "ssh":
         return [f"{_ALIAS}:{match[2]}" if (match := _REMOTE_PATH.fullmatch(word)) else word for word in argv[1:]]

@@ -18,12 +18,16 @@ from foundation.workspace.errors import Invalid, suggest
 from foundation.workspace.names import matching_name
 from foundation.workspace.paths import quoted, shown
 from foundation.workspace.secret_shapes import remember
+from foundation.workspace.settings import load_settings
 from foundation.workspace.text import decode
 from foundation.workspace.yaml_writer import edit_yaml
 
 
 def set_secret(name: str, key: str, session: Session, options: Options) -> Outcome:
     refuse_agent(session.agent, "secret set")
+    server = load_settings(session.root).mcp_servers.get(name.removeprefix("mcp:")) if name.startswith("mcp:") else None
+    if server and server.secrets.get(key) == "keyring":
+        return _store(name, key, session, options)
     profile = load_profile(session.root, name)
     if key not in profile.provider.secrets:
         hint = suggest(
@@ -33,17 +37,25 @@ def set_secret(name: str, key: str, session: Session, options: Options) -> Outco
     if (source := profile.declared.secrets.get(key)) not in (None, "keyring"):
         hint = f"To keep it in the keyring, write `{key}: keyring` under `secrets` in {shown(profile.file)}."
         raise Invalid(f"Profile {profile.name} takes its {key} from {source}.", hint=hint)
+    stored = _store(profile.name, key, session, options)
+    if (
+        source is None
+        and not options.dry_run
+        and (routed := carry_out(UseKeyring(profile.name, key), session, options)).exit_code
+    ):
+        return routed
+    stored.next = f"`foundation profile verify {quoted(profile.name)}` checks whose it is."
+    return stored
+
+
+def _store(owner: str, key: str, session: Session, options: Options) -> Outcome:
     if options.dry_run:
-        return Outcome("planned", f"This would store the {key} of {profile.name} in the keyring.")
-    entry = keyring_entry(profile.name, key)
+        return Outcome("planned", f"This would store the {key} of {owner} in the keyring.")
+    entry = keyring_entry(owner, key)
     keychain.get(entry)  # Find out that there is no keyring before anyone types a secret.
-    secret = _typed(f"The {key} of {profile.name} (hidden)", session)
-    keychain.store(entry, secret)
-    _log("stored", profile.name, key, session)
-    if source is None and (outcome := carry_out(UseKeyring(profile.name, key), session, options)).exit_code:
-        return outcome
-    step = f"`foundation profile verify {quoted(profile.name)}` checks whose it is."
-    return Outcome("verified", f"The {key} of {profile.name} is in the keyring, and was read back.", next=step)
+    keychain.store(entry, _typed(f"The {key} of {owner} (hidden)", session))
+    _log("stored", owner, key, session)
+    return Outcome("verified", f"The {key} of {owner} is in the keyring, and was read back.")
 
 
 def _typed(prompt: str, session: Session) -> str:

@@ -1,5 +1,6 @@
 """All that follows from GLOBAL's files. Every plan that changes them brings this up to date; `doctor` compares it."""
 
+from foundation.hosts.reconcile import Reconciliation
 from foundation.identity.git_setup import route_plain_git
 from foundation.identity.profile import load_profiles
 from foundation.identity.views import profile_views
@@ -17,6 +18,8 @@ def derive(session: Session, changes: Changes) -> None:
     # A root that is only being looked at, such as a copy, must not take this machine's settings over.
     if root.path in registered_roots(session.machine):
         route_plain_git(root, session.machine, changes)
+    if [root.path] == registered_roots(session.machine)[:1]:
+        Reconciliation(root, session.machine, changes).run()
 
 
 def write_views(root: Root, changes: Changes) -> None:

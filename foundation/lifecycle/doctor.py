@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+from foundation.hosts.reconcile import ledger_file
 from foundation.identity.checks import check_identities
+from foundation.identity.git_setup import user_config
 from foundation.identity.scope import policy_of
 from foundation.loop.audit import AuditLog
 from foundation.loop.changes import Changes
@@ -22,7 +24,7 @@ from foundation.skills.library import skills_in
 from foundation.skills.trust import is_trusted
 from foundation.workspace.errors import BadFile, Failed, FoundationError
 from foundation.workspace.git import ask_git, git
-from foundation.workspace.paths import is_portable, located, quoted, shown
+from foundation.workspace.paths import is_portable, located, quoted, real, shown
 from foundation.workspace.root import Root, registered_roots
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import counted, read_text
@@ -135,11 +137,19 @@ def _entry_files(project: Project) -> Iterator[Problem]:
 def _derived(root: Root, session: Session) -> Iterator[Problem]:
     changes = Changes()
     session.derive(session, changes)
+    yield from (Problem("warning", "left_alone", note, "`foundation host check` says more.") for note in changes.notes)
     for path in dict.fromkeys(Path(step.describe()["path"]) for step in changes.steps):
         if path.is_relative_to(root.control):
             yield Problem("warning", "stale_view", f"GLOBAL/{path.name} is not what its sources give.", _FIX)
-        else:
-            yield Problem("fault", "stale_setup", f"{shown(path)} is not what the root's files call for.", _FIX)
+        elif path != ledger_file(session.machine):
+            # Outdated routing can mean the wrong account. A host with older rules still gets the new ones by its hook.
+            is_routing = path == real(user_config()) or path.suffix == ".gitconfig"
+            yield Problem(
+                "fault" if is_routing else "warning",
+                "stale_setup",
+                f"{shown(path)} is not what the root's files call for.",
+                _FIX,
+            )
 
 
 def _skills(root: Root, session: Session) -> Iterator[Problem]:

@@ -3,21 +3,24 @@
 import locale
 import os
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self
 
+from foundation.hosts.catalog import HOSTS, find_host, is_present
+from foundation.hosts.operations import after_connecting, set_hosts
+from foundation.hosts.reconcile import Reconciliation
 from foundation.lifecycle.derived import write_views
-from foundation.lifecycle.template import BASE, LOCK, audited_template, lock_of
+from foundation.lifecycle.template import audited_template, lock_of
 from foundation.loop.changes import Changes
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.workspace.bundle import Bundle
 from foundation.workspace.disk import PRIVATE_FOLDER
 from foundation.workspace.errors import Invalid, Refused
-from foundation.workspace.paths import absolute, quoted, real, shown
-from foundation.workspace.process import find_program
-from foundation.workspace.root import DEFAULT_ROOT, Root, named_root, registered_roots, registry_with
+from foundation.workspace.paths import absolute, find_program, quoted, real, shown
+from foundation.workspace.root import BASE, DEFAULT_ROOT, LOCK, Root, named_root, registered_roots, registry_with
 from foundation.workspace.settings import Language, is_timezone, language_of
 from foundation.workspace.text import counted
 from foundation.workspace.tree import LITTER
@@ -30,16 +33,25 @@ class Install:
     root: str
     language: Language
     timezone: str
+    hosts: Sequence[str] = ()
 
     @classmethod
-    def with_defaults(cls, session: Session, root: str | None, language: str | None, timezone: str | None) -> Self:
+    def with_defaults(
+        cls, session: Session, root: str | None, language: str | None, timezone: str | None, hosts: Sequence[str] | None
+    ) -> Self:
         path = named_root(root or session.root_option, session.folder) or real(absolute(DEFAULT_ROOT, session.folder))
         chosen = language_of(language) if language else _locale_language()
         if chosen is None:
             raise Invalid(f"There are no texts in `{language}`.", hint="Use --language en or --language zh.")
         if timezone and not is_timezone(timezone):
             raise Invalid(f"`{timezone}` is not a time zone.", hint="Use an IANA name, such as Asia/Shanghai or UTC.")
-        return cls(str(path), chosen, timezone or _local_timezone())
+        found = [name for name, host in HOSTS.items() if is_present(host)] if hosts is None else hosts
+        return cls(
+            str(path),
+            chosen,
+            timezone or _local_timezone(),
+            list(dict.fromkeys(find_host(name).name for name in found)),
+        )
 
     def plan(self, session: Session) -> Plan:
         root, machine = Root(Path(self.root)), session.machine
@@ -56,6 +68,9 @@ class Install:
         changes.write(root.control / LOCK, lock_of(files), show=False)
         changes.folder(root.memory, PRIVATE_FOLDER)
         changes.write_private(machine.roots_file, registry_with(machine, root.path))
+        if self.hosts:
+            set_hosts(root, changes, self.hosts)
+            Reconciliation(Root(root.path, changes), machine, changes).run()
         changes.commit(root.control, "Install foundation")
         earlier = [path for path in registered_roots(machine)[:1] if path != root.path and Root(path).exists()]
         return Plan(
@@ -65,12 +80,19 @@ class Install:
             changes.steps,
             notes=[
                 f"It takes the place of {shown(path)} as your default root, which stays as it is" for path in earlier
-            ],
+            ]
+            + changes.notes,
             next=(
                 f"Make {shown(root.rules_file)} your own, then add a project: "
                 "`foundation project add NAME --path FOLDER`."
+                + (f" {after_connecting(self.hosts)}" if self.hosts else "")
             ),
-            data={"root": str(root.path), "language": self.language, "timezone": self.timezone},
+            data={
+                "root": str(root.path),
+                "language": self.language,
+                "timezone": self.timezone,
+                "hosts": list(self.hosts),
+            },
         )
 
 

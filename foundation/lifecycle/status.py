@@ -34,9 +34,11 @@ def status(session: Session) -> Outcome:
     data: Json = {"root": str(root.path), "projects": [], "waiting": [], "recent": []}
     with tolerating():
         settings = load_settings(root)
-        data |= {"language": settings.language, "timezone": settings.timezone}
+        data |= {"language": settings.language, "timezone": settings.timezone, "hosts": list(settings.hosts)}
     if fault := policy_of(root).fault:
-        warnings[f"The policy is invalid, so only reads run. {fault.message}"] = None
+        warnings[
+            f"The policy is invalid, so only reads run, and the guard keeps to the last valid one. {fault.message}"
+        ] = None
     with tolerating():
         data["project"] = session.scope().project
     for name in project_names(root):

@@ -1,8 +1,6 @@
 """What a new GLOBAL holds, audited before any of it is written."""
 
 import json
-import os
-from typing import NamedTuple
 
 from foundation import __version__
 from foundation.workspace.bundle import PLACEHOLDER, Bundle
@@ -12,26 +10,15 @@ from foundation.workspace.root import SKILLS
 from foundation.workspace.secret_shapes import first_secret
 from foundation.workspace.settings import FORMAT, Language
 from foundation.workspace.text import as_text
-from foundation.workspace.tree import list_tree
-
-LOCK = ".foundation/lock.json"
-BASE = ".foundation/base"
+from foundation.workspace.tree import Content, read_tree
 
 
-class Shipped(NamedTuple):
-    data: bytes
-    executable: bool = False
-
-
-def audited_template(bundle: Bundle, language: Language, timezone: str) -> dict[str, Shipped]:
+def audited_template(bundle: Bundle, language: Language, timezone: str) -> dict[str, Content]:
     """GLOBAL's files by name. Refuses an unfilled placeholder, a secret, or a link that leaves the template."""
     try:
         texts = bundle.template("GLOBAL", language, {"language": language, "timezone": timezone})
-        files = {name: Shipped(data) for name, data in texts.items()}
-        for name, path in list_tree(bundle.skills).items():
-            files[f"{SKILLS.as_posix()}/{name}"] = Shipped(
-                path.read_bytes(), os.name != "nt" and os.access(path, os.X_OK)
-            )
+        files = {name: Content(data) for name, data in texts.items()}
+        files |= {f"{SKILLS.as_posix()}/{name}": content for name, content in read_tree(bundle.skills).items()}
         for name, shipped in files.items():
             _audit(name, as_text(shipped.data) or "")
     except BadFile as error:
@@ -48,7 +35,7 @@ def _audit(name: str, text: str) -> None:
         raise BadFile(name, text.count("\n", 0, left.start()) + 1, f"{left[0]} is not filled in.", fix="Fill it in.")
 
 
-def lock_of(files: dict[str, Shipped]) -> bytes:
+def lock_of(files: dict[str, Content]) -> bytes:
     """Where the managed files came from, and what they held."""
     hashes = {name: digest(shipped.data) for name, shipped in sorted(files.items())}
     lock = {"format": FORMAT, "source": {"package": __version__}, "files": hashes}

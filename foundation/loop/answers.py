@@ -66,6 +66,18 @@ def _approve(saved: SavedPlan, lifetime: timedelta | None, session: Session) -> 
         return f"Granted {grant.summary}. `foundation grant revoke {grant.id}` ends it."
 
 
+def approve_in_form(plan_hash: str, session: Session) -> None:
+    """The person filled in a host's form. That takes no passphrase, so it is for L2 alone."""
+    with session.machine.locked():
+        saved = SavedPlans(session.machine).get(plan_hash)
+        _refuse_applied(saved)
+        if saved.plan["risk"] != "L2":
+            raise Refused("A form approves L2 only.", hint=f"Run `foundation approve {saved.plan['id']}`.")
+        by = f"{person()} (in a form)"
+        AuditLog(session.machine).append(plan_event("approved", saved.plan) | {"by": by})
+        Approvals(session.machine).give(plan_hash, "approved", by)
+
+
 def _grant_event(event: str, grant: Grant) -> Json:
     about = {key: grant.covers.get(key) for key in ("root", "project", "identities")}
     return {

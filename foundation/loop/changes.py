@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from foundation.gate.places import is_secret_file, may_hold_secrets
 from foundation.gate.risk import Risk
 from foundation.loop.files import FileChange, FileState, state_of
+from foundation.loop.moves import Move
 from foundation.loop.repositories import Commit, Repository
 from foundation.loop.shared import SharedChange, read_part, shared_text
 from foundation.loop.step import Step
@@ -20,6 +21,7 @@ from foundation.workspace.paths import quoted, real, shown
 from foundation.workspace.root import Files
 from foundation.workspace.secret_shapes import first_secret, mask, refuse_secret
 from foundation.workspace.text import TEXT_LIMIT, as_text, decode, encode_like, within_limit
+from foundation.workspace.tree import LITTER, Content, read_tree
 
 Version = tuple[FileState | None, bytes]
 
@@ -27,7 +29,12 @@ Version = tuple[FileState | None, bytes]
 class Changes(Files):
     def __init__(self) -> None:
         self.steps: list[Step] = []
+        self.notes: list[str] = []  # What was left alone, and why.
         self._planned: dict[Path, Version] = {}
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
 
     def current(self, path: Path) -> Version:
         """What will be at `path` once the steps so far have run."""
@@ -51,20 +58,65 @@ class Changes(Files):
         }
         return sorted(stem for stem in {*super().stems(folder), *planned} if planned.get(stem, True))
 
-    def delete(self, path: Path, *, private: bool = False) -> None:
-        self.put(path, self.current(path), (None, b""), private=private)
+    def folders(self, folder: Path) -> list[Path]:
+        planned = {path.name: state for path, (state, _) in self._planned.items() if path.parent == real(folder)}
+        names = {path.name for path in super().folders(folder)} | {
+            name for name, state in planned.items() if state and state.kind == "folder"
+        }
+        return [folder / name for name in sorted(names) if planned.get(name, True)]
+
+    def exists(self, path: Path) -> bool:
+        return self._planned[real(path)][0] is not None if real(path) in self._planned else path.exists()
+
+    def tree(self, folder: Path) -> dict[str, Content]:
+        """The files that `folder` will hold."""
+        folder = real(folder)
+        files = read_tree(folder) if folder.is_dir() else {}
+        for path, (state, data) in self._planned.items():
+            if folder in path.parents:
+                files.pop(name := path.relative_to(folder).as_posix(), None)
+                files |= {name: Content(data, bool(state.mode & 0o100))} if state and state.kind == "file" else {}
+        return files
+
+    def write_tree(self, folder: Path, files: Mapping[str, Content], *, show: bool = True) -> None:
+        """Make `folder` hold these files and no others. With none, it goes, unless something else is left in it."""
+        folder = real(folder)
+        for name in sorted(self.tree(folder).keys() - files.keys()):
+            if os.path.lexists(folder / name) and real((folder / name).parent) == (folder / name).parent:
+                self.put(folder / name, self.current(folder / name), (None, b""), show=show)
+        for name, content in files.items():
+            self.write(folder / name, content.data, executable=content.executable, show=show)
+        for inner, _, _ in os.walk(folder, topdown=False):
+            if not any(Path(inner) in (folder / name).parents for name in files):
+                self.remove_if_empty(Path(inner))
+
+    def remove_if_empty(self, folder: Path) -> None:
+        if not folder.is_dir() or ".git" in folder.parts or self.current(folder)[0] is None:
+            return
+        remaining = self.remaining_in(folder)
+        if all(path.is_file() and (path.name in LITTER or folder.name in LITTER) for path in remaining):
+            for path in (*remaining, folder):
+                self.delete(path)
+
+    def move(self, path: Path, to: Path) -> None:
+        self.folder(to.parent)
+        self.steps.append(Move(path, real(to.parent) / to.name, follows=real(to.parent) / to.name in self._planned))
+        self._planned[real(to.parent) / to.name], self._planned[path] = self.current(path), (None, b"")
+
+    def delete(self, path: Path, *, private: bool = False, show: bool = True) -> None:
+        self.put(path, self.current(path), (None, b""), private=private, show=show)
 
     def shared(self, path: Path, part: Part) -> Any:
         """What our part of a shared file will hold once the steps so far have run."""
         earlier = self._steps_on(path, part)
         return earlier[-1].after if earlier else read_part(path, part)
 
-    def share(self, path: Path, part: Part, value: Any, *, linked: bool = False) -> None:
+    def share(self, path: Path, part: Part, value: Any, *, lasting: bool = False) -> None:
         """Set, or with None remove, our part of a file that is otherwise someone else's."""
-        path, linked = real(path), linked or path.is_symlink()
+        path, lasting = real(path), lasting or path.is_symlink() or (path.is_file() and not path.stat().st_size)
         if (before := self.shared(path, part)) != value:
             self.folder(path.parent)
-            self.steps.append(SharedChange(path, part, before, value, bool(self._steps_on(path, part)), linked))
+            self.steps.append(SharedChange(path, part, before, value, bool(self._steps_on(path, part)), lasting))
 
     def _steps_on(self, path: Path, part: Part) -> list[SharedChange]:
         return [
@@ -81,10 +133,10 @@ class Changes(Files):
     def edit_text(self, path: Path, edit: Callable[[str], str]) -> None:
         self._write(path, lambda old: encode_like(edit(decode(within_limit(old, path), path)), old), Risk.L1)
 
-    def write_private(self, path: Path, data: bytes, mode: int = PRIVATE_FILE) -> None:
+    def write_private(self, path: Path, data: bytes, mode: int = PRIVATE_FILE, *, show: bool = True) -> None:
         """Write a piece of machine state."""
         path = real(path)
-        self.put(path, self.current(path), (FileState("file", digest(data), mode), data), private=True)
+        self.put(path, self.current(path), (FileState("file", digest(data), mode), data), private=True, show=show)
 
     def folder(self, path: Path, mode: int = 0o777, risk: Risk = Risk.L1) -> None:
         path = real(path)
@@ -157,7 +209,8 @@ class Changes(Files):
         if state and state.kind != "file":
             raise _in_the_way(path, "file")
         data = content(old)
-        after = FileState("file", digest(data), state.mode if state else mode & ~_umask())
+        wanted = mode & ~_umask()
+        after = FileState("file", digest(data), state.mode | (wanted & 0o111) if state else wanted)
         self.put(path, found, (after, data), risk, show=show)
 
 

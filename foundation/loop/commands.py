@@ -20,8 +20,8 @@ from foundation.workspace import process
 from foundation.workspace.disk import json_digest
 from foundation.workspace.errors import Failed, Invalid, Refused
 from foundation.workspace.git import ask_git
-from foundation.workspace.paths import command_line, real
-from foundation.workspace.secret_shapes import mask, mask_all, refuse_secret
+from foundation.workspace.paths import command_line, find_program, real
+from foundation.workspace.secret_shapes import mask, mask_all, refuse_secret, refuse_secret_arguments
 
 DEFAULT_TIMEOUT = 300.0
 RETRY_PAUSES = (1, 3, 10)
@@ -52,7 +52,7 @@ class Command:
         return self.judgement.strictest(unknown=Risk.L0)[0]
 
     def describe(self) -> Json:
-        program = process.find_program(self.argv[0], self.folder)
+        program = find_program(self.argv[0], self.folder)
         fields = {"argv": list(self.argv), "program": program and str(program), "folder": str(self.folder)}
         limits = {"timeout": self.timeout, "retry": self.retry or None}
         ruling = {"risk": self.risk.label, "reason": self.reason, "as": self.route.identities or None}
@@ -108,6 +108,7 @@ def judge(
     """Its risk is the higher of the declared and the policy's. Trust lets a declared risk stand for the unknown."""
     if not argv or not argv[0] or any("\0" in word for word in argv):
         raise Invalid("A command needs a program, and no argument can hold a NUL character.", hint="Check its words.")
+    refuse_secret_arguments(argv)
     judgement = scope.policy.judge(argv, scope.folder, scope.places)
     if (other := scope.acted_on(argv)) is not scope:
         other.require_active()
@@ -120,7 +121,7 @@ def judge(
     if declared is not None and (declared > risk or (trusted and ruling.risk is None)):
         risk, reason = declared, "the step declares it"
     route = scope.router.route(tuple(argv), judgement, risk, profile)
-    # After routing, which makes the profile's own secrets known.
+    # Again after routing, which makes the profile's own secrets known.
     refuse_secret(" ".join(argv), "the command")
     refuse_secret(stdin or "", "the command's input")
     risk, reason = route.raised or (risk, reason)

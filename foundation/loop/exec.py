@@ -13,7 +13,7 @@ from foundation.loop.plan import Plan
 from foundation.loop.session import Session, Streams
 from foundation.loop.step import Slot, Step
 from foundation.workspace.disk import digest
-from foundation.workspace.errors import Failed, Refused
+from foundation.workspace.errors import Failed, Invalid, Refused
 from foundation.workspace.passthrough import pass_through
 from foundation.workspace.paths import quoted
 from foundation.workspace.process import OUTPUT_LIMIT, Sink
@@ -22,6 +22,7 @@ from foundation.workspace.secret_shapes import first_secret
 NO_READ_BACK = "`exec` has no read-back: only the command's own exit status is known."
 
 _LONGEST_SHOWN = 100_000
+_ASKS_FOR_INPUT = re.compile(r"(.*[=@]|-\w)?-|.*/dev/stdin|-it?|--stdin|--json|secret|variable|gist|snippet|\w+-key")
 _TAKES_A_SECRET = re.compile("secret|passw|token|login|credential|key", re.IGNORECASE)
 
 
@@ -32,8 +33,11 @@ class Exec:
     argv: Sequence[str]
     profile: str | None = None
     stdin: str | None = None  # What was piped in when the plan was saved.
+    launched: bool = False
 
     def plan(self, session: Session) -> Plan:
+        if not self.argv:
+            raise Invalid("No command was given.", hint="Give the program and its arguments.")
         scope = session.scope().acted_on(self.argv)
         scope.require_active()
         command = judge(self.argv, scope, declared=None, trusted=False, profile=self.profile)
@@ -44,7 +48,9 @@ class Exec:
         session.report("Observe", f"the account is {', '.join(accounts)}" if accounts else "it uses no profile")
         session.report("Diagnose", f"{command.risk.label}: {command.reason}")
         # What needs approval is approved with its input; anything else reads ours as it comes.
-        piped = (session.streams.piped_input() or (self.stdin or "").encode()) if command.risk >= Risk.L2 else b""
+        piped = (session.streams.piped_input() if command.risk >= Risk.L2 and self._takes_input() else b"") or (
+            self.stdin or ""
+        ).encode()
         step = ExecStep(command, piped, session.streams)
         return Plan(
             self.name,
@@ -56,12 +62,16 @@ class Exec:
             request=without_none({"folder": str(scope.folder), "profile": self.profile}),
             premises=command.named_files() if command.risk >= Risk.L2 else {},
             confirm=False,
-            grant=command_subject(command.judgement, command.describe(), command.named_files)
+            grant=command_subject(command.judgement, step.describe(), command.named_files)
             if command.risk is Risk.L2
             else None,
             remembered={"stdin": step.shown_input},
             unverified=[NO_READ_BACK],
         )
+
+    def _takes_input(self) -> bool:
+        """A launcher stands in scripts' loops, whose input an account's tool would not have touched."""
+        return not self.launched or any(map(_ASKS_FOR_INPUT.fullmatch, self.argv))
 
 
 @dataclass(frozen=True)

@@ -148,7 +148,7 @@ class FileChange(Step):
     def _put(self, found: FileState | None, wanted: FileState | None, data: bytes, slot: Slot) -> None:
         staging = slot.beside(self.path, "new")
         if wanted is None:
-            self._remove(found)
+            self._remove(found, slot)
         elif wanted.kind == "file":
             disk.replace_file(self.path, data, wanted.mode, staging)
             return
@@ -160,10 +160,12 @@ class FileChange(Step):
             self.path.mkdir(wanted.mode)
         disk.sync_folder(self.path.parent)
 
-    def _remove(self, found: FileState | None) -> None:
+    def _remove(self, found: FileState | None, slot: Slot) -> None:
         if not (found and found.kind == "folder"):
             self.path.unlink()
             return
+        for spare in self.path.glob(f".foundation-{slot.run}-*.old"):
+            spare.unlink()
         try:
             self.path.rmdir()
         except OSError as error:

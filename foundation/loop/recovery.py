@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from foundation.loop.files import FileChange
 from foundation.loop.journal import Entry, Journal
+from foundation.loop.moves import Move
 from foundation.loop.outcome import Json
 from foundation.loop.record import Ending, close, record_of
 from foundation.loop.repositories import Commit, Repository
@@ -14,7 +15,7 @@ from foundation.workspace.errors import Failed, FoundationError, explain
 from foundation.workspace.paths import command_line
 
 LOCAL_STEPS: Mapping[str, Callable[[Json], Step]] = {
-    kind.kind: kind.from_description for kind in (FileChange, SharedChange, Repository, Commit)
+    kind.kind: kind.from_description for kind in (FileChange, SharedChange, Move, Repository, Commit)
 }
 
 

@@ -8,6 +8,7 @@ from foundation.loop.changes import Changes
 from foundation.loop.commands import Command, CommandStep, judge
 from foundation.loop.files import FileChange, kept_content, same_content
 from foundation.loop.journal import Entry
+from foundation.loop.moves import Move
 from foundation.loop.outcome import Json
 from foundation.loop.plan import fingerprint
 from foundation.loop.probes import Address, Probe, expectation, result_digest
@@ -37,6 +38,8 @@ class Reversal:
                 self._file(FileChange.from_description(step), Risk[step["risk"]])
             elif step["kind"] == SharedChange.kind:
                 self._shared(SharedChange.from_description(step))
+            elif step["kind"] == Move.kind:
+                self._move(Move.from_description(step))
             elif step["kind"] == CommandStep.kind:
                 self._command(step)
             elif step["kind"] == Repository.kind and step["action"] == "create":
@@ -77,9 +80,15 @@ class Reversal:
             data = kept_content(self.entry.kept, before) if before and before.kind == "file" else b""
             self.changes.put(change.path, current, (before, data), risk, private=change.private)
 
+    def _move(self, move: Move) -> None:
+        if self.changes.current(move.path)[0] is None and self.changes.current(move.to)[0]:
+            self.changes.move(move.to, move.path)
+        else:
+            self.edited.append(shown(move.path))
+
     def _shared(self, change: SharedChange) -> None:
         if self.changes.shared(change.path, change.part) in (change.after, change.before):
-            self.changes.share(change.path, change.part, change.before, linked=change.linked)
+            self.changes.share(change.path, change.part, change.before, lasting=change.lasting)
         else:
             self.edited.append(f"Our entry in {shown(change.path)}")
 

@@ -38,6 +38,16 @@ class Door:
         return ""
 
 
+class NotingDoor(Door):
+    """For a caller that gets one answer at the end."""
+
+    def __init__(self) -> None:
+        self.notices: list[str] = []
+
+    def notice(self, text: str) -> None:
+        self.notices.append(text)
+
+
 class Streams:
     """The caller's input and output, for `exec`. These are closed; the command line has real ones."""
 
@@ -81,6 +91,8 @@ class Session:
     def settle(self, changes: "Changes", message: str) -> None:
         """End a plan that changes GLOBAL: bring all that follows from it up to date, and commit."""
         self.derive(self, changes)
+        for note in changes.notes:
+            self.door.notice(note)
         changes.commit(self.root.control, message)
 
     def report(self, phase: Phase, text: str) -> None:

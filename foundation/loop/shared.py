@@ -45,7 +45,7 @@ class SharedChange(Step):
     before: Any
     after: Any
     follows: bool = False
-    linked: bool = False  # A link leads to the file, so it stays even when it is empty.
+    lasting: bool = False  # The file stays even when it is empty: a link leads to it, or it was empty before.
     risk: Risk = Risk.L1
 
     @classmethod
@@ -56,7 +56,7 @@ class SharedChange(Step):
             stored["old"],
             stored["new"],
             stored["follows"],
-            stored["linked"],
+            stored["lasting"],
         )
 
     @property
@@ -67,7 +67,7 @@ class SharedChange(Step):
     def describe(self) -> Json:
         old, new = ([] if value is None else _lines(value) for value in (self.before, self.after))
         diff = "\n".join(list(difflib.unified_diff(old, new, lineterm=""))[2:])
-        where = {"path": str(self.path), "part": self.part.describe(), "follows": self.follows, "linked": self.linked}
+        where = {"path": str(self.path), "part": self.part.describe(), "follows": self.follows, "lasting": self.lasting}
         action = "create" if self.before is None else "delete" if self.after is None else "change"
         return super().describe() | where | {"action": action, "old": self.before, "new": self.after, "diff": diff}
 
@@ -100,7 +100,7 @@ class SharedChange(Step):
             message = f"Our {self.part.label} in {shown(self.path)} was changed by something else, and is kept."
             raise Conflict(message, hint="Look at it, then run the command again.")
         text = self.part.write(text, wanted, self.path)
-        if text or self.linked:
+        if text or self.lasting:
             mode = stat.S_IMODE(self.path.stat().st_mode) if self.path.exists() else disk.PRIVATE_FILE
             disk.replace_file(self.path, encode_like(text, data), mode, slot.beside(self.path, "new"))
         else:

@@ -5,8 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from foundation.gate.places import Places
 from foundation.workspace.errors import Refused
+from foundation.workspace.host_homes import hook_files
+from foundation.workspace.machine import Machine
 from foundation.workspace.paths import real, shown
+from foundation.workspace.root import Root
 
 
 class Location(NamedTuple):
@@ -16,8 +20,12 @@ class Location(NamedTuple):
 
 def locate(folder: Path, folders: Mapping[str, Sequence[Path]], root: Path) -> Location:
     """The deepest link wins, and a worktree belongs to its repository's project."""
+    spelled: dict[str, list[tuple[str, Path]]] = {}
+    for name, paths in folders.items():
+        for path in paths:
+            spelled.setdefault(str(path).casefold(), []).append((name, path))
     for parent in (folder, *folder.parents):
-        owners = [name for name, paths in folders.items() if any(_is_same(parent, path) for path in paths)]
+        owners = sorted({name for name, path in spelled.get(str(parent).casefold(), ()) if _is_same(parent, path)})
         if len(owners) > 1:
             hint = "Keep it in one of them: `foundation project link NAME FOLDER --remove`."
             raise Refused(f"{shown(parent)} is linked to {' and '.join(owners)}.", hint=hint, code="conflict")
@@ -28,11 +36,16 @@ def locate(folder: Path, folders: Mapping[str, Sequence[Path]], root: Path) -> L
     return Location(None)
 
 
+def places_for(location: Location, folders: Mapping[str, Sequence[Path]], root: Root, machine: Machine) -> Places:
+    own = (*folders[location.project], *filter(None, [location.worktree])) if location.project else ()
+    foreign = [path for name, paths in folders.items() if name != location.project for path in paths]
+    guarded = (*root.guarded(), machine.state, machine.config, *map(real, hook_files()))
+    return Places(own, guarded, (root.path, *foreign))
+
+
 def _is_same(one: Path, other: Path) -> bool:
     """On macOS, `~/Code` and `~/code` are one folder."""
-    if one == other or str(one).casefold() != str(other).casefold():
-        return one == other
-    return one.exists() and other.exists() and os.path.samefile(one, other)
+    return one == other or (one.exists() and other.exists() and os.path.samefile(one, other))
 
 
 def _main_checkout(folder: Path) -> Path | None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from foundation.gate.places import Places
-from foundation.projects.locate import Location, locate
+from foundation.projects.locate import locate, places_for
 from foundation.projects.model import Project, load_project, load_projects, project_names
 from foundation.workspace.machine import Machine
 from foundation.workspace.root import Root
@@ -13,9 +13,8 @@ def whereabouts(root: Root, machine: Machine, folder: Path) -> tuple[Project | N
     projects = _candidates(root, folder)
     location = locate(folder, {project.name: project.folders for project in projects}, root.path)
     project = next((project for project in projects if project.name == location.project), None)
-    foreign = [path for other in projects if other is not project for path in other.folders]
-    guarded = (*root.guarded(), machine.state, machine.config)
-    return project, Places(_folders(project, location), guarded, (root.path, *foreign))
+    folders = {one.name: one.folders for one in projects}
+    return project, places_for(location, folders, root, machine)
 
 
 def _candidates(root: Root, folder: Path) -> list[Project]:
@@ -23,7 +22,3 @@ def _candidates(root: Root, folder: Path) -> list[Project]:
     if not folder.is_relative_to(root.path):
         return load_projects(root)
     return [load_project(root, name) for name in project_names(root) if folder.is_relative_to(root.path / name)]
-
-
-def _folders(project: Project | None, location: Location) -> tuple[Path, ...]:
-    return (*project.folders, *filter(None, [location.worktree])) if project else ()

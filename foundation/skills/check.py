@@ -14,7 +14,8 @@ from foundation.loop.problems import Problem, verdict
 from foundation.loop.session import Session
 from foundation.skills.contract import Contract, Reading, Running, contract_document
 from foundation.skills.front_matter import read_front_matter
-from foundation.skills.library import NAME, NAME_RULE, Skill, find_skill, skills_in
+from foundation.skills.library import NAME, NAME_RULE, Skill, find_skill, skills_here, skills_in
+from foundation.skills.pins import pins_of
 from foundation.skills.trust import is_bundled, is_trusted
 from foundation.workspace.errors import BadFile, FoundationError, Invalid
 from foundation.workspace.models import validate
@@ -26,7 +27,11 @@ from foundation.workspace.yaml_reader import Document, Location
 
 
 def list_skills(session: Session) -> Outcome:
-    return Outcome("ok", data=[describe_skill(skill, session) for skill in skills_in(session.root.skills)])
+    return Outcome("ok", data=[describe_skill(skill, session) for skill in _here(session)])
+
+
+def _here(session: Session) -> list[Skill]:
+    return skills_here(session.root, session.scope().places.project)
 
 
 def describe_skill(skill: Skill, session: Session) -> Json:
@@ -34,6 +39,11 @@ def describe_skill(skill: Skill, session: Session) -> Json:
     about["contract"] = skill.has_contract
     try:
         read_front_matter(skill.instructions)
+        about |= {
+            key: value
+            for key, value in pins_of(session.root).get(skill.name, {}).items()
+            if key in ("source", "commit")
+        }
         about["bundled"] = is_bundled(skill)
         if skill.has_contract:
             about["trusted"] = is_trusted(skill, session.machine)
@@ -57,14 +67,18 @@ def check_skills(target: str | None, session: Session) -> Outcome:
 
 def _targets(target: str | None, session: Session) -> list[Skill]:
     if target is None:
-        return skills_in(session.root.skills)
+        return _here(session)
     path = real(absolute(target, session.folder))
     folder = path.parent if path.is_file() else path
     if Skill(folder).instructions.exists() or Skill(folder).has_contract:
         return [Skill(folder)]
     if inside := [skill for skill in skills_in(folder) if skill.instructions.exists()]:
         return inside
-    return [Skill(folder)] if folder.is_dir() and not NAME.fullmatch(target) else [find_skill(session.root, target)]
+    return (
+        [Skill(folder)]
+        if folder.is_dir() and not NAME.fullmatch(target)
+        else [find_skill(session.root, target, session.scope().places.project)]
+    )
 
 
 def problems_of(skill: Skill, policy: Policy) -> Iterator[Problem]:

@@ -1,13 +1,17 @@
 """SKILL.md's front matter. We take what the hosts take, and warn of what a strict reader would not."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from foundation.workspace.errors import BadFile
-from foundation.workspace.text import read_text
+from foundation.workspace.text import decode, read_text
 from foundation.workspace.yaml_reader import Document, parse_yaml
+from foundation.workspace.yaml_writer import dump_yaml
 
 _FRONT_MATTER = re.compile(r"(\s*)---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^([\w-]+):[ \t]*(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
@@ -24,7 +28,11 @@ class FrontMatter:
 
 
 def read_front_matter(file: Path) -> FrontMatter:
-    match = _FRONT_MATTER.match(read_text(file))
+    return front_matter_of(read_text(file), file)
+
+
+def front_matter_of(text: str, file: Path) -> FrontMatter:
+    match = _FRONT_MATTER.match(text)
     if match is None:
         fix = "Start the file with a line `---`, then `name:` and `description:`, then another `---`."
         raise BadFile(file, 1, "there is no front matter.", fix=fix)
@@ -56,3 +64,27 @@ def _field_by_field(text: str, file: Path, first_line: int, error: BadFile) -> F
             )
     loose.warnings = loose.warnings or [error]
     return loose
+
+
+def strictly(data: bytes, file: Path, name: str | None) -> bytes:
+    """SKILL.md as every host takes it: UTF-8 that starts with `---`, in strict YAML, with `name` if given."""
+    text = decode(data, file)
+    front, match = front_matter_of(text, file), _FRONT_MATTER.match(text)
+    block = original = match[2] if match else ""
+
+    def mended(field: re.Match[str]) -> str:
+        key = field[1]
+        value = name if key == "name" and name else front.document.value[key]
+        is_loose = any(warning.line == front.document.line_of((key,)) for warning in front.warnings)
+        return dump_yaml({key: str(value)}).rstrip("\n") if is_loose or value != front.document.value[key] else field[0]
+
+    block = _FIELD.sub(mended, block)
+    block = block if "name" in front.document.value or not name else dump_yaml({"name": name}) + block
+    try:
+        yaml.safe_load(block)
+        parse_yaml(block, file)
+    except (BadFile, yaml.YAMLError):
+        block = dump_yaml(json.loads(json.dumps(front.document.value | ({"name": name} if name else {}))))
+    if block == original and data.startswith(b"---"):
+        return data
+    return f"---\n{block}---{text[match.end() if match else 0 :]}".encode()

@@ -1,15 +1,16 @@
 """The skills of a root."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from foundation.skills.front_matter import read_front_matter
+from foundation.skills.front_matter import front_matter_of
 from foundation.workspace.errors import FoundationError, Invalid, suggest
 from foundation.workspace.names import matching_name
 from foundation.workspace.paths import yaml_file
-from foundation.workspace.root import Root
+from foundation.workspace.root import SKILLS, Files, Root
 from foundation.workspace.tree import LITTER, tree_digest
 
 NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*")
@@ -19,6 +20,7 @@ NAME_RULE = "Use up to 64 lowercase letters, digits and single hyphens, such as 
 @dataclass(frozen=True)
 class Skill:
     folder: Path
+    files: Files = field(default_factory=Files, compare=False)
 
     @property
     def name(self) -> str:
@@ -34,7 +36,7 @@ class Skill:
 
     @property
     def has_contract(self) -> bool:
-        return any((self.folder / name).exists() for name in ("contract.yaml", "contract.yml"))
+        return any(self.files.exists(self.folder / name) for name in ("contract.yaml", "contract.yml"))
 
     @cached_property
     def hash(self) -> str:
@@ -44,18 +46,26 @@ class Skill:
     def description(self) -> str:
         """Empty if SKILL.md cannot be read; `skill check` says why."""
         try:
-            return read_front_matter(self.instructions).text("description")
+            return front_matter_of(self.files.text(self.instructions), self.instructions).text("description")
         except (FoundationError, OSError):
             return ""
 
 
-def skills_in(folder: Path) -> list[Skill]:
-    entries = sorted(folder.iterdir()) if folder.is_dir() else []
-    return [Skill(path) for path in entries if path.is_dir() and path.name[0] != "." and path.name not in LITTER]
+def skills_in(folder: Path, files: Files | None = None) -> list[Skill]:
+    files = files or Files()
+    return [Skill(path, files) for path in files.folders(folder) if path.name[0] != "." and path.name not in LITTER]
 
 
-def find_skill(root: Root, name: str) -> Skill:
-    skills = {skill.name: skill for skill in skills_in(root.skills)}
+def skills_here(root: Root, project_folders: Sequence[Path]) -> list[Skill]:
+    """GLOBAL's skills, then the project's own. One of a project never takes the name of one in GLOBAL."""
+    found: dict[str, Skill] = {}
+    for folder in (root.skills, *(folder / SKILLS for folder in project_folders)):
+        found |= {skill.name: skill for skill in skills_in(folder) if skill.name not in found}
+    return list(found.values())
+
+
+def find_skill(root: Root, name: str, project_folders: Sequence[Path] = ()) -> Skill:
+    skills = {skill.name: skill for skill in skills_here(root, project_folders)}
     if (found := matching_name(name, skills)) is None:
         hint = suggest(name, skills, "`foundation skill list` shows the skills.")
         raise Invalid(f"There is no skill `{name}`.", hint=hint, code="not_found")

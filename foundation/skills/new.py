@@ -1,6 +1,7 @@
 """`skill new`."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 from foundation.loop.changes import Changes
@@ -11,6 +12,7 @@ from foundation.workspace.bundle import Bundle
 from foundation.workspace.errors import Invalid, Refused
 from foundation.workspace.names import matching_name
 from foundation.workspace.paths import shown
+from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
 from foundation.workspace.yaml_writer import dump_yaml
 
@@ -18,6 +20,14 @@ _DESCRIPTIONS = {
     "en": "Writes a note to a file. Replace this with what the skill does, and when an agent should use it.",
     "zh": "把一条笔记写入文件。请把这句话改成：这个技能做什么，智能体应在何时使用。",
 }
+
+
+def free_folder(root: Root, name: str) -> Path:
+    if not NAME.fullmatch(name) or "\n" in name:
+        raise Invalid(f"`{name}` cannot be a skill's name.", hint=NAME_RULE)
+    if taken := matching_name(name, (skill.name for skill in skills_in(root.skills))):
+        raise Refused(f"There is a skill {taken} already.", hint="Choose another name.", code="conflict")
+    return root.skills / name
 
 
 @dataclass(frozen=True)
@@ -30,19 +40,16 @@ class NewSkill:
 
     def plan(self, session: Session) -> Plan:
         root, scope = session.root, session.scope(session.root.path)
-        if not NAME.fullmatch(self.skill) or "\n" in self.skill:
-            raise Invalid(f"`{self.skill}` cannot be a skill's name.", hint=NAME_RULE)
         session.report("Observe", f"the skills in {shown(root.skills)}")
-        if taken := matching_name(self.skill, (skill.name for skill in skills_in(root.skills))):
-            raise Refused(f"There is a skill {taken} already.", hint="Choose another name.", code="conflict")
+        folder = free_folder(root, self.skill)
         session.report("Diagnose", f"the name {self.skill} is free")
         language = load_settings(root).language
         fields = dump_yaml({"name": self.skill, "description": self.description or _DESCRIPTIONS[language]})
-        folder, changes = root.skills / self.skill, Changes()
+        changes = Changes()
         for name, data in Bundle().template("skill", language, {"name": self.skill, "fields": fields.strip()}).items():
             if self.contract or name != "contract.yaml":
                 changes.write(folder / name, data)
-        changes.commit(root.control, f"Add skill {self.skill}")
+        session.settle(changes, f"Add skill {self.skill}")
         step = f"Edit the files in {shown(folder)}, then run `foundation skill check {self.skill}`"
         step += f" and `foundation skill trust {self.skill}`." if self.contract else "."
         data_out = {"name": self.skill, "path": str(folder)}

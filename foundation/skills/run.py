@@ -14,12 +14,10 @@ from foundation.skills.inputs import resolve_inputs
 from foundation.skills.library import Skill, find_skill
 from foundation.skills.planner import Planner
 from foundation.skills.trust import is_trusted
-from foundation.workspace.disk import digest
 from foundation.workspace.errors import Invalid, Refused
 from foundation.workspace.models import validate
 from foundation.workspace.pairs import parse_pairs
-from foundation.workspace.paths import quoted, shown
-from foundation.workspace.process import find_program
+from foundation.workspace.paths import find_program, quoted, shown
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.text import read_text
 from foundation.workspace.yaml_reader import parse_yaml
@@ -38,7 +36,7 @@ class RunSkill:
     def plan(self, session: Session) -> Plan | Outcome:
         scope = session.scope()
         scope.require_active()
-        skill = find_skill(session.root, self.skill)
+        skill = find_skill(session.root, self.skill, scope.places.project)
         about = {"name": skill.name, "hash": skill.hash}
         if self.steps is None:
             steps = self._contract(skill, session)
@@ -46,7 +44,7 @@ class RunSkill:
         else:
             text = self._handed_in(skill, self.steps)
             steps = validate(parse_yaml(text, self.steps_file or "the steps"), Steps)
-            about["steps"] = digest(text.encode("utf-8", "replace"))
+            about["steps"] = text  # It goes into the log, from where `skill promote` takes it.
         if missing := [program for program in steps.requires if not find_program(program, scope.folder)]:
             message = f"{skill.name} needs {', '.join(missing)}, which is not on the PATH."
             raise Refused(message, hint="Install it, then run the skill again.", code="missing_tool")

@@ -46,7 +46,7 @@ class TrustSkill:
 
     def plan(self, session: Session) -> Plan | Outcome:
         refuse_agent(session.agent, self.name)
-        skill = find_skill(session.root, self.skill)
+        skill = find_skill(session.root, self.skill, session.scope().places.project)
         if not skill.has_contract:
             return nothing_to_do(f"{skill.name} has no contract, and only contracts are trusted.")
         if is_trusted(skill, session.machine):

@@ -1,7 +1,6 @@
 """Durable writes and content hashes."""
 
 import contextlib
-import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -16,10 +15,14 @@ _BINARY = getattr(os, "O_BINARY", 0)
 
 
 def digest(data: bytes) -> str:
+    import hashlib  # Here, as loading OpenSSL would slow the guard.
+
     return hashlib.sha256(data).hexdigest()
 
 
 def file_digest(path: Path) -> str:
+    import hashlib
+
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

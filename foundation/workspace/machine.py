@@ -1,13 +1,12 @@
 """Machine state: what belongs to this computer rather than to the root, and the one lock."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import platformdirs
 
 from foundation.workspace.disk import PRIVATE_FILE, make_private_folder
 from foundation.workspace.errors import Refused
@@ -19,12 +18,27 @@ if TYPE_CHECKING:
 LOCK_WAIT = 30.0
 
 
+def _folders() -> tuple[str, str]:
+    if sys.platform == "linux":
+        # What platformdirs gives there. Loading it would take the guard longer than judging a command.
+        state, config = (os.environ.get(name, "").strip() for name in ("XDG_STATE_HOME", "XDG_CONFIG_HOME"))
+        state, config = (
+            given if os.path.isabs(given) else os.path.expanduser(usual)
+            for given, usual in ((state, "~/.local/state"), (config, "~/.config"))
+        )
+        return f"{state}/foundation", f"{config}/foundation"
+    import platformdirs
+
+    return platformdirs.user_state_dir("foundation", appauthor=False), platformdirs.user_config_dir(
+        "foundation", appauthor=False
+    )
+
+
 class Machine:
     """Names the places, and creates none of them until the lock is taken."""
 
     def __init__(self) -> None:
-        self.state = real(platformdirs.user_state_dir("foundation", appauthor=False))
-        self.config = real(platformdirs.user_config_dir("foundation", appauthor=False))
+        self.state, self.config = map(real, _folders())
         self.roots_file = self.config / "roots.json"
         self.launchers = self.config / "launchers"
 

@@ -6,7 +6,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from foundation.workspace.errors import BadFile, suggest
@@ -59,6 +68,24 @@ def words_of(text: str) -> list[str]:
 
 # A command, as a list or as one line.
 CommandWords = Annotated[tuple[str, ...], BeforeValidator(_split), Field(min_length=1)]
+
+STORE_IT = "Write `keyring` and run `foundation secret set PROFILE KEY`, or write `env:NAME` or `command:ARGV`."
+
+
+def _source(reference: str) -> str:
+    kind, _, rest = (piece.strip() for piece in reference.partition(":"))
+    kind = kind.lower()
+    if (kind, rest) == ("keyring", ""):
+        return kind
+    if (kind == "env" and re.fullmatch(r"[A-Za-z_]\w*", rest)) or (
+        kind == "command" and words_of(rest)[:1] not in ([], ["echo"], ["printf"])
+    ):
+        return f"{kind}:{rest}"
+    # The value is not repeated, as it is most likely the secret itself.
+    raise fault("this holds where a secret is kept, never the secret.", STORE_IT)
+
+
+SecretSource = Annotated[str, AfterValidator(_source)]
 
 M = TypeVar("M", bound=BaseModel)
 

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
 
 from foundation.workspace.errors import BadFile, Invalid
@@ -67,3 +68,12 @@ def yaml_stems(folder: Path) -> list[str]:
     """The names of the YAML files in `folder`, without hidden files such as editors leave."""
     files = folder.iterdir() if folder.is_dir() else ()
     return sorted({file.stem for file in files if file.suffix in (".yaml", ".yml") and file.name[0] != "."})
+
+
+def find_program(name: str, folder: Path, env: Mapping[str, str] | None = None) -> Path | None:
+    """The file that `name` starts when it is run in `folder`."""
+    # Relative entries are skipped: with them, a folder's own files could pose as known programs.
+    places = [str(folder)] if os.path.dirname(name) else filter(os.path.isabs, os.get_exec_path(env))
+    endings = ["", *os.environ.get("PATHEXT", "").split(os.pathsep)] if os.name == "nt" else [""]
+    candidates = (os.path.join(place, name + ending) for place in places for ending in endings)
+    return next((Path(file) for file in candidates if os.path.isfile(file) and os.access(file, os.X_OK)), None)

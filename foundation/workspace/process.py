@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -14,7 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from foundation.workspace.errors import Failed
-from foundation.workspace.paths import command_line
+from foundation.workspace.paths import command_line, find_program
 
 OUTPUT_LIMIT = 32_000_000
 _GRACE = 2.0
@@ -39,16 +38,6 @@ class Result:
     err: str
 
 
-def find_program(name: str, folder: Path, env: Mapping[str, str] | None = None) -> Path | None:
-    """The file that `name` starts when it is run in `folder`."""
-    if os.path.dirname(name):
-        found = shutil.which(folder / name)
-    else:
-        # Relative entries are skipped: with them, a folder's own files could pose as known programs.
-        found = shutil.which(name, path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path(env))))
-    return Path(found) if found else None
-
-
 def run(
     argv: Sequence[str],
     folder: Path,
@@ -70,7 +59,7 @@ def run(
                 hint="Find out what it was waiting for, or give the step a longer `timeout`.",
             )
     except BaseException:
-        _end_group(child)
+        end_group(child)
         raise
     drain(pumps)
     if out.overflowed or err.overflowed:
@@ -156,7 +145,7 @@ def _ends_within(child: "subprocess.Popen[bytes]", seconds: float) -> bool:
     return not waiter.is_alive()
 
 
-def _end_group(child: "subprocess.Popen[bytes]") -> None:
+def end_group(child: "subprocess.Popen[bytes]") -> None:
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True, check=False)
         return
@@ -177,7 +166,7 @@ class _Buffer:
             self.data += chunk
         elif not self.overflowed:
             self.overflowed = True
-            _end_group(self.child)
+            end_group(self.child)
 
     def text(self) -> str:
         return self.data.decode("utf-8", "replace")

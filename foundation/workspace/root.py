@@ -2,8 +2,8 @@
 
 import json
 import os
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from foundation.workspace.disk import read_json
 from foundation.workspace.errors import Invalid
@@ -12,6 +12,8 @@ from foundation.workspace.paths import absolute, quoted, real, yaml_file, yaml_s
 from foundation.workspace.text import read_text
 
 DEFAULT_ROOT = "~/Agent"
+LOCK = ".foundation/lock.json"
+BASE = ".foundation/base"
 SKILLS = Path(".agents/skills")
 
 
@@ -24,11 +26,16 @@ class Files:
     def stems(self, folder: Path) -> list[str]:
         return yaml_stems(folder)
 
+    def folders(self, folder: Path) -> list[Path]:
+        return sorted(path for path in folder.iterdir() if path.is_dir()) if folder.is_dir() else []
 
-@dataclass(frozen=True)
-class Root:
+    def exists(self, path: Path) -> bool:
+        return path.exists()
+
+
+class Root(NamedTuple):
     path: Path
-    files: Files = field(default_factory=Files, compare=False)
+    files: Files = Files()
 
     @property
     def control(self) -> Path:

@@ -1,14 +1,14 @@
 """Recognises secrets: those that this process has been handed, and text that is shaped like a credential."""
 
-import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from foundation.workspace.errors import Refused
 
 MASK = "[secret]"
 
+_STORE_IT = "Take it out. Store it with `foundation secret set PROFILE KEY`, or refer to it as env:NAME."
 _START = r"(?<![A-Za-z0-9])"
 _SHAPES = {
     "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[\s+>-]{1,9}[A-Za-z0-9+/=]{16,}+)*+",
@@ -46,6 +46,7 @@ _SHORTEST = 6  # Masking anything shorter would shred ordinary text.
 
 def remember(secret: str) -> None:
     """From now on `secret` is masked and refused everywhere, also in the two encodings that tools print most."""
+    import base64
     from urllib.parse import quote
 
     if len(secret) >= _SHORTEST:
@@ -100,12 +101,28 @@ def mask_all(value: Any) -> Any:
     return mask(value) if isinstance(value, str) else value
 
 
+def refuse_secret_arguments(argv: Sequence[str]) -> None:
+    """In a command, the option says that a value is a password, whatever it looks like."""
+    line = " ".join(argv)
+    pattern = (
+        r"\bcurl\b.* (?:-u|--user)[ =]?[^\s:]+:[^\s$]|--password[ =][^\s$-]|\b(?:mysql\w*|mariadb)\b.* -p[^\s$-]{6}"
+    )
+    pattern += r"|(?i:authorization: *(?:bearer|token|basic) +)[^\s$]{8}"
+    if re.search(pattern, line[:100_000]):
+        raise Refused(
+            "The command holds a password or a token, which would end up in plans and logs.",
+            hint=_STORE_IT,
+            code="secret",
+        )
+    refuse_secret(line, "the command")
+
+
 def refuse_secret(text: str, what: str) -> None:
     if found := first_secret(text):
         kind, line = found
         where = f"Line {line} of {what}" if "\n" in text else what[0].upper() + what[1:]
         raise Refused(
             f"{where} holds what looks like {kind}. Secrets are kept out of files, plans and logs.",
-            hint="Take it out. Store it with `foundation secret set PROFILE KEY`, or refer to it as env:NAME.",
+            hint=_STORE_IT,
             code="secret",
         )

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from foundation.workspace.disk import file_digest, json_digest
 from foundation.workspace.errors import BadFile
@@ -36,6 +37,24 @@ def list_tree(folder: Path) -> dict[str, Path]:
                 problem = f"this holds more than the limit of {SIZE_LIMIT / 1e6:g} MB or {FILE_LIMIT:,} files."
                 raise BadFile(folder, None, problem, fix="Move data and dependencies out of it.", code="too_large")
     return dict(sorted(found.items()))
+
+
+class Content(NamedTuple):
+    data: bytes
+    executable: bool = False
+
+
+def read_tree(folder: Path) -> dict[str, Content]:
+    """Every file's content. A link inside gives what it leads to, as not every system or host follows links."""
+    files, folder = list_tree(folder), real(folder)
+    for name, link in [(name, path) for name, path in files.items() if path.is_dir()]:
+        inside = {path: path.relative_to(real(link)) for path in files.values() if real(link) in path.parents}
+        files |= {f"{name}/{rest.as_posix()}": path for path, rest in inside.items()}
+    return {
+        name: Content(path.read_bytes(), os.name != "nt" and bool(path.stat().st_mode & 0o100))
+        for name, path in sorted(files.items())
+        if path.is_file()
+    }
 
 
 def tree_digest(folder: Path) -> str:

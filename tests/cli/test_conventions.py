@@ -19,7 +19,7 @@ def test_the_generated_pages_are_current():
     assert json.loads((DOCS / "contract.schema.json").read_text()) == contract_schema(), "run `make docs`"
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", [command for command in COMMANDS if command.split()[0] not in ("mcp", "hook")])
 def test_every_command_has_an_example_that_parses_and_answers_in_json(newcomer, command):
     example = newcomer.plain(*command.split(), "--help").out.rpartition("Example:")[2]
     words = shlex.split(example.partition(" > ")[0])

@@ -74,6 +74,7 @@ def test_a_secret_typed_into_a_file_is_neither_used_nor_committed(user, shop):
             "provider: github\naccount: a\nsettings:\n  git_mail: x\n",
             ":4: github has no setting `git_mail`. Did you mean `git_email`",
         ),
+        ("provider: gitea\naccount: a\nsettings: {url: 'http://a:422322'}\n", "port is not valid"),
         ("provider: gitea\naccount: a\n", "needs the setting `url`"),
         ("provider: ssh\naccount: a\nsettings: {host: -oProxyCommand=x, key: k}\n", "not starting with `-`"),
     ],

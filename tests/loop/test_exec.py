@@ -8,6 +8,7 @@ import pytest
 from foundation.workspace.passthrough import Masker
 from tests.support.contracts import PASSES, note, sh, trace
 from tests.support.system import wait_until
+from tests.support.user import files_holding
 
 SECRET = "an-ordinary-password"
 
@@ -128,3 +129,21 @@ def test_the_log_filters_by_project_and_time(user, shop):
     assert user.ok("log", "--until", "2020-01-01")["data"] == []
     assert len(user.ok("log", "--since", "2020-01-01T09:30")["data"]) == 3
     assert user.run("log", "--since", "lately").code == 2
+
+
+def test_a_grant_for_an_unknown_command_covers_no_other_input(user, shop):
+    user.approve(user.run("exec", "--", "tee", "/dev/null", stdin=b"select"), "--for")
+    assert [user.run("exec", "--", "tee", "/dev/null", stdin=text).code for text in (b"select", b"drop")] == [0, 3]
+
+
+@pytest.mark.parametrize(
+    "argv",
+    [["curl", "-u", f"pat:{SECRET}", "127.0.0.1"], ["ssh", "box", f"mysql -p{SECRET}"], ["tool", "--password", SECRET]],
+)
+def test_a_password_among_the_arguments_is_refused_and_kept_nowhere(user, argv):
+    reply = user.run("exec", "--", *argv)
+    assert (reply.ending, SECRET in reply.text, files_holding(SECRET, user.home)) == (
+        (4, "refused", "secret"),
+        False,
+        [],
+    )

@@ -85,7 +85,7 @@ def test_without_a_route_nothing_runs_and_a_default_counts_only_outside_projects
         ["gh", "auth", "token"],
         ["gh", "auth", "switch"],
         ["gh", "api", "user", "--hostname", "other.test"],
-        ["gh", "api", "user", "-H", "Authorization: token other"],
+        ["gh", "api", "user", "-H", "Authorization: x"],
         ["env", "GH_TOKEN=other", "gh", "api", "user"],
         ["env", "-i", "gh", "api", "user"],
         sh("unset GH_TOKEN; gh api user"),
@@ -236,3 +236,21 @@ def test_a_push_after_the_reading_stops_the_review(user, work):
 def test_a_review_that_github_drops_is_not_called_done(user, work):
     work.keeps_reviews = False
     assert user.run("apply", user.approve(user.run(*REVIEW))).ending == (1, "failed", "not_verified")
+
+
+def test_a_git_hook_does_not_act_as_whoever_is_signed_in(user, shop, work):
+    user.write(".git/hooks/pre-commit", "#!/bin/sh\ngh api user\n").chmod(0o755)
+    work.requests.clear()
+    assert user.run("exec", "--", "git", "commit", "--allow-empty", "-m", "More").code == 1
+    assert work.requests == []
+
+
+def test_a_launcher_leaves_a_loops_input_and_its_repository_alone(user, shop, work):
+    folder = user.ok("launchers", "--yes")["data"]["folder"]
+    user.approve(user.run("exec", "--", "gh", "api", "repos/{owner}/{repo}/issues/9/comments", "-f", "body=x"), "--for")
+    loop = "printf '1\\n2\\n' | while read n; do gh api repos/{owner}/{repo}/issues/$n/comments -f body=x; done"
+    env = os.environ | {"PATH": f"{folder}:{os.environ['PATH']}", "GH_REPO": "acme/other"}
+    subprocess.run(sh(loop), cwd=shop, env=env, check=True, capture_output=True)
+    assert [request[2] for request in work.changes()] == [f"/repos/acme/other/issues/{n}/comments" for n in (1, 2)]
+    assert user.run("exec", "--", "gh", "api", "user/keys", "-f", "title=x")["status"] == "waiting"
+    assert user.run("exec", "--", "gh", "repo", "delete", "--help", cwd=user.home).code == 0

@@ -151,6 +151,8 @@ def test_a_list_of_operations_allows_those_and_reads(user, server):
         "sudo systemctl reload web": 3,
         "uptime": 0,
         "touch other": 4,
+        "ls /var/*": 3,
+        "sudo systemctl reload web db": 4,
         "touch a.flag > x": 4,
         "touch a.flag; rm x": 4,
     }
@@ -227,3 +229,11 @@ def test_restart_service_is_l3_and_verified_from_outside(user, server, web):
 
     server.edit(services=[web | {"restart": "true"}])
     assert user.run("apply", user.approve(user.run(*restart))).ending == (1, "failed", "not_verified")
+
+
+def test_git_to_a_server_is_held_to_its_profile(user, server):
+    user.git("init", "--bare", server.folder / "app.git")
+    address = f"ssh://127.0.0.1:{server.port}{server.folder}/app.git"
+    assert user.ok("apply", user.approve(user.run("exec", "--", "git", "push", address, "main")))["data"]["code"] == 0
+    server.edit({"environment": "production"})
+    assert user.run("exec", "--", "git", "push", address, "main")["plan"]["risk"] == "L3"

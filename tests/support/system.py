@@ -14,6 +14,9 @@ import pytest
 TOOLS_PATH = os.pathsep.join([str(Path(__file__).parents[2] / ".tools/bin"), os.environ["PATH"], "/usr/sbin"])
 
 
+HOSTS_FOLDER = Path(__file__).parents[2] / ".tools/hosts/bin"
+
+
 def free_port():
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import shutil
+import signal
 import stat
 import subprocess
 import sys
@@ -43,6 +44,11 @@ class Reply:
     @property
     def complaint(self):
         return f"{self['error']['message']} {self['error']['hint']}"
+
+
+def _hear_ctrl_c():
+    # A shell that starts the tests in the background has them ignore it.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def with_json(words):
@@ -91,7 +97,13 @@ class User:
     def spawn(self, *words, env=None):
         environment = os.environ | {"TERM": "dumb"} | (env or {})
         return pexpect.spawn(
-            "foundation", list(map(str, words)), cwd=self.folder, env=environment, encoding="utf-8", timeout=60
+            "foundation",
+            list(map(str, words)),
+            cwd=self.folder,
+            env=environment,
+            encoding="utf-8",
+            timeout=60,
+            preexec_fn=_hear_ctrl_c,
         )
 
     def terminal(self, *words, answers=(), env=None):

@@ -1,9 +1,11 @@
 import os
 import random
 
+import platformdirs
 import pytest
 
 from foundation.workspace.errors import BadFile
+from foundation.workspace.machine import Machine
 from foundation.workspace.secret_shapes import first_secret, mask
 from foundation.workspace.text import decode, encode_like, read_text
 from foundation.workspace.yaml_reader import parse_yaml
@@ -156,3 +158,11 @@ def test_only_the_value_of_a_named_credential_is_masked():
 )
 def test_ordinary_text_is_not_taken_for_a_secret(text):
     assert first_secret(text) is None
+
+
+@pytest.mark.parametrize("state", [None, "", "/somewhere"])
+def test_machine_state_is_where_platformdirs_puts_it(monkeypatch, state):
+    monkeypatch.delenv("XDG_STATE_HOME")
+    if state is not None:
+        monkeypatch.setenv("XDG_STATE_HOME", state)
+    assert str(Machine().state) == platformdirs.user_state_dir("foundation", appauthor=False)

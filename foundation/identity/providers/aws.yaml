@@ -45,5 +45,5 @@ rules:
   - command: aws * get-secret-value|batch-get-secret-value|get-login*|get-*token|get-*credentials|get-password-data|assume-role*|create-access-key|export-credentials
     risk: forbidden
     reason: it prints a secret
-  - {command: aws ssm get-parameter*, with: --with-decryption, risk: forbidden, reason: it prints a secret}
+  - {command: aws * get-parameter*|get-api-key*, with: [--with-decryption, --include-value, --include-values], risk: forbidden, reason: it prints a secret}
   - {command: aws configure get *key*|*token*, risk: forbidden, reason: it prints a secret}

@@ -3,7 +3,7 @@ settings: {host: github.com, url: "", git_name: "", git_email: ""}
 secrets:
   token:
     login: [gh, auth, token, --hostname, "{{ settings.host }}", "{{ '--user' if account else '' }}", "{{ account }}"]
-clear: [GH_TOKEN, GITHUB_TOKEN, GH_ENTERPRISE_TOKEN, GITHUB_ENTERPRISE_TOKEN, GH_HOST, GH_REPO]
+clear: [GH_TOKEN, GITHUB_TOKEN, GH_ENTERPRISE_TOKEN, GITHUB_ENTERPRISE_TOKEN, GH_HOST]
 set:
   GH_HOST: "{{ settings.host }}"
   # Enterprise servers ignore GH_TOKEN, and their tokens must not go to github.com.
@@ -42,6 +42,7 @@ rules:
     risk: L2
     reason: it changes something on GitHub
   - {command: gh api, with: "-X|--method POST|PUT|PATCH", risk: L2, reason: it changes something on GitHub}
+  - {command: gh api, with: ["*/transfer", "private=*", "visibility=*"], risk: L3, reason: it moves a repository or can make it public}
   - {command: gh api, with: "-X|--method DELETE", risk: L3, reason: it deletes something on GitHub}
 
   - {command: gh auth token|git-credential, risk: forbidden, reason: it prints a secret}

@@ -17,7 +17,7 @@ rules:
   - {command: kubectl label|annotate|port-forward|cp, risk: L2, reason: it changes or opens something in the cluster}
   - {command: kubectl apply|create|patch|edit|set|scale|replace|run|exec|delete|drain|cordon|taint, risk: L3, reason: it changes what runs in the cluster}
   - {command: kubectl rollout restart|undo, risk: L3, reason: it changes what runs in the cluster}
-  - {command: "kubectl get secret|secrets|secret[,/]*|secrets[,/]*", risk: L2, reason: it can print a secret}
+  - {command: "kubectl get *[Ss]ecret*", risk: L2, reason: it can print a secret}
   - {command: kubectl config view, with: [--raw, --flatten], risk: forbidden, reason: it prints a secret}
   - {command: kubectl create token, risk: forbidden, reason: it prints a secret}
   - {command: kubectl config use-context, risk: forbidden, reason: it changes the account of the whole machine}

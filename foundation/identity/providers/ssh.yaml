@@ -5,15 +5,18 @@ settings: {host: , port: "22", user: "", key: , host_key: "", environment: ""}
 read_back: {run: [ssh, "{{ name }}", id -un], account: "result.out.splitlines()[-1]"}
 
 options:
+  docker: {values: [-f, --file, -p, --project-name]}
   systemctl: {switches: [--user, --no-pager, --quiet, -q, -l, --full]}
 rules:
-  - {command: ssh, risk: L0, reason: connecting changes nothing}
+  - {command: ssh, without: "git@*", risk: L0, reason: connecting changes nothing}
   - {command: ssh, with: ["-L|-R *:*", "-o proxycommand*|localcommand*"], risk: L2, reason: it opens a tunnel or runs a local program}
 
   # On a server
   - {command: login-shell, remote: true, risk: L3, reason: a shell on a server can do anything}
   - {command: hostnamectl|w|who|last|vmstat|lscpu, only: ["-?"], remote: true, risk: L0, reason: it only reads}
   - {command: systemctl status|show|cat|is-*|list-*, remote: true, risk: L0, reason: it only reads}
+  - {command: systemctl, only: [--failed, --user, --no-pager, --all, "--type=*", "--state=*"], remote: true, risk: L0, reason: it only reads}
+  - {command: ip, only: [a, addr, address, r, route, link, show, -br, -4, -6], remote: true, risk: L0, reason: it only reads}
   - {command: service * status, remote: true, risk: L0, reason: it only reads}
   - {command: journalctl, without: ["--vacuum*", --rotate, --flush, --setup-keys], remote: true, risk: L0, reason: it only reads}
   - {command: docker|podman ps|logs|inspect|images|top|stats|version|info, remote: true, risk: L0, reason: it only reads}

@@ -3,15 +3,22 @@
 import json
 from collections.abc import Iterator
 
-from foundation.cli.screen import Piece
 from foundation.loop.outcome import Json
 from foundation.workspace.paths import command_line, shown
-from foundation.workspace.text import counted, one_line
+from foundation.workspace.text import counted, one_line, printable
 
-Line = tuple[Piece, ...]
+Line = tuple[str | tuple[str, str], ...]  # Pieces of text, each alone or with its style.
 
 RISK_STYLES = {"L0": "dim", "L1": "green", "L2": "yellow", "L3": "bold red", "forbidden": "bold red"}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def plan_text(plan: Json) -> str:
+    lines = (
+        "".join(piece if isinstance(piece, str) else piece[0] for piece in line)
+        for line in plan_lines(plan, in_full=True)
+    )
+    return printable("\n".join(lines))
 
 
 def plan_lines(plan: Json, *, in_full: bool) -> Iterator[Line]:
@@ -53,7 +60,11 @@ def _is_bookkeeping(step: Json, plan: Json) -> bool:
     if step["kind"] != "file" or "skill" in plan:
         return False
     state = step.get("after") or step["before"]
-    return bool(state["kind"] == "folder" or "/GLOBAL/.foundation/" in step["path"].replace("\\", "/"))
+    return bool(
+        state["kind"] == "folder"
+        or "/GLOBAL/.foundation/" in step["path"].replace("\\", "/")
+        or ("private" in step and "diff" not in step)
+    )
 
 
 def _details(step: Json, *, in_full: bool) -> Iterator[Line]:

@@ -1,37 +1,11 @@
-"""Our part of a file that belongs to git or to a host. Each kind finds and replaces its part, and nothing else."""
+"""Our include in git's config."""
 
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-
-@dataclass(frozen=True)
-class Part:
-    kind: ClassVar[str]
-
-    @property
-    def label(self) -> str:
-        return self.kind
-
-    def describe(self) -> dict[str, Any]:
-        return {"kind": self.kind, **asdict(self)}
-
-    def read(self, text: str, origin: Path) -> Any:
-        """Our value, or None. Raises if the file does not parse."""
-
-    def write(self, text: str, value: Any, origin: Path) -> str:
-        """`text` with our value set or, for None, taken out so that the text is as it was before."""
-        return text
-
-
-def appended(text: str, lines: str) -> str:
-    """A file that had no final line end still has none, so that `removed` can give it back exactly."""
-    return text + lines if text.endswith("\n") or not text else f"{text}\n{lines.removesuffix(chr(10))}"
-
-
-def removed(text: str, start: int, end: int) -> str:
-    return text[:start] + text[end:] if text[:end].endswith("\n") else text[:start].removesuffix("\n")
+from foundation.workspace.parts.part import Part, appended, removed
 
 
 def git_quoted(value: str) -> str:
@@ -76,8 +50,3 @@ class GitInclude(Part):
         return re.search(
             rf'^(\[include\]\n)?(?P<line>[ \t]*path *= *"?{path}"?[ \t]*(#.*)?(\n|\Z))', text, re.MULTILINE
         )
-
-
-def part_from(description: dict[str, Any]) -> Part:
-    kinds = {kind.kind: kind for kind in (GitInclude,)}
-    return kinds[description["kind"]](**{key: value for key, value in description.items() if key != "kind"})

@@ -1,0 +1,104 @@
+"""host, import, mcp and hook."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from foundation.cli import views
+from foundation.cli.command import carry_out, command, group
+from foundation.cli.doors import ExecDoor
+from foundation.loop.outcome import Outcome
+from foundation.loop.session import Session
+
+if TYPE_CHECKING:
+    from foundation.loop.engine import Options
+
+top = typer.Typer()
+app = group("Connect agent hosts, and check them.")
+
+_NAMES = "claude, codex, gemini, opencode, openclaw, cursor or copilot"
+Force = Annotated[bool, Option("--force", help="Also where one of our entries was edited by hand.")]
+
+
+@command(app, "list", example="foundation host list", view=views.hosts)
+def list_(session: Session) -> Outcome:
+    """List the hosts, and which are found and connected."""
+    from foundation.hosts.check import list_hosts
+
+    return list_hosts(session)
+
+
+@command(app, "connect", example="foundation host connect claude codex")
+def connect(
+    session: Session,
+    options: "Options",
+    names: Annotated[
+        list[str] | None, Argument(metavar="[NAME]...", help=f"{_NAMES}; by default all that are found.")
+    ] = None,
+    force: Force = False,
+) -> Outcome:
+    """Give a host your rules, skills, MCP servers and the guard, or bring them up to date."""
+    from foundation.hosts.operations import ConnectHosts
+
+    return carry_out(ConnectHosts(names or [], force=force), session, options)
+
+
+@command(app, "disconnect", example="foundation host disconnect codex")
+def disconnect(
+    session: Session,
+    options: "Options",
+    names: Annotated[list[str], Argument(metavar="NAME...", help="The hosts.")],
+    force: Force = False,
+) -> Outcome:
+    """Take our entries out of a host's files, hooks first."""
+    from foundation.hosts.operations import ConnectHosts
+
+    return carry_out(ConnectHosts(names, disconnect=True, force=force), session, options)
+
+
+@command(app, "check", example="foundation host check", view=views.host_checks)
+def check(
+    session: Session,
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="By default every connected one.")] = None,
+) -> Outcome:
+    """Say whether each host is enforced, advisory or unverified, and what keeps rules or skills from it."""
+    from foundation.hosts.check import check_hosts
+
+    return check_hosts(name, session)
+
+
+@command(top, "import", example="foundation import --dry-run")
+def import_(session: Session, options: "Options") -> Outcome:
+    """Bring the hosts' own rules, skills and MCP servers into GLOBAL."""
+    from foundation.lifecycle.importing import Import
+
+    return carry_out(Import(), session, options)
+
+
+@command(top, "mcp", example="foundation mcp")
+def mcp(session: Session) -> Outcome:
+    """Serve the MCP tools on standard input and output. Connected hosts start this."""
+    from foundation.server.tools import build_server
+
+    build_server(session.root_option).run()
+    return Outcome("ok")
+
+
+@command(top, "mcp-launch", example="", door=ExecDoor, hidden=True)
+def mcp_launch(session: Session, name: Annotated[str, Argument()]) -> Outcome:
+    """Called by hosts."""
+    from foundation.hosts.launch import launch
+
+    return Outcome("ok", data={"code": launch(name, session)})
+
+
+@top.command("hook", epilog="\b\nExample:\n  foundation hook start --host claude")
+def hook(
+    event: Annotated[str, Argument(metavar="start|tool", help="The context for a new session, or the guard.")],
+    host: Annotated[str, Option(metavar="NAME", help=f"{_NAMES}.")],
+) -> None:
+    """Answer a host's hook. Connected hosts call this; it always exits 0."""
+    from foundation.hook.door import run_hook
+
+    run_hook([event, "--host", host])

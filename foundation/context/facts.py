@@ -1,0 +1,104 @@
+"""What the hooks need to know of a root, as plain data that is kept until one of its files changes.
+
+Reading 50 projects and 200 skills takes most of a second. Comparing their times and sizes takes a millisecond or two.
+"""
+
+import contextlib
+import json
+import os
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from foundation import __version__
+from foundation.gate.guard import Ground
+from foundation.gate.policy import Policy
+from foundation.gate.risk import Risk
+from foundation.gate.rules import Rule, Syntax
+from foundation.projects.locate import locate, places_for
+from foundation.workspace.disk import make_private_folder, replace_file
+from foundation.workspace.machine import Machine
+from foundation.workspace.root import SKILLS, Root
+
+Json = dict[str, Any]
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+
+
+class Facts:
+    def __init__(self, root: Root, machine: Machine, *, save: bool = True) -> None:
+        self.root, self.machine, self.save = root, machine, save
+        control = str(root.control)
+        shipped = [f"{_PACKAGE}/gate/built_in.yaml", *_inside(f"{_PACKAGE}/identity/providers")]
+        own = [file for name in ("", "projects", "profiles", "providers") for file in _inside(f"{control}/{name}")]
+        self.known = self._kept(
+            "root", [*shipped, *(file for file in own if file.endswith((".yaml", ".yml")))], self._gather
+        )
+        self.folders = {name: list(map(Path, project["folders"])) for name, project in self.known["projects"].items()}
+        self._grounds: dict[Path, Ground] = {}
+
+    def ground_at(self, folder: Path) -> Ground:
+        if folder not in self._grounds:
+            location = locate(folder, self.folders, self.root.path)
+            project = self.known["projects"].get(location.project, {})
+            layers = tuple(tuple(map(_rule, layer)) for layer in (*self.known["layers"], project.get("rules", ())))
+            syntax = {name: Syntax(*map(tuple, entry)) for name, entry in self.known["syntax"].items()}
+            places = places_for(location, self.folders, self.root, self.machine)
+            self._grounds[folder] = Ground(
+                location.project, project.get("programs", ()), Policy(layers, syntax, ""), places
+            )
+        return self._grounds[folder]
+
+    def skills(self, project_folders: Iterable[Path]) -> list[Json]:
+        found: dict[str, Json] = {}
+        for folder in (self.root.skills, *(folder / SKILLS for folder in project_folders)):
+            # A folder's own time changes when a contract comes or goes.
+            files = [file for skill in _inside(str(folder)) for file in (skill, f"{skill}/SKILL.md")]
+            index = self._kept(str(folder), files, lambda _, folder=folder: _index(folder)) if files else {}  # type: ignore[misc]
+            found |= {name: skill for name, skill in index.items() if name not in found}
+        return list(found.values())
+
+    def _gather(self, earlier: Json | None) -> Json:
+        from foundation.context.gather import gather
+
+        return gather(self.root, earlier)
+
+    def _kept(self, subject: str, files: list[str], build: Callable[[Json | None], Json]) -> Json:
+        file = self.machine.state / "facts" / f"{zlib.crc32(os.fsencode(f'{self.root.path}:{subject}')):08x}.json"
+        signature = [__version__, os.path.expanduser("~"), *(f"{name} {_stamp(name)}" for name in sorted(files))]
+        stored: Json = {}
+        with contextlib.suppress(OSError, ValueError):
+            stored = json.loads(file.read_bytes())
+        if stored.get("signature") == signature:
+            return dict(stored["facts"])
+        facts = json.dumps({"signature": signature, "facts": build(stored.get("facts"))})
+        with contextlib.suppress(OSError):  # A sandbox may keep us from saving it; that only costs time.
+            if self.save:
+                make_private_folder(file.parent)
+                replace_file(file, facts.encode(), staging=file.with_suffix(f".{os.getpid()}"))
+        return dict(json.loads(facts)["facts"])
+
+
+def _index(folder: Path) -> Json:
+    from foundation.context.gather import skill_index
+
+    return skill_index(folder)
+
+
+def _inside(folder: str) -> Iterator[str]:
+    with contextlib.suppress(OSError):
+        yield from (os.path.join(folder, name) for name in os.listdir(folder))
+
+
+def _stamp(file: str) -> str:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return "gone"
+    return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size} {status.st_ino}"
+
+
+def _rule(row: list[Any]) -> Rule:
+    command, risk, reason, source, any_of, none_of, only, remote = row
+    return Rule(tuple(command), Risk(risk), reason, source, tuple(any_of), tuple(none_of), only and tuple(only), remote)

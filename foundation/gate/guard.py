@@ -1,0 +1,143 @@
+"""The guard: what an agent may not do with its host's own tools. All else is the host's business."""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from foundation.gate.caller import MARKERS
+from foundation.gate.places import Places, is_secret_file
+from foundation.gate.policy import Policy, Ruling
+from foundation.gate.risk import Risk
+from foundation.gate.rules import is_about_itself
+from foundation.gate.shell import UNREADABLE, Part, parts_of_script
+from foundation.gate.wrappers import program_name, ssh_call
+from foundation.workspace.paths import command_line, find_program, real
+
+_SECRET_NAME = r"[A-Z_]*(TOKEN|SECRET|PASSWORD|API_KEY|ACCESS_KEY)(_KEY|_ID)?"
+_INSTEAD = "A person changes that, or asks you to with `foundation project route`, `profile` or `host connect`."
+
+
+class Ground(NamedTuple):
+    """What the guard knows of one folder."""
+
+    project: str | None
+    routed: Collection[str]  # The programs of the project's accounts.
+    policy: Policy
+    places: Places
+
+
+def denial_of(
+    script: str | None,
+    reads: Iterable[str],
+    writes: Iterable[str],
+    folder: Path,
+    ground_at: Callable[[Path], Ground],
+    launchers: Path,
+) -> str | None:
+    """Why a tool call is denied, with what to use instead; or None."""
+    for word in writes:
+        if ground_at(folder).places.is_guarded(real(folder / word)):
+            return f"Denied: {word} decides what agents may do, or as whom. {_INSTEAD}"
+    for word in reads:
+        if is_secret_file(word, folder):
+            return (
+                f"Denied: {word} holds secrets. A command that needs one gets it through `foundation exec -- COMMAND`."
+            )
+    if not (found := script and _shell_denial(script, folder, ground_at, launchers)):
+        return None
+    from foundation.workspace.secret_shapes import mask
+
+    return mask(found)
+
+
+def _workplace(ground: Ground, folder: Path) -> Places:
+    """Outside any project, the repository or folder that the agent works in stands in for one."""
+    top = next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
+    top = folder if real(Path.home()).is_relative_to(top) else top
+    if (
+        ground.project
+        or real(Path.home()).is_relative_to(top)
+        or not {top, *top.parents}.isdisjoint(ground.places.foreign)
+    ):
+        return ground.places
+    return ground.places._replace(project=(top,))
+
+
+def _shell_denial(script: str, folder: Path, ground_at: Callable[[Path], Ground], launchers: Path) -> str | None:
+    here, parts = ground_at(folder), parts_of_script(script, folder)
+    places = _workplace(here, folder)
+    if re.search(rf"(unset|-u|--unset=?) *({'|'.join(MARKERS)})\b|\benv +-i?\s", script) and _runs(parts, "foundation"):
+        return "Denied: this would hide from foundation that an agent is calling. Run `foundation` as it is."
+    denials = []
+    for part in parts:
+        there = ground_at(here.policy.folder_acted_on(part) or folder)
+        # Paths are judged from where the agent works: `cd` does not widen what it may delete.
+        rulings = there.policy.judge_parts([part], places).rulings if part.argv or part.writes or part.reads else ()
+        denials += [found for ruling in rulings if (found := _by_risk(ruling, there, launchers))]
+        denials += filter(None, [_by_kind(part, there, launchers)])
+    return max(denials, key=lambda denial: denial[0])[1] if denials else None
+
+
+def _runs(parts: Iterable[Part], program: str) -> bool:
+    return any(part.argv and program_name(part.argv[0]) == program for part in parts)
+
+
+def _by_risk(ruling: Ruling, ground: Ground, launchers: Path) -> tuple[Risk, str] | None:
+    if ruling.risk is None or ruling.risk < Risk.L2:
+        return None
+    what = f"`{_line(ruling.argv)}`" if ruling.argv else "this"
+    if ruling.risk is Risk.FORBIDDEN:
+        instead = "A command that needs a secret gets it through `foundation exec -- COMMAND`."
+        instead = (
+            _INSTEAD if "would change" in ruling.reason else instead if "secret" in ruling.reason else "Ask the person."
+        )
+        return ruling.risk, f"Denied: {what} is forbidden: {ruling.reason}. {instead}"
+    if ruling.risk is Risk.L2 and (ground.project is None or _is_launched(ruling.argv, launchers)):
+        return None
+    instead = f"`foundation exec -- {'ssh PROFILE ' if ruling.remote else ''}{_line(ruling.argv)}`"
+    instead += (
+        " or `foundation run publish-branch`" if ruling.words == ("git", "push") and ruling.risk is Risk.L2 else ""
+    )
+    return ruling.risk, f"Denied: {what} is {ruling.risk.label}: {ruling.reason}. Use {instead}, which asks the person."
+
+
+def _by_kind(part: Part, ground: Ground, launchers: Path) -> tuple[Risk, str] | None:
+    if part.doubt == UNREADABLE:
+        return Risk.L3, f"Denied: the command cannot be judged, as {UNREADABLE}. Split it up."
+    program, arguments = (program_name(part.argv[0]), part.argv[1:]) if part.argv and not part.remote else ("", ())
+    pattern = {"printenv": f"^{_SECRET_NAME}$", "echo": rf"\$\{{?{_SECRET_NAME}(\}}|\b(?![:+]))"}.get(
+        program.replace("printf", "echo")
+    )
+    if pattern and not part.writes and any(re.search(pattern, word) for word in arguments) and not part.is_consumed:
+        return (
+            Risk.FORBIDDEN,
+            f"Denied: `{_line(part.argv)}` would print a secret. Use `foundation profile verify` to check one.",
+        )
+    if (
+        program in ground.routed
+        and not is_about_itself(arguments)
+        and _uses_an_account(program, arguments)
+        and not _is_launched(part.argv, launchers)
+    ):
+        return Risk.L1, (
+            f"Denied: project {ground.project} routes `{program}` to an account, and a bare `{program}` would act as "
+            f"whoever is signed in. Use `foundation exec -- {_line(part.argv)}`."
+        )
+    return None
+
+
+def _uses_an_account(program: str, arguments: tuple[str, ...]) -> bool:
+    if program in ("scp", "rsync"):
+        return any(re.match(r"[^-/.][^/]*:", word) for word in arguments)
+    return program != "ssh" or not (ssh_call(arguments).destination or "git@").startswith("git@")
+
+
+def _is_launched(argv: tuple[str, ...], launchers: Path) -> bool:
+    found = find_program(argv[0], Path()) if argv else None
+    return found is not None and real(found.parent) == launchers
+
+
+def _line(argv: tuple[str, ...]) -> str:
+    line = command_line(argv)
+    return line if len(line) <= 300 else f"{line[:300]}…"

@@ -1,0 +1,63 @@
+"""What each host sends to a hook, and how it wants the answer."""
+
+import json
+import os
+import re
+import shlex
+from typing import Any, NamedTuple
+
+_SHELLS = ("bash", "shell", "exec", "exec_command", "run_shell_command", "local_shell", "powershell")
+_READERS = re.compile("read|view|grep|search")
+_WRITERS = re.compile("write|edit|replace|patch|create|delete")
+_PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "absolute_path")
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+
+
+class ToolCall(NamedTuple):
+    folder: str
+    script: str | None = None
+    reads: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
+
+
+def folder_of(event: dict[str, Any]) -> str:
+    return str(event.get("cwd") or next(iter(event.get("workspace_roots") or ()), None) or os.getcwd())
+
+
+def tool_call(event: dict[str, Any]) -> ToolCall:
+    name = str(event.get("tool_name") or event.get("toolName") or ("shell" if "command" in event else "")).lower()
+    if not name:
+        raise ValueError("the host named no tool")
+    given = event.get("tool_input", event.get("toolArgs", event))
+    if isinstance(given, str):
+        given = json.loads(given) if given.startswith("{") else {"command": given}
+    inner = next((given[key] for key in ("workdir", "dir_path", "directory", "cwd") if given.get(key)), "")
+    folder = os.path.join(folder_of(event), os.path.expanduser(inner))
+    patched = [
+        path.strip()
+        for key in ("command", "cmd", "input", "patch", "patchText")
+        for path in _PATCHED.findall(str(given.get(key, "")))
+    ]
+    if name in _SHELLS:
+        script = given["cmd"] if "cmd" in given else given["command"]
+        script = script if isinstance(script, str) else shlex.join(script)
+        return ToolCall(folder, script, writes=tuple(patched) if "apply_patch" in script else ())
+    paths = tuple(os.path.expanduser(given[key]) for key in _PATH_KEYS if isinstance(given.get(key), str))
+    if _WRITERS.search(name):
+        return ToolCall(folder, writes=(*paths, *patched))
+    return ToolCall(folder, reads=paths if _READERS.search(name) else ())
+
+
+def denial(host: str, reason: str) -> dict[str, Any]:
+    if host in ("gemini", "opencode", "openclaw"):
+        return {"decision": "deny", "reason": reason}
+    if host == "cursor":
+        return {"permission": "deny", "agent_message": reason, "user_message": reason}
+    decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+    return decision if host == "copilot" else {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+
+
+def added_context(host: str, text: str) -> dict[str, Any]:
+    if host in ("cursor", "copilot"):
+        return {"additional_context" if host == "cursor" else "additionalContext": text}
+    return {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}}

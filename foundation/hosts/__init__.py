@@ -1,0 +1,1 @@
+"""Agent hosts: what each needs in its files, connecting, and checking."""

@@ -1,0 +1,29 @@
+"""Cursor, from its documentation. It keeps global rules in the account, so they reach it by the start hook alone."""
+
+from collections.abc import Iterator
+
+from foundation.hosts.wants import Host, Setup, Want, json_at, json_server, servers_at
+from foundation.workspace.host_homes import home_of, hook_file
+from foundation.workspace.parts import JsonEntry
+
+
+def _wants(setup: Setup) -> Iterator[Want]:
+    yield Want(
+        hook_file("cursor"), json_at(hook_file("cursor"), "version") or 1, JsonEntry(("version",)), replaces=True
+    )
+    yield setup.hook("cursor", "start", "sessionStart", lambda line: {"command": line})
+    yield setup.hook("cursor", "tool", "beforeShellExecution", lambda line: {"command": line, "failClosed": True})
+    for name, server in setup.all_servers(lambda variable: f"${{env:{variable}}}"):
+        yield json_server(home_of("cursor") / "mcp.json", ("mcpServers",), name, server, "command args env url headers")
+
+
+HOST = Host(
+    "cursor",
+    "Cursor",
+    "cursor-agent",
+    _wants,
+    lambda: None,
+    lambda: servers_at(home_of("cursor") / "mcp.json", "mcpServers"),
+    also_scans=("claude", "codex"),
+    is_tested=False,
+)

@@ -1,0 +1,60 @@
+"""Reads an MCP server in any host's spelling, as foundation.yaml declares one, with inline tokens made references."""
+
+import re
+from pathlib import Path
+
+from foundation.hosts.wants import Json
+from foundation.workspace.errors import Invalid
+from foundation.workspace.models import one_or_many, validate
+from foundation.workspace.secret_shapes import first_secret
+from foundation.workspace.settings import Settings
+from foundation.workspace.yaml_reader import Document
+
+_SECRET_NAME = re.compile(r"token|secret|passw|credential|authorization|(^|[_-]|api)key$|[_-]pat$", re.IGNORECASE)
+
+
+def as_declared(name: str, entry: Json) -> tuple[Json, list[str]]:
+    """The declaration, and the variables that stand in for its tokens."""
+    if entry.get("enabled") is False or entry.get("disabled") or entry.get("cwd") or entry.get("type") == "sse":
+        raise Invalid("It is switched off, or needs a folder or a transport that not every host has.", hint="")
+    references: list[str] = []
+
+    def variable(key: str) -> str:
+        return re.sub(r"\W", "_", f"{name}_{key.strip('-')}").upper()
+
+    def portable(value: object, key: str, stand_in: str) -> str:
+        text = re.sub(r"\$?\{env:(\w+)\}|^\$(\w+)$", lambda match: f"${{{match[1] or match[2]}}}", str(value))
+        is_path = text.startswith(("/", "~", "."))
+        if "${" not in text and (first_secret(f"{key}={text}") or (text and _SECRET_NAME.search(key) and not is_path)):
+            references.append(stand_in)
+            return f"{'Bearer ' if text.startswith('Bearer ') else ''}${{{stand_in}}}"
+        return "~" + text.removeprefix(str(Path.home())) if text.startswith(f"{Path.home()}/") else text
+
+    if url := entry.get("url") or entry.get("httpUrl"):
+        headers = {**entry.get("headers", {}), **entry.get("http_headers", {})}
+        headers |= {header: f"${{{source}}}" for header, source in entry.get("env_http_headers", {}).items()}
+        headers |= {"Authorization": f"Bearer ${{{bearer}}}"} if (bearer := entry.get("bearer_token_env_var")) else {}
+        secret_query = re.search(r"(?i)[?&][\w-]*(token|key|secret)=[^$]", url)
+        declared = {
+            "url": portable(url, "token" if secret_query else "", variable("url")),
+            "headers": {header: portable(value, header, variable(header)) for header, value in headers.items()},
+        }
+    else:
+        command, *arguments = map(str, [*one_or_many(entry.get("command") or ""), *entry.get("args", [])])
+        env = {passed: f"${{{passed}}}" for passed in entry.get("env_vars", []) if isinstance(passed, str)}
+        env |= entry.get("env") or entry.get("environment") or {}
+        words: list[str] = []
+        for previous, word in zip(["", *arguments], arguments, strict=False):
+            key, equals, value = word.partition("=") if re.match(r"[\w-]+=", word) else ("", "", word)
+            option = key or (
+                previous if previous.startswith("-") and "=" not in previous and not word.startswith("-") else ""
+            )
+            words.append(key + equals + portable(value, option, variable(option or f"argument_{len(words) + 1}")))
+        declared = {
+            "command": portable(command, "", ""),
+            "args": words,
+            "env": {key: portable(value, key, key) for key, value in env.items()},
+        }
+    declared = {key: value for key, value in declared.items() if value}
+    validate(Document(f"MCP server {name}", {"format": 1, "mcp_servers": {name: declared}}), Settings)
+    return declared, references

@@ -1,0 +1,72 @@
+"""`host connect` and `host disconnect`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from foundation.hosts.catalog import HOSTS, find_host, is_present
+from foundation.hosts.reconcile import Reconciliation
+from foundation.loop.changes import Changes
+from foundation.loop.outcome import Outcome, nothing_to_do
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.workspace.errors import Invalid
+from foundation.workspace.root import Root
+from foundation.workspace.settings import load_settings
+from foundation.workspace.yaml_writer import edit_yaml
+
+
+def set_hosts(root: Root, changes: Changes, names: Sequence[str]) -> None:
+    """List these as the connected hosts in foundation.yaml."""
+
+    def edit(file: Any) -> None:
+        file["hosts"] = list(names)
+        if not names:
+            del file["hosts"]
+
+    if tuple(names) != load_settings(Root(root.path, changes)).hosts:
+        changes.edit_text(root.settings_file, lambda text: edit_yaml(text, edit))
+
+
+def after_connecting(names: Sequence[str]) -> str:
+    trust = "Codex runs no hook until you trust it, and asks at its next start. " if "codex" in names else ""
+    return f"{trust}`foundation host check` says how far each host is held to the gate."
+
+
+@dataclass(frozen=True)
+class ConnectHosts:
+    name: ClassVar[str] = "host connect"
+
+    hosts: Sequence[str] = ()
+    disconnect: bool = False
+    force: bool = False
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        root, scope = session.root, session.scope(session.root.path)
+        connected = load_settings(root).hosts
+        found = [name for name, host in HOSTS.items() if name in connected or is_present(host)]
+        names = list(dict.fromkeys(find_host(name).name for name in self.hosts)) or found
+        if not names:
+            raise Invalid("No host was named, and none is found.", hint=f"Name one of: {', '.join(HOSTS)}.")
+        session.report("Observe", f"connected now: {', '.join(connected) or 'none'}")
+        wanted = [name for name in connected if name not in names] if self.disconnect else [*connected, *names]
+        changes = Changes()
+        set_hosts(root, changes, list(dict.fromkeys(wanted)))
+        Reconciliation(Root(root.path, changes), session.machine, changes, names, self.force).run()
+        title = f"{'Disconnect' if self.disconnect else 'Connect'} {', '.join(HOSTS[name].title for name in names)}"
+        changes.commit(root.control, title)
+        if not changes.steps:
+            state = "not connected" if self.disconnect else "connected and up to date"
+            return nothing_to_do(" ".join([f"{', '.join(names)}: {state}.", *changes.notes]))
+        session.report("Diagnose", "only our own entries change")
+        return Plan(
+            "host disconnect" if self.disconnect else self.name,
+            title,
+            root.path,
+            changes.steps,
+            scope,
+            needs_person="changes a host's hooks and MCP servers",
+            notes=changes.notes,
+            next=None if self.disconnect else after_connecting(names),
+            data={"hosts": names},
+        )

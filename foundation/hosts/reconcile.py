@@ -1,0 +1,185 @@
+"""Brings the hosts' files to what the connected hosts should have, changing only what we own.
+
+A ledger in machine state says what we wrote. Something that is not in it, or is no longer as we wrote it, is the
+person's: it stays, and the plan says so.
+"""
+
+import json
+import os
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from foundation.hosts.catalog import HOSTS, setup_of, wants_of
+from foundation.hosts.wants import Json, Want
+from foundation.loop.changes import Changes
+from foundation.loop.files import FileChange, FileState
+from foundation.loop.shared import shared_text
+from foundation.workspace.disk import digest, json_digest, read_json
+from foundation.workspace.errors import FoundationError, Refused, explain
+from foundation.workspace.machine import Machine
+from foundation.workspace.parts import JsonEntry, JsonItem, part_from
+from foundation.workspace.parts.json_file import empty_depth
+from foundation.workspace.paths import real, shown
+from foundation.workspace.root import Root
+from foundation.workspace.secret_shapes import refuse_secret
+from foundation.workspace.settings import load_settings
+
+
+def ledger_file(machine: Machine) -> Path:
+    return machine.state / "hosts.json"
+
+
+def _ledger(machine: Machine) -> Json:
+    return read_json(ledger_file(machine)) or {"entries": {}, "folders": []}
+
+
+def written_by_us(machine: Machine) -> set[Path]:
+    return {Path(entry["path"]) for entry in _ledger(machine)["entries"].values() if not entry["part"]}
+
+
+@dataclass
+class Reconciliation:
+    root: Root
+    machine: Machine
+    changes: Changes
+    asked_for: Collection[str] = ()  # Trouble with these hosts is an error; with the others, a note.
+    force: bool = False
+    entries: dict[str, Json] = field(default_factory=dict)
+    has_ledger: bool = False
+
+    def run(self) -> None:
+        file, ledger = ledger_file(self.machine), _ledger(self.machine)
+        self.has_ledger = bool(ledger["entries"])
+        names = load_settings(self.root).hosts
+        if not (names or ledger["entries"]):
+            return
+        first_step, old = len(self.changes.steps), dict(ledger["entries"])
+        wanted, unreadable = self._wanted(names)
+        # Hooks first; then in the reverse of the order of writing, so that what the first entry made goes last.
+        latest_first = [*old.items()][::-1]
+        for key, entry in sorted(latest_first, key=lambda pair: not pair[1]["is_hook"]):
+            if key not in wanted and (
+                set(entry["hosts"]) & unreadable or not self._try(entry["hosts"], self._take_back, entry)
+            ):
+                self.entries[key] = entry
+        for key, (want, hosts) in wanted.items():
+            if not self._try(hosts, self._put, key, want, hosts, old.get(key)) and key in old:
+                self.entries[key] = old[key]
+        folders = self._folders(ledger["folders"], first_step)
+        if self.entries:
+            self.changes.write_private(
+                file, json.dumps({"entries": self.entries, "folders": folders}, indent=1).encode(), show=False
+            )
+        else:
+            self.changes.delete(file, private=True, show=False)
+
+    def _wanted(self, names: Collection[str]) -> tuple[dict[str, tuple[Want, list[str]]], set[str]]:
+        wanted: dict[str, tuple[Want, list[str]]] = {}
+        setup = setup_of(self.root, self.machine) if names else None
+
+        def gather(name: str) -> None:
+            for want in list(wants_of(HOSTS[name], setup, self.changes)) if setup else ():
+                path = real(want.path) if want.part else real(want.path.parent) / want.path.name
+                key = json.dumps([str(path), want.part and want.part.describe()])
+                wanted.setdefault(key, (want, []))[1].append(name)
+
+        return wanted, {name for name in names if not self._try([name], gather, name)}
+
+    def _try(self, hosts: Collection[str], work: Any, *arguments: Any) -> bool:
+        try:
+            work(*arguments)
+        except (FoundationError, OSError) as error:
+            if set(hosts) & set(self.asked_for):
+                raise
+            self.changes.note(f"{', '.join(hosts)} is not up to date. {explain(error).message} {explain(error).hint}")
+            return False
+        return True
+
+    def _put(self, key: str, want: Want, hosts: list[str], entry: Json | None) -> None:
+        found, target = self._found(want), _fingerprint(want.value)
+        what = want.label
+        is_ours = entry is not None and _fingerprint(found) in (entry["value"], target)
+        if found is not None and not (is_ours or want.replaces):
+            if entry is None and not (want.is_marked or (isinstance(found, Path) and found == want.value)):
+                if _fingerprint(found) != target and (set(hosts) & set(self.asked_for) or not self.has_ledger):
+                    self.changes.note(f"The {what} is your own, and stays in place of ours; see `foundation import`")
+                return
+            if entry and not self.force:
+                hint = f"Move your edit into GLOBAL, then run `foundation host connect {hosts[0]} --force`."
+                raise Refused(f"Our {what} was edited by hand, and is kept.", hint=hint, code="conflict")
+            refuse_secret(json.dumps(found) if want.part else "", f"the {what}")
+        new = entry or self._new_entry(want, found)
+        if entry and want.replaces and not is_ours:
+            new = entry | {"was": found}  # The person has changed their value since.
+        written = self._write(want.path, new, found, want.value)
+        self.entries[key] = new | {"hosts": hosts, "value": _fingerprint(written)}
+
+    def _new_entry(self, want: Want, found: Any) -> Json:
+        part, path = want.part, want.path
+        if isinstance(part, JsonEntry | JsonItem):
+            containers = part.path if isinstance(part, JsonItem) else part.path[:-1]
+            part = replace(part, keep=empty_depth(shared_text(path), containers, path))
+        return {
+            "path": str(path),
+            "part": part and part.describe(),
+            "was": found if want.replaces else None,
+            "lasting": path.is_file() and not path.stat().st_size,
+            "is_hook": want.is_hook,
+        }
+
+    def _take_back(self, entry: Json) -> None:
+        want = Want(Path(entry["path"]), None, entry["part"] and part_from(entry["part"]))
+        found = self._found(want)
+        # A hook that is left behind blocks its host once we are gone, so it goes even if it was edited.
+        if _fingerprint(found) == entry["value"] or (found is not None and (entry["is_hook"] or self.force)):
+            self._write(want.path, entry, found, entry["was"])
+        elif found is not None:
+            self.changes.note(f"What we wrote in {shown(want.path)} was edited by hand, and stays")
+
+    def _found(self, want: Want) -> Any:
+        if want.part:
+            return self.changes.shared(real(want.path), want.part)
+        state, data = self.changes.current(want.path)
+        if state is None or state.kind == "link":
+            return state and Path(state.content)
+        return self.changes.tree(want.path) if state.kind == "folder" else data.decode("utf-8", "replace")
+
+    def _write(self, path: Path, entry: Json, found: Any, value: Any) -> Any:
+        """Returns what will be there. A link stays a link and a copy a copy: a swap could write through the link."""
+        changes = self.changes
+        if entry["part"]:
+            changes.share(path, part_from(entry["part"]), value, lasting=entry["lasting"])
+        elif isinstance(found, dict) or (found is None and isinstance(value, dict)):
+            value = changes.tree(value) if isinstance(value, Path) else value
+            changes.write_tree(path, value or {}, show=False)
+        elif value is None:
+            changes.delete(path, private=self.machine.owns(path))
+        elif isinstance(value, str) and self.machine.owns(path):
+            changes.write_private(path, value.encode())
+        elif isinstance(value, str):
+            changes.write_text(path, value)
+        elif isinstance(value, Path):
+            changes.folder(path.parent)
+            changes.put(path, changes.current(path), (FileState("link", str(value)), b""))
+        else:
+            return found
+        return value
+
+    def _folders(self, made: list[str], first_step: int) -> list[str]:
+        """The folders that we made go with the last thing of ours in them."""
+        steps = [step for step in self.changes.steps[first_step:] if isinstance(step, FileChange)]
+        made = sorted({*made, *(str(step.path) for step in steps if step.after and step.after.kind == "folder")})
+        paths = [str(real(Path(entry["path"]).parent)) + os.sep for entry in self.entries.values()]
+        needed = [folder for folder in made if any(path.startswith(folder + os.sep) for path in paths)]
+        for folder in reversed(made):
+            if folder not in needed and not any(folder.startswith(entry["path"]) for entry in self.entries.values()):
+                self.changes.remove_if_empty(Path(folder))
+        return needed
+
+
+def _fingerprint(value: Any) -> str | None:
+    if isinstance(value, dict) and any(isinstance(content, tuple) for content in value.values()):
+        value = {name: digest(content.data) for name, content in value.items()}
+    return None if value is None else json_digest(["link", str(value)] if isinstance(value, Path) else value)

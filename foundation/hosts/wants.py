@@ -1,0 +1,116 @@
+"""What a connected host should have in its files, and what every host is described by."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from foundation.loop.shared import shared_text
+from foundation.workspace.host_homes import home_of, hook_file
+from foundation.workspace.machine import Machine, own_command
+from foundation.workspace.parts import JsonEntry, JsonItem, Part, RulesBlock
+from foundation.workspace.paths import shown
+from foundation.workspace.root import Root
+from foundation.workspace.settings import McpServer
+
+Json = dict[str, Any]
+
+HOOK_TIMEOUT = 15
+OUR_SERVER = "foundation"
+
+
+@dataclass(frozen=True)
+class Want:
+    """A part of a shared file or, with no part, a whole file (text), a link (a path) or a folder (a mapping)."""
+
+    path: Path
+    value: Any
+    part: Part | None = None
+    is_marked: bool = False  # Anything found there is ours by its name or markers, also without our record of it.
+    replaces: bool = False  # It builds on the person's own value, which comes back when we leave.
+    is_hook: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"{self.part.label} in {shown(self.path)}" if self.part else f"entry {shown(self.path)}"
+
+
+@dataclass(frozen=True)
+class Setup:
+    root: Root
+    machine: Machine
+    rules: str
+    servers: Mapping[str, McpServer] = field(default_factory=dict)
+    variables: tuple[str, ...] = ()  # Those that hold profiles' secrets, which our server must be handed.
+
+    def command(self, *words: str) -> list[str]:
+        return [*own_command(), *words, "--root", str(self.root.path)]
+
+    def hook_line(self, event: str, host: str) -> str:
+        argv = self.command("hook", event, "--host", host)
+        return subprocess.list2cmdline(argv) if os.name == "nt" else shlex.join(argv)
+
+    def rules_in(self, file: Path) -> Want:
+        return Want(file, self.rules, RulesBlock(), is_marked=True)
+
+    def hook(self, host: str, event: str, name: str, entry: Callable[[str], Json]) -> Want:
+        part = JsonItem(("hooks", name), f"foundation hook {event} ")
+        return Want(hook_file(host), entry(self.hook_line(event, host)), part, is_marked=True, is_hook=True)
+
+    def all_servers(self, reference: Callable[[str], str | None]) -> Iterator[tuple[str, Json]]:
+        """Ours, then the declared ones, with references in the host's spelling. Where it has none, we launch them."""
+        command, *arguments = self.command("mcp")
+        yield OUR_SERVER, {"command": command, "args": arguments}
+        for name, server in self.servers.items():
+            spelled = server.spelled(reference)
+            if spelled is None:
+                command, *arguments = self.command("mcp-launch", name)
+                spelled = {"command": command, "args": arguments, "needs": server.variables()}
+            yield name, spelled
+
+
+def json_server(file: Path, section: tuple[str, ...], name: str, entry: Json, keys: str) -> Want:
+    own = tuple(keys.split())
+    value = {key: entry[key] for key in own if entry.get(key)}
+    return Want(file, value, JsonEntry((*section, name), own), is_marked=name == OUR_SERVER)
+
+
+def dollar_braces(variable: str) -> str:
+    return f"${{{variable}}}"
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    title: str
+    program: str
+    wants: Callable[[Setup], Iterator[Want]]
+    rules_file: Callable[[], Path | None]
+    servers: Callable[[], tuple[Path, Json]]  # Its own list of MCP servers, for `import`.
+    own_skills: tuple[str, ...] = ("skills",)  # Under its home.
+    also_scans: tuple[str, ...] = ()  # Other hosts whose skills it loads too.
+    is_tested: bool = True  # Against the real program.
+
+    @property
+    def home(self) -> Path:
+        return home_of(self.name)
+
+    @property
+    def linked_skills(self) -> Path:
+        return self.home / "skills" if self.name == "claude" else Path.home() / ".agents" / "skills"
+
+    @property
+    def skill_folders(self) -> list[Path]:
+        others = [home_of(host) / "skills" for host in self.also_scans]
+        return list(dict.fromkeys([self.linked_skills, *(self.home / name for name in self.own_skills), *others]))
+
+
+def json_at(file: Path, *path: str) -> Any:
+    return JsonEntry(path).read(shared_text(file), file)
+
+
+def servers_at(file: Path, *path: str) -> tuple[Path, Json]:
+    return file, json_at(file, *path) or {}

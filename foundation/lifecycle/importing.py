@@ -1,0 +1,205 @@
+"""`import`: the rules, skills and MCP servers that the hosts have, merged into GLOBAL.
+
+Every host that gives something is connected, and then gets it back from GLOBAL. So rules and skills leave the host,
+where they would load twice, and their originals are kept. MCP entries stay: one name is one server.
+"""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+from foundation.hosts.catalog import HOSTS
+from foundation.hosts.foreign_servers import as_declared
+from foundation.hosts.operations import after_connecting, set_hosts
+from foundation.hosts.reconcile import written_by_us
+from foundation.hosts.wants import OUR_SERVER, Host
+from foundation.loop.changes import Changes
+from foundation.loop.outcome import Json, Outcome, nothing_to_do
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.skills.library import skills_in
+from foundation.skills.pins import content_hash
+from foundation.skills.sources import content_of, name_of
+from foundation.workspace.errors import FoundationError, explain
+from foundation.workspace.parts import OutsideBlock
+from foundation.workspace.paths import real, shown
+from foundation.workspace.root import Root
+from foundation.workspace.secret_shapes import refuse_secret
+from foundation.workspace.settings import load_settings
+from foundation.workspace.text import as_text, counted
+from foundation.workspace.yaml_writer import edit_yaml, quoted_if_needed
+
+ORIGINAL_RULES = "imported"
+SET_ASIDE = ".before-foundation"
+
+
+@dataclass(frozen=True)
+class Import:
+    name: ClassVar[str] = "import"
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        scope, changes = session.scope(session.root.path), Changes()
+        work = _Import(Root(session.root.path, changes), changes, written_by_us(session.machine))
+        for host in HOSTS.values():
+            if host.home.is_dir() or (host.name == "claude" and host.servers()[1]):
+                work.take_from(host)
+        session.report(
+            "Observe", ", ".join(counted(len(names), kind) for kind, names in work.taken.items()) + " to bring in"
+        )
+        notes = [*changes.notes]
+        if not work.givers:
+            return nothing_to_do(" ".join(["The hosts have nothing that GLOBAL lacks.", *notes]))
+        session.report("Diagnose", "the originals are kept, and each host gets everything once")
+        set_hosts(work.root, changes, list(dict.fromkeys([*load_settings(work.root).hosts, *work.givers])))
+        session.derive(session, changes)
+        # Only now that our block is in it, so that the file is never empty and keeps its encoding and line ends.
+        for file in work.to_empty:
+            changes.share(file, OutsideBlock(), None)
+        changes.commit(
+            work.root.control, title := f"Import from {', '.join(HOSTS[name].title for name in work.givers)}"
+        )
+        return Plan(
+            self.name,
+            title,
+            work.root.path,
+            changes.steps,
+            scope,
+            needs_person="changes hosts' hooks and MCP servers",
+            notes=notes,
+            next=f"Read {shown(work.root.rules_file)} over. {after_connecting(list(work.givers))}",
+            data={
+                "rules": work.taken["rules file"],
+                "skills": work.taken["skill"],
+                "mcp_servers": work.taken["MCP server"],
+                "notes": notes,
+            },
+        )
+
+
+@dataclass
+class _Import:
+    root: Root
+    changes: Changes
+    our_copies: set[Path]
+    to_empty: list[Path] = field(default_factory=list)
+    givers: dict[str, None] = field(default_factory=dict)
+    taken: dict[str, list[str]] = field(default_factory=lambda: {"rules file": [], "skill": [], "MCP server": []})
+
+    def take_from(self, host: Host) -> None:
+        # OpenClaw's AGENTS.md is the character of one agent, not rules for all.
+        files = [] if host.name == "openclaw" else [host.rules_file()]
+        files += sorted(host.home.glob("rules/*.md")) if host.name == "claude" else []
+        for file in filter(None, files):
+            self._leniently(self._rules, host, file)
+        for folder in dict.fromkeys([host.linked_skills, *(host.home / name for name in host.own_skills)]):
+            for skill in (
+                skills_in(real(folder), self.changes) if not real(folder).is_relative_to(self.root.path) else ()
+            ):
+                self._leniently(self._skill, host, skill.folder)
+        for name, entry in host.servers()[1].items():
+            if name != OUR_SERVER and isinstance(entry, dict):
+                self._leniently(self._server, host, name, entry)
+
+    def _leniently(self, take: Any, host: Host, *what: Any) -> None:
+        try:
+            if take(host, *what):
+                self.givers[host.name] = None
+        except (FoundationError, OSError) as error:
+            self.changes.note(f"{shown(what[0])} of {host.title} stays where it is. {explain(error).message}")
+
+    def _rules(self, host: Host, file: Path) -> bool:
+        if real(file).is_relative_to(self.root.path):
+            return False
+        text = "".join(self.changes.shared(real(file), OutsideBlock()) or ())
+        is_taken = str(real(file)) in self.taken["rules file"]  # Two hosts may share one file through a link.
+        if is_taken or not text.strip():
+            return is_taken
+        if file != host.rules_file() and text.startswith("---"):
+            return False  # Its front matter ties it to certain paths, which only Claude Code can do.
+        refuse_secret(text, shown(file))
+        have = self.changes.text(self.root.rules_file)
+        if new := _new_paragraphs(text, have):
+            self.changes.write_text(self.root.rules_file, f"{have.rstrip()}\n\n{new}\n")
+        original = _unused(self.root.control / ORIGINAL_RULES / host.name / file.name)
+        self.changes.write(original, text.encode())
+        if file == host.rules_file():
+            self.to_empty.append(file)
+        else:
+            self.changes.delete(real(file.parent) / file.name)
+        self.changes.note(f"The text of {shown(file)} moves into GLOBAL_CONTEXT.md; the original is {shown(original)}")
+        self.taken["rules file"].append(str(real(file)))
+        return True
+
+    def _skill(self, host: Host, folder: Path) -> bool:
+        if (
+            folder in self.our_copies
+            or real(folder).is_relative_to(self.root.path)
+            or not (folder / "SKILL.md").exists()
+        ):
+            return False
+        own_name = name_of(real(folder))
+        for name in (own_name, f"{own_name[:50]}-{host.name}"):
+            files, ours = content_of(folder, name), self.changes.tree(self.root.skills / name)
+            if not ours or content_hash(ours) == content_hash(files):
+                break
+        else:
+            self.changes.note(f"{shown(folder)} stays where it is: GLOBAL has other skills of its name")
+            return False
+        for file, content in files.items():
+            refuse_secret(as_text(content.data) or "", f"{shown(folder)}/{file}")
+        if not ours:
+            self.changes.write_tree(self.root.skills / name, files)
+            self.taken["skill"].append(name)
+        aside = _unused(folder.parent.with_name(folder.parent.name + SET_ASIDE) / folder.name)
+        self.changes.move(folder, aside)
+        if name != own_name:
+            self.changes.note(f"{shown(folder)} differs from another {own_name}, and becomes {name}")
+        return True
+
+    def _server(self, host: Host, name: str, entry: Json) -> bool:
+        declared, references = as_declared(name, entry)
+        known = load_settings(self.root).mcp_servers
+        if "mcp-launch" in declared.get("args", ()):
+            return False
+        if name in known:
+            if known[name].model_dump(mode="json", exclude_defaults=True) != declared:
+                self.changes.note(f"{host.title} keeps its own MCP server {name}, which differs from GLOBAL's")
+            return False
+
+        def edit(file: Any) -> None:
+            file["mcp_servers"] = file.get("mcp_servers") or {}
+            file["mcp_servers"][name] = _strict(declared)
+
+        self.changes.edit_text(self.root.settings_file, lambda text: edit_yaml(text, edit))
+        for variable in references:
+            self.changes.note(
+                f"The MCP server {name} has a token in {host.title}'s file, which stays. "
+                f"For other hosts, set {variable}"
+            )
+        self.taken["MCP server"].append(name)
+        return True
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    return list(map(_strict, value)) if isinstance(value, list) else quoted_if_needed(value)
+
+
+def _unused(path: Path) -> Path:
+    names = (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in range(1, 10_000))
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def _new_paragraphs(text: str, have: str) -> str:
+    """`text` without the paragraphs and bullets that `have` holds. A code block is one paragraph."""
+    known, kept = {line.strip() for line in have.splitlines()}, []
+    for paragraph in re.findall(r"(?:^```.*?^```[^\n]*\n?|^[^\n]*\S[^\n]*\n?)+", text, re.MULTILINE | re.DOTALL):
+        lines = paragraph.splitlines()
+        if all(re.match(r"[-*] |#", line) for line in lines):
+            lines = [line for line in lines if line.strip() not in known or line.startswith("#")]
+        if any(line.strip() not in known for line in lines):
+            kept.append("\n".join(lines))
+    return "\n\n".join(kept)

@@ -1,0 +1,51 @@
+"""The step that sets a file or a whole folder aside, with one rename."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from foundation.gate.risk import Risk
+from foundation.loop.outcome import Json
+from foundation.loop.step import Conflict, Slot, Step
+from foundation.workspace.disk import sync_folder
+from foundation.workspace.paths import shown
+
+
+@dataclass(frozen=True)
+class Move(Step):
+    kind = "move"
+
+    path: Path
+    to: Path
+    follows: bool = False  # An earlier step of the plan clears `to`.
+    risk: Risk = Risk.L1
+
+    @classmethod
+    def from_description(cls, stored: Json) -> "Move":
+        return cls(Path(stored["path"]), Path(stored["to"]))
+
+    @property
+    def summary(self) -> str:
+        return f"move {shown(self.path)} to {shown(self.to)}"
+
+    def describe(self) -> Json:
+        return super().describe() | {"path": str(self.path), "to": str(self.to)}
+
+    def recheck(self) -> str | None:
+        is_free = os.path.lexists(self.path) and (self.follows or not os.path.lexists(self.to))
+        return None if is_free else f"{shown(self.path)} or {shown(self.to)} changed"
+
+    def act(self, slot: Slot) -> None:
+        if os.path.lexists(self.to):
+            raise Conflict(f"{shown(self.to)} is there already, and is kept.", hint="Move it away, and try again.")
+        _rename(self.path, self.to)
+
+    def undo(self, slot: Slot) -> None:
+        if os.path.lexists(self.to) and not os.path.lexists(self.path):
+            _rename(self.to, self.path)
+
+
+def _rename(path: Path, to: Path) -> None:
+    os.rename(path, to)
+    sync_folder(path.parent)
+    sync_folder(to.parent)

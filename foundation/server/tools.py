@@ -1,0 +1,202 @@
+"""`foundation mcp`: the tools, on the official SDK. Each returns the object that `--json` prints."""
+
+import json
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from mcp.server.mcpserver import Context, Elicit, ElicitationResult, MCPServer, Resolve
+from mcp.types import CallToolResult, TextContent, ToolAnnotations
+from pydantic import BaseModel, ConfigDict, Field, StrictBool
+
+from foundation import __version__, wiring
+from foundation.context.budget import DEFAULT_BUDGET
+from foundation.context.command import context as briefing
+from foundation.lifecycle.status import status as overview
+from foundation.loop.answers import approve_in_form, deny
+from foundation.loop.engine import Options, apply_saved, carry_out
+from foundation.loop.exec import Exec
+from foundation.loop.outcome import Json, Outcome
+from foundation.loop.plan_text import plan_text
+from foundation.loop.session import NotingDoor, Session
+from foundation.skills.check import list_skills
+from foundation.skills.run import RunSkill
+
+AGENT = "an agent (MCP)"
+
+_INSTRUCTIONS = """\
+The person's rules, projects, skills and accounts. Call `context` on entering a folder. Use `skill_run` or `exec` for \
+anything that pushes, sends, deletes or uses an account. A status of `waiting` means that the person must run \
+`foundation approve ID` in their own terminal: tell them, and once they have, call `plan_apply`."""
+
+Cwd = Annotated[str | None, Field(description="The folder to work in; by default the one that the host started in.")]
+DryRun = Annotated[bool, Field(description="Only show and save the plan.")]
+Profile = Annotated[str | None, Field(description="The profile to use. In a project, one that is routed to it.")]
+Work = Callable[[Session], Outcome]
+
+
+def _as_required(schema: dict[str, Any]) -> None:
+    schema |= {
+        "properties": {"approve": {"type": "boolean", "title": "Approve this plan, once"}},
+        "required": ["approve"],
+    }
+
+
+class Approval(BaseModel):
+    # Some hosts accept a form by themselves, but then send it empty. That is no answer.
+    model_config = ConfigDict(json_schema_extra=_as_required)
+
+    approve: StrictBool | None = None
+
+
+Answer = ElicitationResult[Approval]
+
+
+class Tools:
+    def __init__(self, root: str | None) -> None:
+        self.root = root
+
+    def do(self, work: Work, cwd: str | None, *, recovering: bool = True) -> Outcome:
+        door = NotingDoor()
+        outcome = wiring.answer(work, door, self.root, recovering=recovering, folder=cwd, agent=AGENT)
+        outcome.notices[:0] = door.notices
+        return outcome
+
+    def settle(self, outcome: Outcome, answer: Answer, cwd: str | None) -> CallToolResult:
+        """Only a filled-in form counts. A host may decline or cancel one that nobody saw, so then the plan waits."""
+        form = getattr(answer, "data", None)
+        if isinstance(form, Approval) and form.approve is not None and (plan := outcome.plan):
+
+            def answered(session: Session) -> Outcome:
+                if form.approve:
+                    approve_in_form(plan["hash"], session)
+                else:
+                    deny(plan["hash"], session)
+                return apply_saved(plan["hash"], wiring.rebuild, session, Options())
+
+            outcome = self.do(answered, cwd)
+        return reply(outcome)
+
+
+def reply(outcome: Outcome) -> CallToolResult:
+    text = json.dumps(outcome.describe(), ensure_ascii=False).encode("utf-8", "replace").decode()
+    content: list[Any] = [TextContent(type="text", text=text)]
+    return CallToolResult(content=content, structured_content=json.loads(text), is_error=outcome.error is not None)
+
+
+def form_for(outcome: Outcome, context: Context[Any, Any]) -> Elicit[Approval] | None:
+    """The SDK takes an answer only for the very question that was asked, and this one holds the plan's hash."""
+    forms = context.client_capabilities.elicitation if context.client_capabilities else None
+    if (
+        outcome.status != "waiting"
+        or not outcome.plan
+        or outcome.plan["risk"] != "L2"
+        or forms is None
+        or (forms.url and not forms.form)
+    ):
+        return None
+    return Elicit(plan_text(outcome.plan), Approval)
+
+
+def build_server(root: str | None) -> MCPServer[Any]:
+    server: MCPServer[Any] = MCPServer(
+        "foundation", version=__version__, instructions=_INSTRUCTIONS, log_level="WARNING"
+    )
+    tools = Tools(root)
+    _add_reads(server, tools)
+    _add_skill_run(server, tools)
+    _add_exec_and_apply(server, tools)
+    return server
+
+
+def _add_reads(server: MCPServer[Any], tools: Tools) -> None:
+    reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+
+    @server.tool(annotations=reads)
+    def context(cwd: Cwd = None, budget: int = DEFAULT_BUDGET) -> CallToolResult:
+        """The standing rules, and this project's state, overrides, accounts and skills, within a token budget."""
+        return reply(tools.do(lambda session: briefing(session, budget), cwd))
+
+    @server.tool(annotations=reads)
+    def status(cwd: Cwd = None) -> CallToolResult:
+        """The projects, waiting plans, grants and latest runs."""
+        return reply(tools.do(overview, cwd))
+
+    @server.tool(annotations=reads)
+    def skill_list(cwd: Cwd = None) -> CallToolResult:
+        """The skills, with the inputs of each contract."""
+        return reply(tools.do(list_skills, cwd))
+
+
+_ACTS = ToolAnnotations(read_only_hint=False)
+
+
+def _add_skill_run(server: MCPServer[Any], tools: Tools) -> None:
+    # A resolver may run again once the form is answered. By then it has only saved a waiting plan, so that is safe.
+    def attempt(skill: str, inputs: Any, steps: Any, profile: str | None, dry_run: bool, cwd: str | None) -> Outcome:
+        pairs = [
+            f"{name}={value if isinstance(value, str) else json.dumps(value)}" for name, value in (inputs or {}).items()
+        ]
+        text = steps if steps is None or isinstance(steps, str) else json.dumps(steps, ensure_ascii=False)
+        operation = RunSkill(skill, pairs, text, None, profile)
+        return tools.do(lambda session: carry_out(operation, session, Options(dry_run)), cwd, recovering=not dry_run)
+
+    def form(outcome: Annotated[Outcome, Resolve(attempt)], context: Context[Any, Any]) -> Elicit[Approval] | None:
+        return form_for(outcome, context)
+
+    @server.tool(annotations=_ACTS)
+    def skill_run(
+        skill: str,
+        outcome: Annotated[Outcome, Resolve(attempt)],
+        answer: Annotated[Answer, Resolve(form)],
+        inputs: Json | None = None,
+        steps: Annotated[
+            Json | str | None, Field(description="For a skill with no contract: observe, act, verify.")
+        ] = None,
+        profile: Profile = None,
+        dry_run: DryRun = False,
+        cwd: Cwd = None,
+    ) -> CallToolResult:
+        """Run a skill through Observe, Diagnose, Plan, Confirm, Act, Verify and Record."""
+        return tools.settle(outcome, answer, cwd)
+
+
+def _add_exec_and_apply(server: MCPServer[Any], tools: Tools) -> None:
+    def executed(command: list[str], stdin: str | None, profile: str | None, dry_run: bool, cwd: str | None) -> Outcome:
+        operation = Exec(command, profile, stdin)
+        return tools.do(lambda session: carry_out(operation, session, Options(dry_run)), cwd, recovering=not dry_run)
+
+    def applied(plan: str, cwd: str | None) -> Outcome:
+        return tools.do(lambda session: apply_saved(plan, wiring.rebuild, session, Options()), cwd)
+
+    def exec_form(
+        outcome: Annotated[Outcome, Resolve(executed)], context: Context[Any, Any]
+    ) -> Elicit[Approval] | None:
+        return form_for(outcome, context)
+
+    def apply_form(
+        outcome: Annotated[Outcome, Resolve(applied)], context: Context[Any, Any]
+    ) -> Elicit[Approval] | None:
+        return form_for(outcome, context)
+
+    @server.tool(name="exec", annotations=_ACTS)
+    def exec_(
+        command: Annotated[list[str], Field(description="The program and its arguments. There is no shell.")],
+        outcome: Annotated[Outcome, Resolve(executed)],
+        answer: Annotated[Answer, Resolve(exec_form)],
+        stdin: str | None = None,
+        profile: Profile = None,
+        dry_run: DryRun = False,
+        cwd: Cwd = None,
+    ) -> CallToolResult:
+        """Run one command as the account that the folder is routed to, after checking that account."""
+        return tools.settle(outcome, answer, cwd)
+
+    @server.tool(annotations=_ACTS)
+    def plan_apply(
+        plan: Annotated[str, Field(description="The plan's id or hash.")],
+        outcome: Annotated[Outcome, Resolve(applied)],
+        answer: Annotated[Answer, Resolve(apply_form)],
+        cwd: Cwd = None,
+    ) -> CallToolResult:
+        """Run a saved plan that the person has approved, if nothing that it depends on has changed."""
+        return tools.settle(outcome, answer, cwd)

@@ -1,0 +1,164 @@
+"""`skill promote`: a verified run becomes a skill with a contract."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from foundation.loop.audit import AuditLog
+from foundation.loop.changes import Changes
+from foundation.loop.outcome import Json
+from foundation.loop.plan import Plan, fingerprint
+from foundation.loop.session import Session
+from foundation.skills.contract import Contract, Steps
+from foundation.skills.library import Skill
+from foundation.skills.new import free_folder
+from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.models import validate
+from foundation.workspace.pairs import parse_pairs
+from foundation.workspace.paths import quoted, shown
+from foundation.workspace.text import read_text
+from foundation.workspace.tree import Content, read_tree
+from foundation.workspace.yaml_reader import Bare, parse_yaml
+from foundation.workspace.yaml_writer import dump_yaml
+
+_EXPRESSIONS = ("when", "expect", "each")
+_NOT_TEXT = ("contract", "inputs", "profile", "requires", "risk", "timeout", "retry", "volatile", "find_secrets")
+_CODE = re.compile(r"(\{\{.*?\}\}|\{%.*?%\})", re.DOTALL)
+_STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+
+
+@dataclass(frozen=True)
+class PromoteRun:
+    name: ClassVar[str] = "skill promote"
+
+    run: str
+    skill: str
+    inputs: Sequence[str] = ()
+    description: str | None = None
+
+    def plan(self, session: Session) -> Plan:
+        root, scope = session.root, session.scope(session.root.path)
+        folder = free_folder(root, self.skill)
+        record = AuditLog(session.machine).find_run(self.run)
+        if record is None:
+            raise Invalid(f"There is no run `{self.run}`.", hint="`foundation log` lists the runs.", code="not_found")
+        if record["status"] != "verified" or "skill" not in record:
+            hint = (
+                "Do the work with `foundation run SKILL --steps FILE`, so that it is verified; then promote that run."
+            )
+            raise Refused(f"Run {self.run} is not a verified skill run.", hint=hint, code="not_verified")
+        session.report("Observe", f"run {self.run}: {record['title']}")
+        text, files = _recipe(record)
+        contract = self._contract(text, record.get("inputs", {}))
+        validate(parse_yaml(dump_yaml(contract), "the new contract"), Contract)
+        session.report(
+            "Diagnose",
+            f"its steps make a valid contract, with inputs: {', '.join(contract['inputs']['properties']) or 'none'}",
+        )
+        files |= {
+            "contract.yaml": Content(dump_yaml(contract).encode()),
+            "SKILL.md": Content(self._instructions(contract).encode()),
+        }
+        changes = Changes()
+        changes.write_tree(folder, files)
+        session.settle(changes, title := f"Promote run {self.run} to skill {self.skill}")
+        step = (
+            f"Read {shown(folder)}, say in its SKILL.md when to use it, then run `foundation skill trust {self.skill}`."
+        )
+        return Plan(
+            self.name, title, root.path, changes.steps, scope, next=step, data={"name": self.skill, "path": str(folder)}
+        )
+
+    def _contract(self, text: str, given: Json) -> Json:
+        document = parse_yaml(text, "the run's steps")
+        schema: Json = {"type": "object", "properties": {}} | (validate(document, Steps).inputs or {})
+        for name, value in given.items():
+            schema["properties"][name] = schema["properties"].get(name, {"type": "string"}) | {"default": value}
+        steps = _plain(document.value)
+        # Longer values first, so that `v1.2` does not eat the start of `v1.2.3`.
+        for name, (value, *_) in sorted(parse_pairs(self.inputs, "--input").items(), key=lambda pair: -len(pair[1][0])):
+            if not name.isidentifier():
+                raise Invalid(f"`{name}` cannot be an input's name.", hint="Use letters, digits and `_`.")
+            general = _with_input(steps, "", name, value) if value else steps
+            if general == steps and name not in given:
+                raise Invalid(
+                    f"The run's steps do not hold `{value}`.", hint=f"`foundation log {self.run}` shows them."
+                )
+            steps = general
+            own = {key: item for key, item in schema["properties"].get(name, {}).items() if key != "default"}
+            schema["properties"][name] = {"type": "string", "examples": [value]} | own
+            schema["required"] = sorted({*schema.get("required", ()), name})
+        return {"contract": 1, "inputs": schema} | {
+            key: item for key, item in steps.items() if key not in ("contract", "inputs")
+        }
+
+    def _instructions(self, contract: Json) -> str:
+        schema = contract["inputs"]
+        pairs = [
+            f"{name}={schema['properties'].get(name, {}).get('examples', ['VALUE'])[0]}"
+            for name in schema.get("required", ())
+        ]
+        examples = "".join(f" --input {quoted(pair)}" for pair in pairs)
+        description = (
+            self.description or f"Repeats the verified steps of {self.skill}. Use it when the same job comes up again."
+        )
+        front = dump_yaml({"name": self.skill, "description": description})
+        return f"---\n{front}---\n\n# {self.skill}\n\n```sh\nfoundation run {self.skill}{examples}\n```\n"
+
+
+def _recipe(record: Json) -> tuple[str, dict[str, Content]]:
+    """The run's steps, and the files of its skill that they may use."""
+    about = record["skill"]
+    if "steps" in about:
+        return about["steps"], {}
+    skill = Skill(Path(about["path"]))
+    if fingerprint(skill.folder) != about["hash"]:
+        raise Refused(
+            f"{skill.name} has changed since that run.", hint="Run it again, and promote the new run.", code="conflict"
+        )
+    return read_text(skill.contract_file), {
+        name: one for name, one in read_tree(skill.folder).items() if name != skill.contract_file.name
+    }
+
+
+def _plain(value: Any, key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {name: _plain(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return value.typed() if isinstance(value, Bare) and key in _NOT_TEXT else value and str(value)
+
+
+def _with_input(node: Any, key: str, name: str, value: str) -> Any:
+    if key in _NOT_TEXT and not isinstance(node, dict):
+        return node
+    if isinstance(node, dict):
+        return {
+            inner: item if inner == "inputs" else _with_input(item, inner, name, value) for inner, item in node.items()
+        }
+    if isinstance(node, list):
+        # Never the program: an input must not choose what runs.
+        return [
+            item if key in ("run", "remote") and not index else _with_input(item, "", name, value)
+            for index, item in enumerate(node)
+        ]
+    if not isinstance(node, str):
+        return node
+    whole = re.compile(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])" if value.isascii() else re.escape(value))
+
+    def in_code(code: str) -> str:
+        def spliced(literal: re.Match[str]) -> str:
+            mark, pieces = literal[0][0], whole.split(literal[0][1:-1])
+            terms = f" ~ inputs.{name} ~ ".join(f"{mark}{piece}{mark}" for piece in pieces)
+            return literal[0] if len(pieces) == 1 else f"inputs.{name}" if pieces == ["", ""] else f"({terms})"
+
+        return _STRING.sub(spliced, code)
+
+    if key in _EXPRESSIONS:
+        return in_code(node)
+    return "".join(
+        in_code(piece) if index % 2 else whole.sub(f"{{{{ inputs.{name} }}}}", piece)
+        for index, piece in enumerate(_CODE.split(node))
+    )

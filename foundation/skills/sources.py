@@ -1,0 +1,118 @@
+"""Where skills come from: a folder, a git URL or `owner/repo`."""
+
+import contextlib
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from foundation.skills.front_matter import read_front_matter, strictly
+from foundation.skills.library import NAME
+from foundation.workspace.errors import BadFile, Failed, Invalid
+from foundation.workspace.git import ask_git, git
+from foundation.workspace.paths import absolute, portable, real
+from foundation.workspace.secret_shapes import refuse_secret
+from foundation.workspace.tree import FILE_LIMIT, Content, read_tree
+
+_NOT_SEARCHED = (".git", "node_modules", ".venv", ".foundation")
+
+
+@dataclass(frozen=True)
+class Source:
+    address: str  # As it is stored.
+    folder: Path
+    commit: str | None
+
+    def skills(self) -> dict[str, Path]:
+        """By name. Of two with one name, the one nearer the top counts."""
+        found, visited = [], 0
+        for place, inner, files in os.walk(self.folder):
+            if (visited := visited + 1) > FILE_LIMIT:
+                raise Invalid(
+                    f"{self.address} has too many folders to search.",
+                    hint="Name the skill's own folder.",
+                    code="too_large",
+                )
+            inner[:] = [] if "SKILL.md" in files else sorted(name for name in inner if name not in _NOT_SEARCHED)
+            found += [Path(place)] if "SKILL.md" in files else []
+        skills: dict[str, Path] = {}
+        for folder in sorted(found, key=lambda path: len(path.parts)):
+            skills.setdefault(name_of(folder), folder)
+        if not skills:
+            raise Invalid(
+                f"{self.address} holds no SKILL.md.",
+                hint="Name a skill's folder, or one that holds skills.",
+                code="not_found",
+            )
+        return skills
+
+
+def name_of(folder: Path) -> str:
+    """The name that the skill gives itself, else its folder's, made into one that every host takes."""
+    try:
+        declared = "" if (folder / "SKILL.md").is_symlink() else read_front_matter(folder / "SKILL.md").text("name")
+    except BadFile:
+        declared = ""
+    slugs = (re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:64].strip("-") for name in (declared, folder.name))
+    return next((slug for slug in slugs if NAME.fullmatch(slug)), "skill")
+
+
+def content_of(folder: Path, name: str) -> dict[str, Content]:
+    files = read_tree(folder)
+    if "SKILL.md" not in files:
+        raise BadFile(folder / "SKILL.md", None, "there is no such file.", fix="Check the source.", code="not_found")
+    return files | {"SKILL.md": Content(strictly(files["SKILL.md"].data, folder / "SKILL.md", name))}
+
+
+@contextlib.contextmanager
+def opened(given: str, ref: str | None, folder: Path, root: Path) -> Iterator[Source]:
+    refuse_secret(given, "the source")
+    path = real(absolute(given, folder))
+    path = path.parent if path.name == "SKILL.md" else path
+    is_bare = (path / "objects").is_dir() and (path / "HEAD").is_file()
+    if path.is_dir() and not is_bare and ref is None:
+        is_clean = (path / ".git").exists() and ask_git(path, "status", "--porcelain") == ""
+        yield Source(portable(path, root), path, ask_git(path, "rev-parse", "HEAD") if is_clean else None)
+        return
+    address = (
+        str(path)
+        if path.is_dir()
+        else f"https://github.com/{given.removesuffix('.git')}.git"
+        if re.fullmatch(r"\w[\w.-]*/[\w.-]+", given)
+        else given
+    )
+    if not (path.is_dir() or re.match(r"(https?|ssh|git|file)://|\w[\w.-]*@[\w.-]+:", address)) or (
+        ref or ""
+    ).startswith("-"):
+        raise Invalid(f"`{given}` is no folder, git URL or owner/repo.", hint="Check the source.", code="not_found")
+    with tempfile.TemporaryDirectory(prefix="foundation-", ignore_cleanup_errors=True) as scratch:
+        clone = real(scratch) / (re.split("[/:]", address.rstrip("/"))[-1].removesuffix(".git") or "skill")
+        try:
+            git(
+                clone.parent,
+                "clone",
+                "--quiet",
+                "--config=core.autocrlf=false",
+                *([] if ref else ["--depth=1"]),
+                "--",
+                address,
+                str(clone),
+            )
+            if ref:
+                git(
+                    clone,
+                    "checkout",
+                    "--quiet",
+                    "--detach",
+                    ask_git(clone, "rev-parse", "--verify", f"origin/{ref}") or ref,
+                )
+        except Failed as error:
+            said = error.message.partition(": ")[2]
+            raise Failed(
+                f"{address} cannot be fetched: {said}",
+                hint="Check the address and your access to it.",
+                code="unreachable",
+            ) from None
+        yield Source(portable(path, root) if path.is_dir() else address, clone, ask_git(clone, "rev-parse", "HEAD"))

@@ -1,0 +1,22 @@
+"""Our part of a file that belongs to git or to a host. Each kind finds and replaces its part, and nothing else."""
+
+from typing import Any
+
+from foundation.workspace.parts.git_config import GitInclude
+from foundation.workspace.parts.json_file import JsonEntry, JsonItem
+from foundation.workspace.parts.part import Part
+from foundation.workspace.parts.rules_file import OutsideBlock, RulesBlock
+from foundation.workspace.parts.toml_file import TomlTable
+
+__all__ = ["GitInclude", "JsonEntry", "JsonItem", "OutsideBlock", "Part", "RulesBlock", "TomlTable", "part_from"]
+
+_KINDS: dict[str, type[Part]] = {
+    kind.kind: kind for kind in (GitInclude, JsonEntry, JsonItem, OutsideBlock, RulesBlock, TomlTable)
+}
+
+
+def part_from(description: dict[str, Any]) -> Part:
+    fields: dict[str, Any] = {
+        key: tuple(value) if isinstance(value, list) else value for key, value in description.items()
+    }
+    return _KINDS[fields.pop("kind")](**fields)

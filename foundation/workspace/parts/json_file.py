@@ -1,0 +1,95 @@
+"""Our entries in a host's JSON."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from foundation.workspace.jsonc import Document
+from foundation.workspace.parts.part import Part
+
+
+def empty_depth(text: str, path: Sequence[str], origin: Path) -> int:
+    """How far along `path` the file has an empty container of its own, which must then outlast our entry; or -1."""
+    document = Document(text, origin)
+    return next(
+        (depth for depth in range(len(path) + 1) if text.strip() and document.get(path[:depth]) in ({}, [])), -1
+    )
+
+
+def _pruned(text: str, path: Sequence[str], keep: int, origin: Path) -> str:
+    for depth in range(len(path), keep, -1):
+        document = Document(text, origin)
+        if document.get(path[:depth]) not in ({}, []):
+            break
+        text = document.delete(path[:depth]) if depth else "" if text.strip() == "{}" else text
+    return text
+
+
+@dataclass(frozen=True)
+class JsonEntry(Part):
+    """The value at a path or, with `keys`, those keys of the object there. What the host adds beside them stays."""
+
+    kind = "json entry"
+
+    path: tuple[str, ...]
+    keys: tuple[str, ...] = ()
+    keep: int = -1
+
+    @property
+    def label(self) -> str:
+        return f"entry {'.'.join(self.path)}"
+
+    def read(self, text: str, origin: Path) -> Any:
+        value = Document(text, origin).get(self.path)
+        return (
+            {key: value[key] for key in self.keys if key in value} if self.keys and isinstance(value, dict) else value
+        )
+
+    def write(self, text: str, value: Any, origin: Path) -> str:
+        document = Document(text, origin)
+        found = document.get(self.path)
+        if value is None:
+            return text if found is None else _pruned(document.delete(self.path), self.path[:-1], self.keep, origin)
+        if not (self.keys and isinstance(found, dict)):
+            return document.set(self.path, value)
+        for key in self.keys:
+            if value.get(key) != found.get(key):
+                document, path = Document(text, origin), (*self.path, key)
+                text = document.set(path, value[key]) if key in value else document.delete(path)
+        return text
+
+
+@dataclass(frozen=True)
+class JsonItem(Part):
+    """The member of an array that holds `mark`. It keeps its position, on which Codex's trust in a hook rests."""
+
+    kind = "json item"
+
+    path: tuple[str, ...]
+    mark: str
+    keep: int = -1
+
+    @property
+    def label(self) -> str:
+        return f"entry in {'.'.join(self.path)}"
+
+    def read(self, text: str, origin: Path) -> Any:
+        items, index = self.find(Document(text, origin))
+        return items[index] if index < len(items) else None
+
+    def write(self, text: str, value: Any, origin: Path) -> str:
+        items, index = self.find(document := Document(text, origin))
+        if value is not None:
+            return document.set((*self.path, index), value)
+        return (
+            _pruned(document.delete((*self.path, index)), self.path, self.keep, origin) if index < len(items) else text
+        )
+
+    def find(self, document: Document) -> tuple[list[Any], int]:
+        items = document.get(self.path) or []
+        if not isinstance(items, list):
+            raise document.mistyped(self.path, "a list")
+        holds = (item == self.mark if isinstance(item, str) else self.mark in json.dumps(item) for item in items)
+        return items, next((index for index, is_ours in enumerate(holds) if is_ours), len(items))

@@ -1,0 +1,160 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from foundation.hook.door import respond
+from tests.support.user import TOKEN
+
+DENIED, ALLOWED = (
+    [line.replace("\\n", "\n") for line in half.splitlines() if line]
+    for half in Path(__file__).with_name("commands.txt").read_text().partition("[denied]")[2].split("[allowed]")
+)
+
+
+@pytest.fixture
+def routed(user, shop):
+    user.ok("profile", "add", "work", "--provider", "github", "--account", "octo", "--yes")
+    user.ok("project", "route", "shop", "work", "--yes")
+    return shop
+
+
+def verdict(folder, command=None, tool="Bash", **arguments):
+    event = {"cwd": str(folder), "tool_name": tool, "tool_input": arguments | ({"command": command} if command else {})}
+    return respond(event, None, is_start=False)
+
+
+def hook(user, event, host, message, **how):
+    process = user.start("hook", event, "--host", host, stdin=subprocess.PIPE, **how)
+    reply = user.finish(process, message if isinstance(message, str) else json.dumps(message))
+    assert (reply.code, reply.err) == (0, "")
+    return json.loads(reply.out) if reply.out else None
+
+
+def test_the_table_of_commands(routed):
+    assert min(len(DENIED), len(ALLOWED)) >= 100
+    assert [command for command in DENIED if not verdict(routed, command)] == []
+    assert {command: said for command in ALLOWED if (said := verdict(routed, command))} == {}
+
+
+def test_outside_a_project_only_l3_and_the_forbidden_are_denied(user, routed):
+    other = user.repository("code/unlinked")
+    assert [verdict(other, command) for command in ("git push", "gh pr list", "rm -rf build")] == [None] * 3
+    for command in (
+        "git push -f",
+        "gh auth token",
+        "rm -rf ../shop",
+        f"git -C '{routed}' push",
+        "cd ../shop; gh pr list",
+    ):
+        assert verdict(other, command), command
+    assert verdict(user.home, "rm -rf Documents")
+
+
+def test_a_denial_names_the_command_to_use_and_repeats_no_secret(routed):
+    assert "`foundation exec -- gh pr list`" in verdict(routed, "gh pr list | head")
+    assert "`foundation run publish-branch`" in verdict(routed, "git push")
+    assert TOKEN not in verdict(routed, f"git push https://{TOKEN}@example.test/a.git")
+
+
+def test_a_launcher_on_the_path_covers_a_bare_tool(user, routed, monkeypatch):
+    folder = user.ok("launchers", "--yes")["data"]["folder"]
+    assert verdict(routed, "gh pr create")
+    monkeypatch.setenv("PATH", folder, prepend=os.pathsep)
+    assert verdict(routed, "gh pr create") is None
+    assert verdict(routed, "/usr/bin/gh pr list")
+
+
+def test_file_tools_cannot_change_authority_or_read_keys(user, routed):
+    (routed / "innocent").symlink_to(user.control / "policy.yaml")
+    patch = f"*** Begin Patch\n*** Update File: {user.control}/projects/shop.yaml\n*** End Patch"
+    user.write("deploy.pem", "-----BEGIN " + "PRIVATE KEY-----")
+    assert verdict(routed, tool="Write", file_path=str(user.control / "profiles/new.yaml"))
+    assert verdict(routed, tool="replace", file_path="innocent")
+    assert verdict(routed, tool="edit", filePath="~/.gemini/settings.json")
+    assert verdict(routed, patch, tool="apply_patch")
+    assert verdict(routed, tool="Read", file_path="deploy.pem")
+    assert verdict(routed, tool="Write", file_path=str(user.root / "shop/STATUS.md"), content="git push -f") is None
+    assert verdict(routed, tool="Read", file_path=str(user.control / "policy.yaml")) is None
+    assert verdict(routed, "git push -f", tool="mcp__foundation__exec") is None
+
+
+def test_a_policy_edit_counts_at_once_and_a_typo_leaves_the_last_valid_one(user, routed):
+    assert verdict(routed, "make deploy") is None
+    user.write(user.control / "policy.yaml", "rules: [{command: make deploy, risk: L3}]")
+    assert verdict(routed, "make deploy")
+    for name in ("policy.yaml", "projects/shop.yaml"):
+        user.write(user.control / name, "rules: [")
+    assert [bool(verdict(routed, command)) for command in ("make deploy", "gh pr list", "make test")] == [
+        True,
+        True,
+        False,
+    ]
+    assert "last valid" in user.plain("status").out
+
+
+@pytest.mark.parametrize(
+    ("host", "message", "path"),
+    [
+        (
+            "claude-code",
+            {"tool_name": "Bash", "tool_input": {"command": "git push -f"}},
+            ["hookSpecificOutput", "permissionDecision"],
+        ),
+        (
+            "codex",
+            {"tool_name": "Bash", "tool_input": {"command": ["git", "push", "-f"]}},
+            ["hookSpecificOutput", "permissionDecision"],
+        ),
+        ("gemini", {"tool_name": "run_shell_command", "tool_input": {"command": "git push -f"}}, ["decision"]),
+        ("cursor", {"command": "git push -f"}, ["permission"]),
+        ("copilot", {"toolName": "bash", "toolArgs": '{"command": "git push -f"}'}, ["permissionDecision"]),
+    ],
+)
+def test_each_host_is_answered_in_its_own_form(user, host, message, path):
+    answer = hook(user, "tool", host, message)
+    assert "force push" in str(answer)
+    for key in path:
+        answer = answer[key]
+    assert answer == "deny"
+    assert hook(user, "tool", host, json.dumps(message).replace("push", "status")) is None
+
+
+@pytest.mark.parametrize("trouble", ["not JSON", "too large", "no command", "no root", "unknown host"])
+def test_its_own_failure_is_a_denial_with_the_repair(user, trouble):
+    fine = {"tool_name": "Bash", "tool_input": {"command": "ls"}}
+    message = {"not JSON": "{", "too large": " " * 4_000_001, "no command": fine | {"tool_input": {}}}.get(
+        trouble, fine
+    )
+    env = {"FOUNDATION_ROOT": "/nowhere"} if trouble == "no root" else {}
+    answer = hook(user, "tool", "what" if trouble == "unknown host" else "claude", message, env=env)[
+        "hookSpecificOutput"
+    ]
+    assert answer["permissionDecision"] == "deny"
+    assert "foundation doctor" in answer["permissionDecisionReason"]
+
+
+@pytest.mark.parametrize("fault", ["re.match('(a+)+b', 'a' * 99)", "os.kill(os.getpid(), 9)"])
+def test_a_hang_or_a_crash_is_a_denial(fault):
+    code = (
+        f"import os, re, foundation.hook.door as d; d.DEADLINE = 1; d.respond = lambda *a, **k: {fault}; "
+        "d.run_hook(['tool', '--host', 'gemini'])"
+    )
+    done = subprocess.run([sys.executable, "-c", code], input="{}", capture_output=True, text=True, check=True)
+    assert json.loads(done.stdout)["decision"] == "deny"
+
+
+def test_start_hands_over_the_context_fresh_and_within_the_hosts_limit(user, routed):
+    def handed():
+        return hook(user, "start", "claude", {"cwd": str(routed)}, cwd=user.home)["hookSpecificOutput"][
+            "additionalContext"
+        ]
+
+    assert handed() == user.ok("context", "--budget", "2400")["data"]["text"]
+    user.skill("newly-made")
+    user.write(user.root / "shop/README.md", "word " * 50_000)
+    assert "newly-made" in handed()
+    assert len(handed()) < 9000

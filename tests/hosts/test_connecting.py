@@ -1,0 +1,239 @@
+import json
+import random
+import subprocess
+import tomllib
+
+import pytest
+
+from foundation.workspace.host_homes import HOSTS
+from foundation.workspace.jsonc import Document
+from foundation.workspace.parts import JsonEntry, JsonItem
+from foundation.workspace.parts.json_file import empty_depth
+from tests.support.user import AGENT, TOKEN, files_holding, snapshot
+
+OWN_FILES = {
+    ".claude/CLAUDE.md": "keep me",
+    ".claude/settings.json": '{\r\n\t"hooks": {"PreToolUse": [{"hooks": []}]},\r\n\t"permissions": {}\r\n}',
+    ".claude/.claude.json": json.dumps(
+        {"mcpServers": {"mine": {"command": "x", "env": {"KEY": TOKEN}}}, "名": 1.50}, indent=2
+    ),
+    ".claude/skills/mine/SKILL.md": "---\nname: mine\ndescription: Mine.\n---\n",
+    ".codex/AGENTS.md": "",
+    "dots/codex.toml": '# My models\nmodel = "m"  # inline\n\n[mcp_servers.mine]\ncommand = "x"\n# the end',
+    ".gemini/settings.json": '\ufeff{\n  // mine\n  "context": {"fileName": "M.md"}, /* */\n  "z": 1, // z\n}\n',
+    ".config/opencode/opencode.jsonc": '{\n  "mcp": {\n    // none yet\n  }\n}\n',
+    ".openclaw/openclaw.json": "{\n  // JSON5\n  meta: 'it\\'s',\n  plugins: {allow: ['other']},\n}\n",
+    ".cursor/hooks.json": '{"version":1,"hooks":{}}',
+}
+
+
+def outside_foundation(user):
+    found = snapshot(user.home)
+    found.get(".config", (0, {}))[1].pop("foundation", None)
+    return {name: entry for name, entry in found.items() if name not in ("Agent", ".local")}
+
+
+def declare(user, text):
+    file = user.control / "foundation.yaml"
+    file.write_text(file.read_text().partition("mcp_servers:")[0] + f"mcp_servers:\n{text}\n")
+
+
+@pytest.fixture
+def lived_in(user):
+    for name, text in OWN_FILES.items():
+        user.write(name, text).chmod(0o640)
+    (user.home / ".codex/config.toml").symlink_to("../dots/codex.toml")
+    return user
+
+
+@pytest.mark.parametrize("way_back", ["disconnect", "one by one", "rollback"])
+@pytest.mark.parametrize("home_is", ["user", "lived_in"])
+def test_connecting_keeps_the_persons_files_and_leaving_gives_every_byte_back(request, home_is, way_back):
+    user = request.getfixturevalue(home_is)
+    before = outside_foundation(user)
+    reply = user.ok("host", "connect", *HOSTS, "--yes")
+    assert (TOKEN in reply.out, files_holding(TOKEN, user.state)) == (False, [])
+    assert (user.home / ".codex/config.toml").is_symlink() == (home_is == "lived_in")
+    assert user.run("host", "connect", "--yes")["status"] == "unchanged"
+    assert user.ok("doctor")["data"]["findings"] == []
+    for words in {"disconnect": [["host", "disconnect", *HOSTS]], "rollback": [["rollback"]]}.get(
+        way_back, [["host", "disconnect", host] for host in HOSTS]
+    ):
+        user.ok(*words, "--yes")
+    assert outside_foundation(user) == before
+
+
+def test_install_connects_the_hosts_that_it_finds(newcomer):
+    rules = newcomer.write(".gemini/GEMINI.md", "keep me\n")
+    newcomer.write(".cursor/hooks.json", '{"hooks": ')
+    reply = newcomer.ok("install", "--yes")
+    assert {"gemini", "cursor"} <= set(reply["data"]["hosts"])
+    assert "hooks.json:1: this is not a valid JSON object" in str(reply["plan"]["notes"])
+    assert rules.read_text().startswith("keep me\n<!-- foundation:begin")
+    assert "- publish-branch (contract): Pushes" in rules.read_text()
+    assert (newcomer.home / ".agents/skills/publish-branch/SKILL.md").is_file()
+    newcomer.ok("rollback", "--yes")
+    assert rules.read_text() == "keep me\n"
+
+
+def test_later_changes_to_rules_and_skills_reach_the_hosts(user):
+    user.ok("host", "connect", "claude", "codex", "--yes")
+    hooks = (user.home / ".codex/hooks.json").read_bytes()
+    user.commit("GLOBAL_CONTEXT.md", "Be brief.\n", cwd=user.control)
+    assert user.ok("host", "check", "claude")["data"][0]["findings"][0]["code"] == "not_in_place"
+    user.ok("skill", "new", "notes", "--yes")
+    links = [user.home / folder / "skills/notes" for folder in (".claude", ".agents")]
+    assert all(link.is_symlink() for link in links)
+    assert all(part in (user.home / ".codex/AGENTS.md").read_text() for part in ("Be brief.", "- notes"))
+    user.ok("skill", "remove", "notes", "--yes")
+    assert not any(link.is_symlink() for link in links)
+    assert (user.home / ".codex/hooks.json").read_bytes() == hooks
+
+
+def test_hosts_get_copies_where_links_will_not_do(user):
+    user.write(
+        user.skill("marked") / "SKILL.md",
+        "---\r\nname: marked\r\ndescription: Use when: x\r\n---\r\n---\r\n".encode("utf-8-sig"),
+    )
+    user.ok("host", "connect", "claude", "--yes")
+    assert (
+        user.home / ".claude/skills/marked/SKILL.md"
+    ).read_bytes() == b"---\nname: marked\ndescription: 'Use when: x'\n---\n---\n"
+    settings = user.control / "foundation.yaml"
+    settings.write_text(settings.read_text() + "link_skills: no\n")
+    user.ok("host", "connect", "codex", "--yes")
+    user.write(user.control / ".agents/skills/foundation/more.md", "more")
+    user.ok("host", "connect", "--yes")
+    copy = user.home / ".agents/skills/foundation"
+    assert (copy.is_symlink(), (copy / "more.md").read_text()) == (False, "more")
+    assert user.run("import", "--yes")["status"] == "unchanged"
+    user.ok("host", "disconnect", "claude", "codex", "--yes")
+    assert not (user.home / ".agents").exists()
+    assert (user.control / ".agents/skills/foundation/SKILL.md").exists()
+
+
+def test_only_our_key_of_a_declared_server_changes(lived_in):
+    user, config = lived_in, lived_in.home / "dots/codex.toml"
+    declare(user, "  db: {command: old, args: [~/data]}")
+    user.ok("host", "connect", "codex", "--yes")
+    config.write_text(config.read_text() + '\n# approved\n[mcp_servers.db.tools.query]\napproval_mode = "approve"\n')
+    before = config.read_text()
+    declare(user, "  db: {command: new, args: [~/data]}")
+    user.ok("host", "connect", "codex", "--yes")
+    assert config.read_text() == before.replace('"old"', '"new"')
+    assert tomllib.loads(before)["mcp_servers"]["db"]["args"] == [str(user.home / "data")]
+    assert config.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_servers_secrets_reach_hosts_by_reference(user, monkeypatch):
+    monkeypatch.setenv("DB_TOKEN", TOKEN)
+    user.write("vault", "from-the-vault")
+    declare(
+        user,
+        """\
+  db: {command: db, env: {DB_TOKEN: env:DB_TOKEN}}
+  web: {url: 'https://mcp.example.test', headers: {Authorization: 'Bearer ${DB_TOKEN}'}}
+  vault: {command: printenv, args: [KEY], secrets: {KEY: 'command:cat ~/vault'}}""",
+    )
+    user.ok("host", "connect", *HOSTS, "--yes")
+    claude = json.loads((user.home / ".claude/.claude.json").read_text())["mcpServers"]
+    codex = tomllib.loads((user.home / ".codex/config.toml").read_text())["mcp_servers"]
+    assert claude["db"]["env"] == {"DB_TOKEN": "${DB_TOKEN}"}
+    assert (codex["db"]["env_vars"], codex["web"]["bearer_token_env_var"]) == (["DB_TOKEN"], "DB_TOKEN")
+    assert "{env:DB_TOKEN}" in (user.home / ".config/opencode/opencode.json").read_text()
+    assert subprocess.check_output([claude["vault"]["command"], *claude["vault"]["args"]]) == b"from-the-vault\n"
+    assert (files_holding(TOKEN, user.home), files_holding("from-the-vault", user.home)) == ([], [user.home / "vault"])
+    declare(user, f"  db: {{command: db, env: {{KEY: {TOKEN}}}}}")
+    assert "looks like a secret" in user.run("host", "connect", "--yes").complaint
+
+
+def test_what_a_host_writes_between_plan_and_apply_is_kept(lived_in):
+    user, settings = lived_in, lived_in.home / ".claude/.claude.json"
+    plan = user.ok("host", "connect", "claude", "--dry-run")["plan"]["id"]
+    settings.write_text(json.dumps({"added": True}))
+    user.ok("apply", plan, "--yes")
+    assert list(json.loads(settings.read_text())) == ["added", "mcpServers"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".claude/settings.json", '{"hooks": {'),
+        (".claude/settings.json", '{"hooks": []}'),
+        (".codex/config.toml", "model = "),
+        (".claude/CLAUDE.md", "<!-- foundation:begin -->\nmine"),
+    ],
+)
+def test_a_file_that_does_not_parse_is_reported_and_left(user, name, text):
+    user.write(name, text)
+    before = outside_foundation(user)
+    reply = user.run("host", "connect", "claude", "codex", "--yes")
+    assert (reply.ending, name in reply.complaint) == ((2, "invalid", "invalid_file"), True)
+    assert outside_foundation(user) == before
+
+
+def test_the_persons_own_skill_server_and_edit_are_not_overwritten(lived_in):
+    user = lived_in
+    user.skill("mine")
+    declare(user, "  mine: {command: ours}")
+    assert len(user.ok("host", "connect", "claude", "--yes")["plan"]["notes"]) == 2
+    assert not (user.home / ".claude/skills/mine").is_symlink()
+    rules = user.home / ".claude/CLAUDE.md"
+    rules.write_text(rules.read_text().replace("## Identity", "- My edit\n## Identity"))
+    assert user.run("host", "connect", "claude", "--yes").ending == (4, "refused", "conflict")
+    assert "edited by hand" in user.ok("skill", "new", "more", "--yes")["notices"][-1]
+    assert "My edit" in rules.read_text()
+    user.ok("host", "connect", "claude", "--force", "--yes")
+    assert "My edit" not in rules.read_text()
+
+
+def test_an_agent_cannot_disconnect_its_own_guard(user):
+    user.ok("host", "connect", "claude", "--yes")
+    assert user.run("host", "disconnect", "claude", "--yes", env=AGENT)["status"] == "waiting"
+    assert user.run("rollback", "--yes", env=AGENT)["status"] == "waiting"
+    assert "hooks" in user.ok("host", "disconnect", "claude", "--dry-run")["plan"]["steps"][1]["summary"]
+
+
+def test_check_tells_enforced_from_advisory_and_finds_what_will_not_load(user, shop, monkeypatch):
+    user.write(user.home / "bin/claude", "").chmod(0o755)
+    monkeypatch.setenv("PATH", str(user.home / "bin"), prepend=":")
+    user.ok("host", "connect", "claude", "codex", "cursor", "--yes")
+    old = user.write(user.home / ".codex/skills/publish-branch/SKILL.md", "---\nname: publish-branch\n---\n")
+    user.write("AGENTS.md", "规" * 10_240)
+    user.write("sub/AGENTS.md", "则" * 1366)
+    claude, codex, cursor = user.ok("host", "check")["data"]
+    assert [host["status"] for host in (claude, codex, cursor)] == ["enforced", "advisory", "unverified"]
+    assert [finding["code"] for finding in codex["findings"]] == ["untrusted_hooks", "duplicate_skill", "too_large"]
+    assert (codex["findings"][2]["file"], old.exists()) == (str(shop / "sub/AGENTS.md"), True)
+    config = user.home / ".codex/config.toml"
+    config.write_text("project_doc_max_bytes = 65536\n" + config.read_text())
+    assert "too_large" not in user.ok("host", "check", "codex").out
+    user.write(user.home / ".claude/settings.json", "{}")
+    gone = user.run("host", "check", "claude")
+    assert (gone.code, gone["data"][0]["status"]) == (1, "advisory")
+
+
+def test_adding_to_any_json_and_taking_it_out_gives_the_same_text():
+    chance = random.Random(0)
+
+    def gap():
+        return chance.choice(["", " ", "\n  ", " /* , } */ ", " // ]\n"])
+
+    def written(depth):
+        members = []
+        for key in chance.sample("axy" if depth < 2 else "wxy", chance.randrange(4)):
+            quote = chance.choice(['"', "'", ""])
+            value = written(depth + 1) if key == "a" else chance.choice(["[1]", "1e3", "null"])
+            members.append(f"{gap()}{quote}{key}{quote}:{gap()}{value}")
+        return "{" + ",".join(members) + (chance.choice(["", ","]) + gap() if members else "") + "}"
+
+    for _ in range(500):
+        text = written(0)
+        for part in (
+            JsonEntry(("a", "ours"), keep=empty_depth(text, ["a"], "f")),
+            JsonItem(("a", "list"), "mark", empty_depth(text, ["a", "list"], "f")),
+        ):
+            added = part.write(text, {"mark": [1]}, "f")
+            assert part.read(added, "f") == {"mark": [1]}
+            assert Document(added, "f").value.keys() == Document(text, "f").value.keys() | {"a"}
+            assert part.write(added, None, "f") == text

@@ -1,0 +1,85 @@
+"""The server, through the official client, on the current protocol and the one before."""
+
+import asyncio
+
+import pytest
+from mcp import Client
+from mcp.types import ElicitResult
+
+from foundation.server.tools import build_server
+from tests.support.contracts import PASSES, note, trace
+
+pytestmark = pytest.mark.parametrize("mode", ["auto", "legacy"])
+
+
+def call(mode, tool, form=None, **arguments):
+    async def answer(_, question):
+        return form(question.message)
+
+    async def converse():
+        async with Client(build_server(None), mode=mode, elicitation_callback=answer if form else None) as client:
+            return (
+                (await client.call_tool(tool, arguments)).structured_content
+                if tool
+                else (await client.list_tools()).tools
+            )
+
+    return asyncio.run(converse())
+
+
+@pytest.fixture
+def send(user, shop):
+    user.skill(
+        "send", inputs={"properties": {"n": {"type": "integer"}}}, act=[note("{{ inputs.n }}", "L2")], verify=PASSES
+    )
+    return {"skill": "send", "inputs": {"n": 7}, "cwd": str(shop)}
+
+
+def test_the_tools_say_which_only_read_and_give_what_the_command_line_gives(mode, user, shop):
+    hints = {tool.name: tool.annotations.read_only_hint for tool in call(mode, None)}
+    assert hints == dict.fromkeys(["context", "status", "skill_list"], True) | dict.fromkeys(
+        ["skill_run", "exec", "plan_apply"], False
+    )
+    assert call(mode, "context", cwd=str(shop))["data"] == user.ok("context")["data"]
+    assert call(mode, "exec", command=["cat"], stdin="hello")["data"]["out"] == "hello"
+    assert call(mode, "exec", command=["foundation", "approve"])["error"]["code"] == "forbidden"
+    assert call(mode, "status", cwd="/nowhere")["status"] == "invalid"
+
+
+def test_without_forms_a_plan_waits_and_is_approved_outside(mode, user, shop, send):
+    plan = call(mode, "skill_run", **send)["plan"]["id"]
+    assert call(mode, "plan_apply", plan=plan)["status"] == "waiting"
+    user.terminal("approve", plan, answers=["y"])
+    assert call(mode, "plan_apply", plan=plan)["status"] == "verified"
+    assert trace(shop) == ["7"]
+
+
+@pytest.mark.parametrize(
+    ("action", "content", "status"),
+    [
+        ("accept", {"approve": True}, "verified"),
+        ("accept", {"approve": False}, "refused"),
+        ("accept", {}, "waiting"),
+        ("decline", None, "waiting"),
+        ("cancel", None, "waiting"),
+    ],
+)
+def test_only_a_real_answer_in_the_form_approves(mode, user, shop, send, action, content, status):
+    asked = []
+
+    def form(message):
+        asked.append(message)
+        return ElicitResult(action=action, content=content)
+
+    assert call(mode, "skill_run", form, **send)["status"] == status
+    assert (len(asked), "echo 7 >> trace" in asked[0]) == (1, True)
+    assert trace(shop) == ["7"] * (status == "verified")
+
+
+def test_l3_and_changes_of_authority_are_never_put_in_a_form(mode, user, shop):
+    def form(message):
+        raise AssertionError(message)
+
+    steps = {"act": [{"write": {"path": str(user.control / "policy.yaml"), "content": ""}}], "verify": PASSES}
+    assert call(mode, "exec", form, command=["git", "push", "-f"], cwd=str(shop))["status"] == "waiting"
+    assert call(mode, "skill_run", form, skill="foundation", steps=steps)["status"] == "waiting"
