@@ -1,5 +1,7 @@
 """The entry point. It answers what it can before the command line's libraries load."""
 
+import gc
+import os
 import sys
 
 from foundation import __version__
@@ -11,10 +13,11 @@ def main() -> None:
         print(f"foundation {__version__}")
         return
     if arguments[:1] == ["hook"] and "--help" not in arguments:
+        gc.disable()  # A hook lives for milliseconds; collecting and tidying up would be a tenth of them.
         from foundation.hook.door import run_hook
 
         run_hook(arguments[1:])
-        return
+        os._exit(0)
     try:
         from foundation.cli.app import run
 

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import sys
+from functools import cache
 from typing import Annotated, Any
 
 import typer
@@ -53,6 +54,11 @@ def _start(
         raise typer.Exit
 
 
+@cache
+def commands() -> Any:
+    return typer.main.get_command(app)
+
+
 def run(arguments: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -62,7 +68,7 @@ def run(arguments: list[str]) -> int:
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
-        return int(app(_with_default_length(arguments), prog_name="foundation", standalone_mode=False) or 0)
+        return int(commands()(_with_default_length(arguments), prog_name="foundation", standalone_mode=False) or 0)
     except typer.Abort:
         return 130
     except typer.TyperException as error:

@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-import typer
-
-from foundation.cli.app import app
+from foundation.cli.app import commands
 from foundation.cli.command import COMMON, PLANNING
 
 _SHARED = {parameter.name for parameter in (*PLANNING, *COMMON)}
@@ -32,7 +30,7 @@ A command marked *plans* also takes:
 
 
 def reference() -> str:
-    return "\n".join([_OPENING, *_pages(typer.main.get_command(app), "foundation")])
+    return "\n".join([_OPENING, *_pages(commands(), "foundation")])
 
 
 def _pages(command: Any, path: str) -> Iterator[str]:

@@ -8,6 +8,7 @@ import json
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from foundation.gate.guard import Ground
 from foundation.gate.policy import Policy
 from foundation.gate.risk import Risk
 from foundation.gate.rules import Rule, Syntax
-from foundation.projects.locate import locate, places_for
+from foundation.projects.locate import Location, locate, places_for
 from foundation.workspace.disk import make_private_folder, replace_file
 from foundation.workspace.machine import Machine
 from foundation.workspace.root import SKILLS, Root
@@ -36,26 +37,28 @@ class Facts:
             "root", [*shipped, *(file for file in own if file.endswith((".yaml", ".yml")))], self._gather
         )
         self.folders = {name: list(map(Path, project["folders"])) for name, project in self.known["projects"].items()}
-        self._grounds: dict[Path, Ground] = {}
+        self._locations: dict[Path, Location] = {}
+        self._grounds: dict[Location, Ground] = {}
 
     def ground_at(self, folder: Path) -> Ground:
-        if folder not in self._grounds:
-            location = locate(folder, self.folders, self.root.path)
+        if folder not in self._locations:
+            self._locations[folder] = locate(folder, self.folders, self.root.path)
+        if (location := self._locations[folder]) not in self._grounds:
             project = self.known["projects"].get(location.project, {})
             layers = tuple(tuple(map(_rule, layer)) for layer in (*self.known["layers"], project.get("rules", ())))
             syntax = {name: Syntax(*map(tuple, entry)) for name, entry in self.known["syntax"].items()}
             places = places_for(location, self.folders, self.root, self.machine)
-            self._grounds[folder] = Ground(
+            self._grounds[location] = Ground(
                 location.project, project.get("programs", ()), Policy(layers, syntax, ""), places
             )
-        return self._grounds[folder]
+        return self._grounds[location]
 
     def skills(self, project_folders: Iterable[Path]) -> list[Json]:
         found: dict[str, Json] = {}
         for folder in (self.root.skills, *(folder / SKILLS for folder in project_folders)):
             # A folder's own time changes when a contract comes or goes.
             files = [file for skill in _inside(str(folder)) for file in (skill, f"{skill}/SKILL.md")]
-            index = self._kept(str(folder), files, lambda _, folder=folder: _index(folder)) if files else {}  # type: ignore[misc]
+            index = self._kept(str(folder), files, partial(_index, folder)) if files else {}
             found |= {name: skill for name, skill in index.items() if name not in found}
         return list(found.values())
 
@@ -80,7 +83,7 @@ class Facts:
         return dict(json.loads(facts)["facts"])
 
 
-def _index(folder: Path) -> Json:
+def _index(folder: Path, earlier: Json | None) -> Json:
     from foundation.context.gather import skill_index
 
     return skill_index(folder)

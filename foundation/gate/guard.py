@@ -67,7 +67,7 @@ def _workplace(ground: Ground, folder: Path) -> Places:
 def _shell_denial(script: str, folder: Path, ground_at: Callable[[Path], Ground], launchers: Path) -> str | None:
     here, parts = ground_at(folder), parts_of_script(script, folder)
     places = _workplace(here, folder)
-    if re.search(rf"(unset|-u|--unset=?) *({'|'.join(MARKERS)})\b|\benv +-i?\s", script) and _runs(parts, "foundation"):
+    if _runs(parts, "foundation") and re.search(rf"(unset|-u|--unset=?) *({'|'.join(MARKERS)})\b|\benv +-i?\s", script):
         return "Denied: this would hide from foundation that an agent is calling. Run `foundation` as it is."
     denials = []
     for part in parts:

@@ -12,19 +12,25 @@ from foundation.gate.shell import Part, moved
 from foundation.gate.wrappers import program_name
 from foundation.workspace.paths import real
 
-_SECRET_FILE = re.compile(
+_SECRET_FILE = (
     r"(^|/)(\.ssh/(id_[^/]*(?<!\.pub)|[^/]*\.(pem|key)|[^/]*\*[^/]*(?<!\.pub))|id_(rsa|dsa|ecdsa|ed25519)(_sk)?"
     r"|\.aws/credentials|\.netrc|\.git-credentials|\.pypirc|gh/hosts\.yml|glab-cli/config\.yml|\.aliyun/config\.json"
     r"|\.tccli/[^/]*\.credential|\.kube/config|\.docker/config\.json|\.claude/\.credentials\.json|\.codex/auth\.json"
     r"|etc/shadow|proc/[^/]+/environ)$"
 )
-_PRINTERS = re.compile(
-    r"awk|base64|bat|cat|cmp|comm|cut|dd|diff|[ef]?grep|head|hexdump|[jy]q|less|more|nl|od|paste|rev|rg|sed|sort"
-    r"|strings|tac|tail|uniq|xxd"
-)
-_TAKES_A_PATTERN = re.compile(r"awk|[ef]?grep|[jy]q|rg|sed")
-_EDITORS = re.compile(r"chmod|chown|dd|ed|emacs|mv|nano|n?vim?|patch|rm|rmdir|shred|sponge|tee|touch|truncate|unlink")
-_INTERPRETERS = re.compile(r"python[\d.]*|node|ruby|perl")
+# fmt: off
+_PRINTERS = {
+    "awk", "base64", "bat", "cat", "cmp", "comm", "cut", "dd", "diff", "egrep", "fgrep", "grep", "head", "hexdump",
+    "jq", "less", "more", "nl", "od", "paste", "rev", "rg", "sed", "sort", "strings", "tac", "tail", "uniq", "xxd",
+    "yq",
+}
+_EDITORS = {
+    "chmod", "chown", "dd", "ed", "emacs", "mv", "nano", "nvim", "patch", "rm", "rmdir", "shred", "sponge", "tee",
+    "touch", "truncate", "unlink", "vi", "vim",
+}
+# fmt: on
+_TAKES_A_PATTERN = {"awk", "egrep", "fgrep", "grep", "jq", "rg", "sed", "yq"}
+_INTERPRETERS = ("python", "node", "ruby", "perl")
 
 
 class Places(NamedTuple):
@@ -44,7 +50,7 @@ class Places(NamedTuple):
 
 def is_secret_file(word: str, folder: Path | None) -> bool:
     path = moved(folder, word)
-    if any(_SECRET_FILE.search(spelling) for spelling in (word.replace("\\", "/"), (path or Path()).as_posix())):
+    if any(re.search(_SECRET_FILE, spelling) for spelling in (word.replace("\\", "/"), (path or Path()).as_posix())):
         return True
     if path is None or not (".ssh" in path.parts or path.suffix in (".pem", ".key")) or not os.path.isfile(path):
         return False
@@ -63,8 +69,8 @@ def concerns(part: Part, places: Places) -> Iterator[tuple[Risk | None, str]]:
     """Each risk, or None for a doubt, with its reason."""
     program = program_name(part.argv[0]) if part.argv else ""
     operands = [word for word in part.argv[1:] if not word.startswith("-")]
-    files = operands[1:] if _TAKES_A_PATTERN.fullmatch(program) else operands
-    for word in (*part.reads, *(files if _PRINTERS.fullmatch(program) else ())):
+    files = operands[1:] if program in _TAKES_A_PATTERN else operands
+    for word in (*part.reads, *(files if program in _PRINTERS else ())):
         if is_secret_file(word.removeprefix("if="), part.folder):
             yield Risk.FORBIDDEN, f"it would print the secrets in {word}"
         elif may_hold_secrets(word):
@@ -83,15 +89,11 @@ def _guarded_edits(program: str, part: Part, operands: list[str], places: Places
     in_place = program in ("sed", "perl", "yq", "awk") and any(
         re.match(r"-[a-z]*i|--in-?place", word) for word in part.argv
     )
-    if (
-        in_place
-        or _EDITORS.fullmatch(program)
-        or (program == "git" and {"checkout", "restore", "rm", "mv"} & set(operands))
-    ):
+    if in_place or program in _EDITORS or (program == "git" and {"checkout", "restore", "rm", "mv"} & set(operands)):
         edited += [word.removeprefix("of=") for word in operands]
     if program in ("cp", "install", "ln", "mv", "rsync") and operands:
         edited += [operands[-1], *(f"{operands[-1]}/{os.path.basename(word)}" for word in operands[:-1])]
-    if _INTERPRETERS.fullmatch(program):
+    if program.startswith(_INTERPRETERS):
         code = " ".join([*operands, part.stdin or ""])
         is_writing = re.search(r"write|unlink|remove|rename|['\"][wa]b?['\"]", code)
         edited += map(os.path.expanduser, re.findall(r"['\"]([^'\"\n]{3,400})['\"]", code)[:200]) if is_writing else []

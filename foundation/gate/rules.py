@@ -80,7 +80,8 @@ class Rule(NamedTuple):
         return " ".join(self.command) + (f" with {', '.join(self.any_of)}" if self.any_of else "")
 
     def is_about(self, program: str) -> bool:
-        return is_like(program, self.command[0].lower())
+        pattern = self.command[0].lower()
+        return (program in pattern or "*" in pattern or "?" in pattern or "[" in pattern) and is_like(program, pattern)
 
     def matches(self, arguments: tuple[str, ...], syntax: Syntax) -> bool:
         return self.words_in(arguments, syntax) is not None

@@ -78,7 +78,8 @@ def ssh_call(rest: Argv) -> SshCall:
 
 def program_name(word: str) -> str:
     """`git` for `/usr/bin/git` and for `C:\\Git\\Git.exe`."""
-    return re.sub(r"\.(exe|cmd|bat)$", "", re.split(r"[/\\]", word)[-1].lower())
+    name = word.replace("\\", "/").rpartition("/")[2].lower()
+    return name[:-4] if name.endswith((".exe", ".cmd", ".bat")) else name
 
 
 def unwrap(argv: Argv, stdin: str | None) -> Wrapped | None:

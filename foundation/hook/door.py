@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from foundation.hook import dialects
-from foundation.workspace.host_homes import HOSTS, host_named
+from foundation.workspace.host_homes import HOSTS, hook_file, host_named
 
 INPUT_LIMIT = 4_000_000
 DEADLINE = 7  # Seconds. Hosts are told to wait 15, and most let the tool run after that.
@@ -26,10 +26,8 @@ def run_hook(arguments: list[str]) -> None:
     host, is_start = host_named(options.get("--host", "")), "start" in words[:1]
 
     def failed(why: str) -> None:
-        repair = (
-            "The person can repair it with `foundation doctor`, or remove it with "
-            f"`foundation host disconnect {host or 'NAME'}`."
-        )
+        repair = "The person can repair it with `foundation doctor`, or remove it with `foundation host disconnect`"
+        repair += f" or from {hook_file(host)}." if host else "."
         text = (
             f"foundation's {'context could not be loaded' if is_start else 'guard failed, so this is denied'}: "
             f"{why} {repair}"

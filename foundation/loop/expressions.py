@@ -67,6 +67,7 @@ def holds(expression: str, variables: Variables) -> bool:
     return bool(evaluate(expression, variables))
 
 
+@cache
 def variables_in(text: str, *, is_expression: bool) -> set[str]:
     """The variables that `text` uses. Raises if it does not parse."""
     try:

@@ -82,7 +82,8 @@ class Root(NamedTuple):
     def guarded(self) -> tuple[Path, ...]:
         """What decides authority or identity, so that an agent needs a person to change it."""
         names = ("policy.yaml", "policy.yml", "foundation.yaml", "foundation.yml", "projects", "profiles", "providers")
-        return tuple(real(self.control / name) for name in names)
+        paths = map(self.control.joinpath, names)
+        return tuple(real(path) if path.is_symlink() else path for path in paths)
 
 
 def registered_roots(machine: Machine) -> list[Path]:

@@ -30,8 +30,24 @@ _SHAPES = {
         r"(?P<random>[A-Za-z0-9+/_-]{16,}+={0,2})(?![.(\w])"
     ),
 }
-_PATTERNS = {kind: re.compile(shape, re.ASCII) for kind, shape in _SHAPES.items()}
-_STAND_INS = re.compile(r"(?i)pass(word|wd)?|secret|token|changeme|postgres|guest|x+|x-oauth-basic")
+# Text without any of these cannot hold a shape, and is spared the compiling and the search.
+_CLUES = {
+    "a private key": "private key",
+    "a GitHub token": "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_",
+    "a GitLab token": "glpat- gloas- glrt- gldt-",
+    "an AWS access key": "akia asia",
+    "an Alibaba Cloud access key": "ltai",
+    "a Tencent Cloud secret id": "akid",
+    "a Google API key": "aiza",
+    "a Slack token": "xox",
+    "an API key": "sk- k_live_",
+    "a package registry token": "npm_ pypi-",
+    "an age key": "age-secret",
+    "a signed token": "eyj",
+    "a password in a URL": "://",
+    "a credential": "token secret passw key authorization",
+}
+_STAND_INS = r"(?i)pass(word|wd)?|secret|token|changeme|postgres|guest|x+|x-oauth-basic"
 
 
 class Sighting(NamedTuple):
@@ -62,12 +78,15 @@ def sightings(text: str, *, known_only: bool = False) -> Iterator[Sighting]:
 
 
 def _shaped(text: str) -> Iterator[Sighting]:
-    for kind, pattern in _PATTERNS.items():
-        for match in pattern.finditer(text):
+    lowered = text.lower()
+    for kind, shape in _SHAPES.items():
+        for match in (
+            re.finditer(shape, text, re.ASCII) if any(clue in lowered for clue in _CLUES[kind].split()) else ()
+        ):
             group = match.lastgroup or 0
             if group == "random" and not _looks_random(match[group]):
                 continue
-            if group == "value" and _STAND_INS.fullmatch(match[group]):
+            if group == "value" and re.fullmatch(_STAND_INS, match[group]):
                 continue
             yield Sighting(kind, *match.span(group))
 

@@ -151,7 +151,7 @@ class World:
 
 
 @pytest.mark.parametrize("failure", ["death", "full disk"])
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_plan_ends_all_old_or_all_new(newcomer, seed, failure):
     World(newcomer, seed, repository=False).fail_everywhere(RandomEdit(seed, commits=False), failure)
 

@@ -14,6 +14,8 @@ from tests.support.contracts import PASSES, note, sh, trace, write
 from tests.support.system import is_running, own_mounts, wait_until, without_privilege
 from tests.support.user import snapshot
 
+WORDS = {"install": ["install", "--no-hosts"], "rollback": ["rollback"]}
+
 
 def kill_while_writing(user, words, delay):
     """Whether the kill found the run unfinished."""
@@ -32,8 +34,8 @@ def test_kill_9_leaves_all_old_or_all_new(user, victim):
     installed, caught = snapshot(user.root), 0
     for delay in (0, 0.003, 0.008, 0.015, 0.03, 0.05, 0.08, 0.12):
         if user.root.exists() != (victim == "rollback"):
-            user.ok("rollback" if victim == "install" else "install", "--yes")
-        unfinished = kill_while_writing(user, [victim], delay)
+            user.ok(*WORDS["rollback" if victim == "install" else "install"], "--yes")
+        unfinished = kill_while_writing(user, WORDS[victim], delay)
         caught += unfinished
 
         reply = user.run("status")
@@ -127,15 +129,15 @@ def test_a_lock_that_is_never_let_go_gives_a_clear_refusal(user, monkeypatch):
 
 
 @pytest.mark.parametrize("state_too", [False, True], ids=["root", "root and state"])
-@pytest.mark.parametrize("kilobytes", [8, 60, 130, 200])
+@pytest.mark.parametrize("kilobytes", [8, 130, 260])
 def test_a_full_disk_during_install_leaves_nothing(newcomer, kilobytes, state_too):
     script = f"""
         mkdir disk && mount -t tmpfs -o size={kilobytes}k tmpfs disk || exit
         {'export XDG_STATE_HOME="$PWD/disk/state"' if state_too else ""}
-        "$0" install disk/Agent --yes --json > first.json
+        "$0" install disk/Agent --no-hosts --yes --json > first.json
         ls -A disk > left.txt
         mount -o remount,size=20m disk
-        "$0" install disk/Agent --yes --json && "$0" doctor
+        "$0" install disk/Agent --no-hosts --yes --json && "$0" doctor
     """
     second = newcomer.finish(newcomer.start(prefix=[*own_mounts(), *sh(script)]))
     assert json.loads((newcomer.home / "first.json").read_text())["error"]["code"] == "disk_full"

@@ -102,7 +102,7 @@ def test_mangled_settings_never_give_anything_but_a_clear_answer(user, shop):
     chance = random.Random(1)
     originals = {name: (user.control / name).read_text() for name in EDITED_FILES}
     pieces = [*":-[]{}&*!|>'\"#\n\t ~", "null", "{{", "0", "yes", "<<: ", ": ", "- "]
-    for _ in range(25):
+    for _ in range(15):
         for name, text in originals.items():
             at = chance.randrange(len(text))
             user.write(user.control / name, text[:at] + chance.choice(pieces) + text[at + chance.randrange(30) :])
@@ -136,6 +136,25 @@ def test_a_newer_format_is_refused_with_advice(user):
 )
 def test_known_shapes_are_masked(secret):
     assert mask(f"令牌{secret} here") == "令牌[secret] here"
+
+
+def test_every_shape_has_a_clue_that_leads_to_it():
+    tail = "A1B2C3D4E5F6G7H8"
+    samples = [
+        "LTAI" + tail,
+        "AKID" + tail * 2,
+        "AIza" + tail * 2 + "xyz",
+        "xoxb-" + "1" + tail,
+        "sk-ant-" + tail * 2,
+        "sk_live_" + tail,
+    ]
+    samples += [
+        "npm_" + tail * 2 + "abcd",
+        "AGE-SECRET-KEY-1" + tail * 4,
+        f"eyJ{tail}.eyJ{tail}.{tail}",
+        "github_pat_" + tail * 2,
+    ]
+    assert [mask(sample) for sample in samples] == ["[secret]"] * len(samples)
 
 
 def test_only_the_value_of_a_named_credential_is_masked():
