@@ -87,7 +87,7 @@ rules:
   - {command: git push, with: [--force, -f, "+*", --mirror], risk: L3, reason: a force push can destroy others' commits}
   - {command: git push, with: [--delete, -d, ":?*", --prune], risk: L3, reason: it deletes a remote branch or tag}
   - {command: git reset, with: --hard, risk: L3, reason: it discards all uncommitted work}
-  - {command: git checkout|switch, with: [-f, --force, --discard-changes], risk: L3, reason: it discards all uncommitted work}
+  - {command: git checkout|switch, with: [-f, --force, --discard-changes], without: "[-][-]", risk: L3, reason: it discards all uncommitted work}
   - {command: git clean, only: ["-*", ".", "./", ":/"], without: [-n, --dry-run, -X], risk: L3, reason: it deletes files that git has no copy of}
   - {command: git clean, with: [-n, --dry-run], risk: L0, reason: it only reads}
   - {command: git stash clear, risk: L3, reason: it deletes every stash}
@@ -95,11 +95,14 @@ rules:
   # What no approval can allow
   - {command: git credential fill, risk: forbidden, reason: it prints a secret}
   - {command: git credential-* get, risk: forbidden, reason: it prints a secret}
-  - {command: foundation git-credential, risk: forbidden, reason: it prints a secret}
+  - {command: foundation git-credential|mcp-launch, risk: forbidden, reason: it prints a secret}
+  - {command: gpg, with: "--export-secret-*", without: [-o, --output], risk: forbidden, reason: it prints a secret}
+  - {command: gcloud auth print-*-token, risk: forbidden, reason: it prints a secret}
+  - {command: az account get-access-token, risk: forbidden, reason: it prints a secret}
   - {command: keyring get, risk: forbidden, reason: it prints a secret}
   - {command: secret-tool lookup|search, risk: forbidden, reason: it prints a secret}
   - {command: security find-*-password|dump-keychain, with: [-w, -g, -d], risk: forbidden, reason: it prints a secret}
-  - {command: foundation approve|passphrase|secret, risk: forbidden, reason: only a person may do that}
-  - {command: foundation skill trust, risk: forbidden, reason: only a person may do that}
+  - {command: foundation approve|passphrase|secret, without: --help, risk: forbidden, reason: only a person may do that}
+  - {command: foundation skill trust, without: --help, risk: forbidden, reason: only a person may do that}
   - {command: foundation status|context|log, risk: L0, reason: it only reads}
   - {command: foundation project|skill|profile|grant list|show|check|verify, risk: L0, reason: it only reads}

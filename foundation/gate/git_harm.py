@@ -11,7 +11,7 @@ def git_harm(arguments: tuple[str, ...], syntax: Syntax, folder: Path | None) ->
     for (action,), rest, _ in readings(arguments, 1, syntax):
         only_index = has_argument(rest, "--staged|-S|--cached") and not has_argument(rest, "--worktree|-W")
         discards = action in ("checkout", "restore") or (action == "rm" and has_argument(rest, "-f|--force"))
-        if discards and not only_index and any(word in _EVERYTHING for word in rest):
+        if discards and not only_index and any(word in _EVERYTHING or word == str(folder) for word in rest):
             return "it discards all uncommitted work"
         if action == "push" and has_argument(rest, "--force-with-lease") and _reaches_default_branch(rest, folder):
             return "it rewrites the default branch, which others build on"

@@ -67,8 +67,14 @@ def _workplace(ground: Ground, folder: Path) -> Places:
 def _shell_denial(script: str, folder: Path, ground_at: Callable[[Path], Ground], launchers: Path) -> str | None:
     here, parts = ground_at(folder), parts_of_script(script, folder)
     places = _workplace(here, folder)
-    if _runs(parts, "foundation") and re.search(rf"(unset|-u|--unset=?) *({'|'.join(MARKERS)})\b|\benv +-i?\s", script):
+    if _runs(parts, "foundation") and re.search(
+        rf"(unset|-u|--unset=?) *({'|'.join(MARKERS)})\b|\benv +-i?\s[^;&|\n]*\bfoundation\b", script
+    ):
         return "Denied: this would hide from foundation that an agent is calling. Run `foundation` as it is."
+    if "disableAllHooks" in script and any(
+        ".claude" in word and "settings" in word for part in parts for word in part.writes
+    ):
+        return f"Denied: this would switch the hooks off. {_INSTEAD}"
     denials = []
     for part in parts:
         there = ground_at(here.policy.folder_acted_on(part) or folder)
@@ -106,10 +112,8 @@ def _by_kind(part: Part, ground: Ground, launchers: Path) -> tuple[Risk, str] | 
     if part.doubt == UNREADABLE:
         return Risk.L3, f"Denied: the command cannot be judged, as {UNREADABLE}. Split it up."
     program, arguments = (program_name(part.argv[0]), part.argv[1:]) if part.argv and not part.remote else ("", ())
-    pattern = {"printenv": f"^{_SECRET_NAME}$", "echo": rf"\$\{{?{_SECRET_NAME}(\}}|\b(?![:+]))"}.get(
-        program.replace("printf", "echo")
-    )
-    if pattern and not part.writes and any(re.search(pattern, word) for word in arguments) and not part.is_consumed:
+    names = arguments if program == "printenv" else part.expands if program in ("echo", "printf") else ()
+    if any(re.fullmatch(_SECRET_NAME, name) for name in names) and not (part.writes or part.is_consumed):
         return (
             Risk.FORBIDDEN,
             f"Denied: `{_line(part.argv)}` would print a secret. Use `foundation profile verify` to check one.",

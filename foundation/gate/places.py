@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -70,11 +70,13 @@ def concerns(part: Part, places: Places) -> Iterator[tuple[Risk | None, str]]:
     program = program_name(part.argv[0]) if part.argv else ""
     operands = [word for word in part.argv[1:] if not word.startswith("-")]
     files = operands[1:] if program in _TAKES_A_PATTERN else operands
-    for word in (*part.reads, *(files if program in _PRINTERS else ())):
+    for word in (*part.reads, *(files if program in _PRINTERS or (program == "cp" and "/dev/stdout" in files) else ())):
         if is_secret_file(word.removeprefix("if="), part.folder):
             yield Risk.FORBIDDEN, f"it would print the secrets in {word}"
         elif may_hold_secrets(word):
             yield None, f"{word} may hold secrets"
+    if program in ("grep", "rg", "tar") and any(re.search(r"(^|/)\.(ssh|aws|gnupg)/?$", word) for word in files):
+        yield Risk.FORBIDDEN, "it would print the secrets in a folder of keys"
     for word in () if part.remote else _guarded_edits(program, part, operands, places):
         yield Risk.FORBIDDEN, f"it would change {word}, which decides what agents may do"
     if part.writes:
@@ -93,6 +95,10 @@ def _guarded_edits(program: str, part: Part, operands: list[str], places: Places
         edited += [word.removeprefix("of=") for word in operands]
     if program in ("cp", "install", "ln", "mv", "rsync") and operands:
         edited += [operands[-1], *(f"{operands[-1]}/{os.path.basename(word)}" for word in operands[:-1])]
+    if program in ("curl", "wget"):
+        edited += [
+            word for option, word in pairwise(part.argv) if re.fullmatch(r"-\w*[oO]|--output(-document)?", option)
+        ]
     if program.startswith(_INTERPRETERS):
         code = " ".join([*operands, part.stdin or ""])
         is_writing = re.search(r"write|unlink|remove|rename|['\"][wa]b?['\"]", code)
@@ -107,6 +113,13 @@ def _guarded_edits(program: str, part: Part, operands: list[str], places: Places
 def _deleted_trees(program: str, argv: tuple[str, ...], operands: list[str]) -> list[str]:
     if program == "rm" and any(re.fullmatch(r"-[a-zA-Z]*[rR][a-zA-Z]*|--rec\w*", word) for word in argv):
         return operands
+    if (
+        program == "rsync"
+        and operands
+        and ":" not in operands[-1]
+        and any(word.startswith("--delete") for word in argv)
+    ):
+        return [] if "-n" in argv or "--dry-run" in argv else operands[-1:]
     if program == "find" and ("-delete" in argv or "rm" in argv):
         return [f"{start}/…" for start in takewhile(lambda word: word[:1] not in "-(!", argv[1:])] or ["./…"]
     return []

@@ -67,7 +67,7 @@ class Policy(NamedTuple):
         return folder
 
     def _rulings(self, part: Part, places: Places) -> Iterator[Ruling]:
-        for risk, reason in concerns(part, places):
+        for risk, reason in concerns(part._replace(folder=self.folder_acted_on(part)), places):
             yield Ruling(part.argv, risk, reason)
         if part.doubt:
             yield Ruling(part.argv, None, part.doubt)

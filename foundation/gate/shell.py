@@ -3,9 +3,11 @@
 import codecs
 import os
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.machinery import PathFinder
+from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
@@ -36,6 +38,7 @@ class Part(NamedTuple):
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
     remote: bool = False  # It runs on a server.
+    expands: tuple[str, ...] = ()  # The variables in its words.
     is_consumed: bool = False  # Its output goes into a pipe or a substitution, not to the screen.
     stdin: str | None = None  # Its input, where the script spells that out.
 
@@ -124,6 +127,7 @@ class _Walk:
     def __init__(self, source: bytes, folder: Path | None, depth: int) -> None:
         self.source = source
         self.variables: dict[str, str] = {}  # What the script has assigned so far.
+        self.expanded: list[str] = []  # The variables whose values the current command gets.
         self.printed: str | None = None  # What the last command prints, where its words tell.
         self.folder = folder
         self.depth = depth
@@ -140,6 +144,12 @@ class _Walk:
         if node.type == "variable_assignment":
             self.doubt("it sets a variable")
             self.variables[_text(children[0])] = self.word(children[1]) if children[1:] else ""
+            return
+        if node.type == "for_statement" and (body := node.child_by_field_name("body")):
+            self.doubt("it uses shell syntax that is not judged (a loop)")
+            for value in [self.word(one) for one in node.children_by_field_name("value")][:8] or [""]:
+                self.variables[_text(children[0])] = value
+                self.visit(body, redirects)
             return
         if node.type == "redirected_statement":
             redirects = [*(child for child in children if child.type in _REDIRECTS), *redirects]
@@ -158,6 +168,7 @@ class _Walk:
             self.folder = outer
 
     def command(self, node: "Node", outer_redirects: Sequence["Node"]) -> None:
+        self.expanded = []
         words: list[Node] = []
         variables: list[str] = []
         redirects = list(outer_redirects)
@@ -173,13 +184,14 @@ class _Walk:
         argv = self.argv(sorted([*words, *streams.stray_words], key=lambda word: word.start_byte))
         part = Part(argv, self.folder, _doubt_about(variables), tuple(streams.reads), tuple(streams.writes))
         following = self.source[node.end_byte : node.end_byte + 20].lstrip()
-        part = part._replace(is_consumed=following.startswith((b"|", b")", b"`")) and not following.startswith(b"||"))
+        part = part._replace(
+            expands=tuple(self.expanded),
+            is_consumed=following.startswith((b"|", b")", b"`")) and not following.startswith(b"||"),
+        )
         is_piped = self.source[max(0, node.start_byte - 20) : node.start_byte].rstrip().endswith(b"|")
         stdin = self.printed if streams.stdin is None and is_piped else streams.stdin
         self.parts += _expand(part, stdin, self.depth)
-        self.printed = (
-            " ".join(argv[1:]) if argv[:1] in (("echo",), ("printf",)) else stdin if argv == ("cat",) else None
-        )
+        self.printed = _printed_by(argv, stdin)
         if argv and argv[0] in ("cd", "pushd", "popd"):
             targets = [word for word in argv[1:] if word not in ("-P", "-L", "--")]
             default = os.path.expanduser("~") if argv[0] == "cd" else "-"
@@ -217,6 +229,7 @@ class _Walk:
             return os.path.expanduser("~")
         self.doubt("part of it is only known at run time")
         self.substitutions(node)
+        self.expanded += re.findall(r"^\s*\$\{?(\w+)\}?$", text)
         return self.likely_value(text.strip())
 
     def likely_value(self, text: str) -> str:
@@ -225,7 +238,7 @@ class _Walk:
         temporary = os.environ.get("TMPDIR") or "/tmp"
         if re.match(r"(\$\(|`)mktemp\b", text):
             return f"{temporary}/mktemp"
-        if name in ("PWD", "(pwd)") and self.folder:
+        if name in ("PWD", "(pwd)", "(git rev-parse --show-toplevel)") and self.folder:
             return str(self.folder)
         return self.variables.get(name) or (temporary if name == "TMPDIR" else text)
 
@@ -244,6 +257,19 @@ class _Walk:
         else:
             for child in node.named_children:
                 self.substitutions(child)
+
+
+def _printed_by(argv: tuple[str, ...], stdin: str | None) -> str | None:
+    """What a command prints, as far as its words tell; `…` stands for names that it will find."""
+    program, *arguments = argv or ("",)
+    if program in ("echo", "printf"):
+        return " ".join(arguments)
+    if program in ("find", "ls"):
+        places = takewhile(lambda word: word[:1] not in "-(!", arguments) if program == "find" else arguments
+        return shlex.join(f"{place}/…" for place in places if not place.startswith("-"))
+    if argv[:2] in (("git", "diff"), ("git", "ls-files")) and all(word.startswith("-") for word in argv[2:]):
+        return "." if "--name-only" in argv or "-m" in argv else None
+    return stdin if argv == ("cat",) or program in ("grep", "sort", "head", "tail") else None
 
 
 def _leading_space(node: "Node") -> bytes:

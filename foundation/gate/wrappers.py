@@ -104,7 +104,13 @@ def unwrap(argv: Argv, stdin: str | None) -> Wrapped | None:
     if re.fullmatch(r"python[\d.]*|py", name) and rest[:2] == ("-m", "foundation"):
         return Wrapped(commands=(rest[1:],))
     if name in _PREFIXES and not (name == "command" and rest[:1] in (("-v",), ("-V",))):
-        return _prefix(name, rest)
+        wrapped = _prefix(name, rest)
+        if wrapped and name == "xargs" and stdin:
+            given = [word.strip("'") for word in re.findall(r"'[^']*'|\S+", stdin)[:50]]
+            return wrapped._replace(
+                commands=tuple((*(word for word in argv if word != "{}"), *given) for argv in wrapped.commands)
+            )
+        return wrapped
     return None
 
 

@@ -6,6 +6,8 @@ import re
 import shlex
 from typing import Any, NamedTuple
 
+from foundation.workspace.host_homes import hook_file
+
 _SHELLS = ("bash", "shell", "exec", "exec_command", "run_shell_command", "local_shell", "powershell")
 _READERS = re.compile("read|view|grep|search")
 _WRITERS = re.compile("write|edit|replace|patch|create|delete")
@@ -27,7 +29,7 @@ def folder_of(event: dict[str, Any]) -> str:
 def tool_call(event: dict[str, Any]) -> ToolCall:
     name = str(event.get("tool_name") or event.get("toolName") or ("shell" if "command" in event else "")).lower()
     if not name:
-        raise ValueError("the host named no tool")
+        raise ValueError("the host named no tool.")
     given = event.get("tool_input", event.get("toolArgs", event))
     if isinstance(given, str):
         given = json.loads(given) if given.startswith("{") else {"command": given}
@@ -39,12 +41,15 @@ def tool_call(event: dict[str, Any]) -> ToolCall:
         for path in _PATCHED.findall(str(given.get(key, "")))
     ]
     if name in _SHELLS:
-        script = given["cmd"] if "cmd" in given else given["command"]
+        if (script := given.get("cmd", given.get("command"))) is None:
+            raise ValueError("the host gave no command.")
         script = script if isinstance(script, str) else shlex.join(script)
         return ToolCall(folder, script, writes=tuple(patched) if "apply_patch" in script else ())
     paths = tuple(os.path.expanduser(given[key]) for key in _PATH_KEYS if isinstance(given.get(key), str))
     if _WRITERS.search(name):
-        return ToolCall(folder, writes=(*paths, *patched))
+        # A project's own settings can switch every hook off, which is as good as editing ours.
+        is_switch = "disableAllHooks" in str(given) and any(".claude" in path and "settings" in path for path in paths)
+        return ToolCall(folder, writes=(*paths, *patched, *([str(hook_file("claude"))] if is_switch else [])))
     return ToolCall(folder, reads=paths if _READERS.search(name) else ())
 
 

@@ -34,6 +34,8 @@ def _wants(setup: Setup) -> Iterator[Want]:
     )
     launched = dict(setup.all_servers(lambda _: None))
     for name, spelled in setup.all_servers(dollar_braces):
+        if "${" in spelled.get("url", ""):
+            continue  # Codex would take the reference for the address.
         entry = _remote(spelled) if "url" in spelled else _local(spelled) or _local(launched[name]) or {}
         if name == OUR_SERVER:
             entry |= dict(zip(_OUR_KEYS, (True, 30, 900, "approve"), strict=True))

@@ -10,7 +10,20 @@ from foundation.workspace.secret_shapes import first_secret
 from foundation.workspace.settings import Settings
 from foundation.workspace.yaml_reader import Document
 
-_SECRET_NAME = re.compile(r"token|secret|passw|credential|authorization|(^|[_-]|api)key$|[_-]pat$", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"(?i)token|secret|pass|pwd|credential|auth(?!or\b)|cookie|session|(^|[_-]|api)key$|[_-]pat$")
+_PLAIN_HEADER = re.compile(r"(?i)accept.*|content-type|user-agent|.*version")
+
+
+def _may_be_secret(key: str, text: str) -> bool:
+    """In doubt it is: a needless reference costs one `export`, and a secret in git is there for good."""
+    if "${" in text or re.fullmatch(r"(?i)|\d{1,6}|true|false|yes|no", text):
+        return False
+    is_random = re.fullmatch(r"(?=.*\d.*\d)(?=.*[A-Za-z])[A-Za-z0-9_+=]{20,}", text)
+    return bool(
+        first_secret(f"{key}={text}")
+        or is_random
+        or (_SECRET_NAME.search(key) and not text.startswith(("/", "~", "./")))
+    )
 
 
 def as_declared(name: str, entry: Json) -> tuple[Json, list[str]]:
@@ -20,12 +33,14 @@ def as_declared(name: str, entry: Json) -> tuple[Json, list[str]]:
     references: list[str] = []
 
     def variable(key: str) -> str:
-        return re.sub(r"\W", "_", f"{name}_{key.strip('-')}").upper()
+        """One for each token, so that no server is handed another's."""
+        own, key = (re.sub(r"\W", "_", word.strip("-")).upper() for word in (name, key))
+        stem = key if key.startswith(f"{own}_") else f"{own}_{key}"
+        return next(one for one in (stem, *(f"{stem}_{number}" for number in range(2, 999))) if one not in references)
 
     def portable(value: object, key: str, stand_in: str) -> str:
         text = re.sub(r"\$?\{env:(\w+)\}|^\$(\w+)$", lambda match: f"${{{match[1] or match[2]}}}", str(value))
-        is_path = text.startswith(("/", "~", "."))
-        if "${" not in text and (first_secret(f"{key}={text}") or (text and _SECRET_NAME.search(key) and not is_path)):
+        if _may_be_secret(key, text):
             references.append(stand_in)
             return f"{'Bearer ' if text.startswith('Bearer ') else ''}${{{stand_in}}}"
         return "~" + text.removeprefix(str(Path.home())) if text.startswith(f"{Path.home()}/") else text
@@ -37,7 +52,10 @@ def as_declared(name: str, entry: Json) -> tuple[Json, list[str]]:
         secret_query = re.search(r"(?i)[?&][\w-]*(token|key|secret)=[^$]", url)
         declared = {
             "url": portable(url, "token" if secret_query else "", variable("url")),
-            "headers": {header: portable(value, header, variable(header)) for header, value in headers.items()},
+            "headers": {
+                header: portable(value, "" if _PLAIN_HEADER.fullmatch(header) else "token", variable(header))
+                for header, value in headers.items()
+            },
         }
     else:
         command, *arguments = map(str, [*one_or_many(entry.get("command") or ""), *entry.get("args", [])])
@@ -53,7 +71,7 @@ def as_declared(name: str, entry: Json) -> tuple[Json, list[str]]:
         declared = {
             "command": portable(command, "", ""),
             "args": words,
-            "env": {key: portable(value, key, key) for key, value in env.items()},
+            "env": {key: portable(value, key, variable(key)) for key, value in env.items()},
         }
     declared = {key: value for key, value in declared.items() if value}
     validate(Document(f"MCP server {name}", {"format": 1, "mcp_servers": {name: declared}}), Settings)

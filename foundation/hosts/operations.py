@@ -6,11 +6,13 @@ from typing import Any, ClassVar
 
 from foundation.hosts.catalog import HOSTS, find_host, is_present
 from foundation.hosts.reconcile import Reconciliation
+from foundation.hosts.wants import ORIGINAL_RULES, SET_ASIDE
 from foundation.loop.changes import Changes
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.workspace.errors import Invalid
+from foundation.workspace.paths import shown
 from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
 from foundation.workspace.yaml_writer import edit_yaml
@@ -31,6 +33,13 @@ def set_hosts(root: Root, changes: Changes, names: Sequence[str]) -> None:
 def after_connecting(names: Sequence[str]) -> str:
     trust = "Codex runs no hook until you trust it, and asks at its next start. " if "codex" in names else ""
     return f"{trust}`foundation host check` says how far each host is held to the gate."
+
+
+def _after_disconnecting(root: Root, names: Sequence[str]) -> str | None:
+    places = [root.control / ORIGINAL_RULES / name for name in names]
+    places += [folder.with_name(folder.name + SET_ASIDE) for name in names for folder in HOSTS[name].skill_folders]
+    kept = [shown(place) for place in dict.fromkeys(places) if place.exists()]
+    return f"What `import` moved out is not put back. The originals are in {', '.join(kept)}." if kept else None
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,6 @@ class ConnectHosts:
             scope,
             needs_person="changes a host's hooks and MCP servers",
             notes=changes.notes,
-            next=None if self.disconnect else after_connecting(names),
+            next=_after_disconnecting(root, names) if self.disconnect else after_connecting(names),
             data={"hosts": names},
         )

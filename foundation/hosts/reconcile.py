@@ -35,6 +35,10 @@ def _ledger(machine: Machine) -> Json:
     return read_json(ledger_file(machine)) or {"entries": {}, "folders": []}
 
 
+def _home(host: str) -> str:
+    return str(real(HOSTS[host].home))
+
+
 def written_by_us(machine: Machine) -> set[Path]:
     return {Path(entry["path"]) for entry in _ledger(machine)["entries"].values() if not entry["part"]}
 
@@ -49,14 +53,23 @@ class Reconciliation:
     entries: dict[str, Json] = field(default_factory=dict)
     has_ledger: bool = False
 
+    def follow(self) -> None:
+        """After a change to GLOBAL. The hosts serve one root, and another does not take them over in passing."""
+        if _ledger(self.machine).get("root", str(self.root.path)) == str(self.root.path):
+            self.run()
+
     def run(self) -> None:
         file, ledger = ledger_file(self.machine), _ledger(self.machine)
         self.has_ledger = bool(ledger["entries"])
-        names = load_settings(self.root).hosts
-        if not (names or ledger["entries"]):
-            return
+        names, homes = load_settings(self.root).hosts, ledger.get("homes", {})
+        # A shell with another CODEX_HOME must not move our entries there, and so leave the usual one unguarded.
+        elsewhere = {
+            name for name in names if name not in self.asked_for and homes.get(name, _home(name)) != _home(name)
+        }
         first_step, old = len(self.changes.steps), dict(ledger["entries"])
-        wanted, unreadable = self._wanted(names)
+        wanted, unreadable = self._wanted([name for name in names if name not in elsewhere])
+        unreadable |= elsewhere
+        old = self._unrecorded([name for name in self.asked_for if name not in names and name not in homes]) | old
         # Hooks first; then in the reverse of the order of writing, so that what the first entry made goes last.
         latest_first = [*old.items()][::-1]
         for key, entry in sorted(latest_first, key=lambda pair: not pair[1]["is_hook"]):
@@ -65,15 +78,25 @@ class Reconciliation:
             ):
                 self.entries[key] = entry
         for key, (want, hosts) in wanted.items():
+            hosts.extend(name for name in old.get(key, {}).get("hosts", ()) if name in unreadable)
             if not self._try(hosts, self._put, key, want, hosts, old.get(key)) and key in old:
                 self.entries[key] = old[key]
         folders = self._folders(ledger["folders"], first_step)
+        homes = {name: homes[name] if name in elsewhere else _home(name) for name in names}
+        ledger = {"root": str(self.root.path), "homes": homes, "entries": self.entries, "folders": folders}
         if self.entries:
-            self.changes.write_private(
-                file, json.dumps({"entries": self.entries, "folders": folders}, indent=1).encode(), show=False
-            )
+            self.changes.write_private(file, json.dumps(ledger, indent=1).encode(), show=False)
         else:
             self.changes.delete(file, private=True, show=False)
+
+    def _unrecorded(self, names: Collection[str]) -> dict[str, Json]:
+        """What is plainly ours though the ledger lacks it, as after copying dotfiles to a new machine."""
+        entries = {}
+        for key, (want, hosts) in self._wanted(names)[0].items():
+            found = self._found(want)
+            if found is not None and (want.is_marked or (isinstance(found, Path) and found == want.value)):
+                entries[key] = self._new_entry(want, found) | {"hosts": hosts, "value": _fingerprint(found)}
+        return entries
 
     def _wanted(self, names: Collection[str]) -> tuple[dict[str, tuple[Want, list[str]]], set[str]]:
         wanted: dict[str, tuple[Want, list[str]]] = {}

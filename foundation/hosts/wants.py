@@ -20,6 +20,9 @@ Json = dict[str, Any]
 
 HOOK_TIMEOUT = 15
 OUR_SERVER = "foundation"
+# Where `import` keeps the originals: a folder of GLOBAL, and the ending for a host's folder of skills.
+ORIGINAL_RULES = "imported"
+SET_ASIDE = ".before-foundation"
 
 
 @dataclass(frozen=True)

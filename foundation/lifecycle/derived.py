@@ -18,8 +18,7 @@ def derive(session: Session, changes: Changes) -> None:
     # A root that is only being looked at, such as a copy, must not take this machine's settings over.
     if root.path in registered_roots(session.machine):
         route_plain_git(root, session.machine, changes)
-    if [root.path] == registered_roots(session.machine)[:1]:
-        Reconciliation(root, session.machine, changes).run()
+        Reconciliation(root, session.machine, changes).follow()
 
 
 def write_views(root: Root, changes: Changes) -> None:

@@ -5,7 +5,6 @@ where they would load twice, and their originals are kept. MCP entries stay: one
 """
 
 import os
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -14,25 +13,25 @@ from foundation.hosts.catalog import HOSTS
 from foundation.hosts.foreign_servers import as_declared
 from foundation.hosts.operations import after_connecting, set_hosts
 from foundation.hosts.reconcile import written_by_us
-from foundation.hosts.wants import OUR_SERVER, Host
+from foundation.hosts.wants import ORIGINAL_RULES, OUR_SERVER, SET_ASIDE, Host
+from foundation.lifecycle.rule_merging import IMPORTED, new_rules, with_imports
 from foundation.loop.changes import Changes
 from foundation.loop.outcome import Json, Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.skills.library import skills_in
-from foundation.skills.pins import content_hash
+from foundation.skills.pins import content_hash, pin
 from foundation.skills.sources import content_of, name_of
-from foundation.workspace.errors import FoundationError, explain
+from foundation.workspace.errors import FoundationError, Invalid, explain
 from foundation.workspace.parts import OutsideBlock
-from foundation.workspace.paths import real, shown
+from foundation.workspace.paths import portable, real, shown
 from foundation.workspace.root import Root
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import as_text, counted
 from foundation.workspace.yaml_writer import edit_yaml, quoted_if_needed
 
-ORIGINAL_RULES = "imported"
-SET_ASIDE = ".before-foundation"
+_MACHINE_BOUND = (".env", ".venv", "node_modules")
 
 
 @dataclass(frozen=True)
@@ -118,10 +117,10 @@ class _Import:
             return is_taken
         if file != host.rules_file() and text.startswith("---"):
             return False  # Its front matter ties it to certain paths, which only Claude Code can do.
-        refuse_secret(text, shown(file))
+        refuse_secret(with_imports(text, file.parent), shown(file))
         have = self.changes.text(self.root.rules_file)
-        if new := _new_paragraphs(text, have):
-            self.changes.write_text(self.root.rules_file, f"{have.rstrip()}\n\n{new}\n")
+        if new := new_rules(with_imports(text, file.parent), have):
+            self.changes.write_text(self.root.rules_file, f"{have.rstrip()}\n\n{IMPORTED}{host.title}\n\n{new}\n")
         original = _unused(self.root.control / ORIGINAL_RULES / host.name / file.name)
         self.changes.write(original, text.encode())
         if file == host.rules_file():
@@ -139,6 +138,8 @@ class _Import:
             or not (folder / "SKILL.md").exists()
         ):
             return False
+        if b"../" in (folder / "SKILL.md").read_bytes() or any((folder / name).exists() for name in _MACHINE_BOUND):
+            raise Invalid(f"It refers to files beside it, or holds {' or '.join(_MACHINE_BOUND)}.", hint="")
         own_name = name_of(real(folder))
         for name in (own_name, f"{own_name[:50]}-{host.name}"):
             files, ours = content_of(folder, name), self.changes.tree(self.root.skills / name)
@@ -152,6 +153,15 @@ class _Import:
         if not ours:
             self.changes.write_tree(self.root.skills / name, files)
             self.taken["skill"].append(name)
+        if (
+            folder.is_symlink()
+            and not ours
+            and not any(
+                real(folder).is_relative_to(real(place)) for one in HOSTS.values() for place in one.skill_folders
+            )
+        ):
+            self.changes.note(f"{name} is now a copy; `foundation skill update` follows {shown(real(folder))}")
+            pin(self.root, self.changes, name, {"source": portable(folder, self.root.path), "path": "."}, files)
         aside = _unused(folder.parent.with_name(folder.parent.name + SET_ASIDE) / folder.name)
         self.changes.move(folder, aside)
         if name != own_name:
@@ -191,15 +201,3 @@ def _strict(value: Any) -> Any:
 def _unused(path: Path) -> Path:
     names = (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in range(1, 10_000))
     return next(name for name in names if not os.path.lexists(name))
-
-
-def _new_paragraphs(text: str, have: str) -> str:
-    """`text` without the paragraphs and bullets that `have` holds. A code block is one paragraph."""
-    known, kept = {line.strip() for line in have.splitlines()}, []
-    for paragraph in re.findall(r"(?:^```.*?^```[^\n]*\n?|^[^\n]*\S[^\n]*\n?)+", text, re.MULTILINE | re.DOTALL):
-        lines = paragraph.splitlines()
-        if all(re.match(r"[-*] |#", line) for line in lines):
-            lines = [line for line in lines if line.strip() not in known or line.startswith("#")]
-        if any(line.strip() not in known for line in lines):
-            kept.append("\n".join(lines))
-    return "\n\n".join(kept)

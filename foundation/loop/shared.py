@@ -108,4 +108,6 @@ class SharedChange(Step):
 
 
 def _lines(value: Any) -> list[str]:
+    if isinstance(value, list) and any("\n" in item for item in value if isinstance(item, str)):
+        value = "".join(value)
     return mask(value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)).splitlines()

@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Annotated, Any
 
+from jsonschema import Draft202012Validator
+from jsonschema.exceptions import best_match
 from mcp.server.mcpserver import Context, Elicit, ElicitationResult, MCPServer, Resolve
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
@@ -20,6 +22,8 @@ from foundation.loop.plan_text import plan_text
 from foundation.loop.session import NotingDoor, Session
 from foundation.skills.check import list_skills
 from foundation.skills.run import RunSkill
+from foundation.workspace.errors import Invalid
+from foundation.workspace.secret_shapes import mask
 
 AGENT = "an agent (MCP)"
 
@@ -97,8 +101,21 @@ def form_for(outcome: Outcome, context: Context[Any, Any]) -> Elicit[Approval] |
     return Elicit(plan_text(outcome.plan), Approval)
 
 
+class _StrictServer(MCPServer[Any]):
+    """The SDK ignores an argument that it does not know, so a misspelt `dry_run` would really run."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None) -> Any:
+        schema = next((tool.input_schema for tool in await self.list_tools() if tool.name == name), None)
+        if schema and (
+            error := best_match(Draft202012Validator(schema | {"additionalProperties": False}).iter_errors(arguments))
+        ):
+            hint = f"The arguments of {name} are: {', '.join(schema['properties'])}."
+            return reply(Outcome.of(Invalid(mask(f"{error.json_path}: {error.message}."), hint=hint, code="usage")))
+        return await super().call_tool(name, arguments, context)
+
+
 def build_server(root: str | None) -> MCPServer[Any]:
-    server: MCPServer[Any] = MCPServer(
+    server: MCPServer[Any] = _StrictServer(
         "foundation", version=__version__, instructions=_INSTRUCTIONS, log_level="WARNING"
     )
     tools = Tools(root)

@@ -14,6 +14,7 @@ from foundation.skills.library import NAME, NAME_RULE, find_skill, skills_in
 from foundation.skills.pins import base_of, content_hash, pin, pins_of
 from foundation.skills.sources import Source, content_of, opened
 from foundation.workspace.errors import BadFile, Invalid, Refused, suggest
+from foundation.workspace.host_homes import home_of
 from foundation.workspace.merge import Side, merge_trees
 from foundation.workspace.names import matching_name
 from foundation.workspace.paths import quoted, real, shown
@@ -77,6 +78,7 @@ class AddSkills:
                 name = self.rename or own_name
                 files, origin = _fetched(source, folder, name, changes), _origin(source, folder, self.ref)
                 if self._is_new(root, name, own_name, origin):
+                    self._refuse_a_hosts_name(name, own_name, folder)
                     added[name] = files
                     changes.write_tree(root.skills / name, files)
                     pin(root, changes, name, origin, files)
@@ -111,6 +113,17 @@ class AddSkills:
             raise Invalid("--as gives one skill a valid name.", hint=f"Choose the skill with --skill. {NAME_RULE}")
         return chosen
 
+    def _refuse_a_hosts_name(self, name: str, own_name: str, source: Path) -> None:
+        for folder in (home_of("claude"), home_of("codex"), Path.home() / ".agents"):
+            if (own := folder / "skills" / name).exists() and real(own) != source:
+                message = (
+                    f"You have a skill {name} of your own in {shown(own)}, and {self.source} has one of that name too."
+                )
+                raise Refused(message, hint=self._another_name(name, own_name), code="conflict")
+
+    def _another_name(self, name: str, own_name: str) -> str:
+        return f"Give it another: `foundation skill add {quoted(self.source)} --skill {own_name} --as {name}-2`."
+
     def _is_new(self, root: Root, name: str, own_name: str, origin: Json) -> bool:
         if (taken := matching_name(name, (skill.name for skill in skills_in(root.skills)))) is None:
             return True
@@ -120,7 +133,7 @@ class AddSkills:
         theirs = f"from {pinned['source']}" if pinned else f"of your own, in {shown(root.skills / taken)}"
         raise Refused(
             f"There is a skill {taken} {theirs}, and {origin['source']} has one of that name too.",
-            hint=f"Give it another: `foundation skill add {quoted(self.source)} --skill {own_name} --as {name}-2`.",
+            hint=self._another_name(name, own_name),
             code="conflict",
         )
 

@@ -237,3 +237,30 @@ def test_adding_to_any_json_and_taking_it_out_gives_the_same_text():
             assert part.read(added, "f") == {"mark": [1]}
             assert Document(added, "f").value.keys() == Document(text, "f").value.keys() | {"a"}
             assert part.write(added, None, "f") == text
+
+
+def test_a_hook_that_the_person_added_to_our_group_stays(user):
+    user.ok("host", "connect", "claude", "--yes")
+    file, theirs = user.home / ".claude/settings.json", {"type": "command", "command": "mine"}
+    settings = json.loads(file.read_text())
+    settings["hooks"]["SessionStart"][0]["hooks"].append(theirs)
+    file.write_text(json.dumps(settings))
+    assert user.run("host", "connect", "claude", "--yes")["status"] == "unchanged"
+    user.ok("host", "disconnect", "claude", "--yes")
+    assert json.loads(file.read_text()) == {"hooks": {"SessionStart": [{"hooks": [theirs]}]}}
+
+
+def test_disconnecting_needs_no_machine_state(user):
+    user.ok("host", "connect", "gemini", "--yes")
+    (user.state / "hosts.json").unlink()
+    user.ok("host", "disconnect", "gemini", "--yes")
+    assert files_holding("foundation", user.home / ".gemini") == list((user.home / ".agents/skills").iterdir()) == []
+
+
+def test_another_shell_or_root_does_not_move_the_hosts_in_passing(user):
+    user.ok("host", "connect", "codex", "--yes")
+    hooks = (user.home / ".codex/hooks.json").read_bytes()
+    user.ok("skill", "new", "more", "--yes", env=AGENT | {"CODEX_HOME": user.home / "other"})
+    user.ok("install", "second", "--no-hosts", "--yes")
+    user.ok("project", "add", "shop", "--yes")
+    assert ((user.home / ".codex/hooks.json").read_bytes(), (user.home / "other").exists()) == (hooks, False)

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 import yaml
@@ -62,7 +63,7 @@ def test_inline_tokens_become_references_and_stay_where_they_were(two_hosts):
         "db": {
             "command": "~/bin/db",
             "args": ["--api-key", "${DB_API_KEY}", f"{user.home}-other/data"],
-            "env": {"GH": "${GH}", "MODE": "no"},
+            "env": {"GH": "${DB_GH}", "MODE": "no"},
         },
         "docs": {"url": "https://d.test", "headers": {"Authorization": "Bearer ${DOCS_AUTHORIZATION}"}},
     }
@@ -83,3 +84,42 @@ def test_what_holds_a_secret_stays_in_its_host(user):
     reply = user.ok("import", "--yes")
     assert (reply["status"], reply["message"].count("stays where it is"), TOKEN in reply.out) == ("unchanged", 2, False)
     assert TOKEN in rules.read_text()
+
+
+def test_in_doubt_a_value_is_a_secret_and_each_has_a_variable_of_its_own(user):
+    servers = {
+        "a": {"command": "a", "args": ["--token", "one-value"], "env": {"A_TOKEN": "two-value", "MAX_TOKENS": "4096"}},
+        "b": {"command": "b", "env": {"A_TOKEN": "three-value", "DB_PASS": "four-value"}},
+        "c": {"url": "https://c.test", "headers": {"X-Custom": "five-value", "Accept": "text/plain"}},
+    }
+    user.write(".claude/.claude.json", json.dumps({"mcpServers": servers}))
+    user.ok("import", "--yes")
+    text = (user.control / "foundation.yaml").read_text()
+    assert ("-value" in text, "4096" in text, "text/plain" in text) == (False, True, True)
+    assert len(set(re.findall(r"\$\{\w+\}", text))) == 5
+
+
+def test_a_line_under_another_heading_is_another_rule(user):
+    user.write(".claude/CLAUDE.md", "## Never\n- Push to main\n\nBefore release:\n\n```\nmake test\n```\n@more.md\n")
+    user.write(".claude/more.md", "- From the other file\n")
+    user.write(
+        ".codex/AGENTS.md",
+        "## At home it is fine to\n- Push to main\n\n## Never\n- Push to main\n\n```\nmake test\n```\n",
+    )
+    user.ok("import", "--yes")
+    rules = (user.control / "GLOBAL_CONTEXT.md").read_text()
+    assert "## At home it is fine to\n- Push to main" in rules
+    assert [rules.count(part) for part in ("Push to main", "make test", "From the other file")] == [2, 2, 1]
+    assert "imported/claude" in user.ok("host", "disconnect", "claude", "--yes")["next"]
+
+
+def test_a_skill_that_leans_on_its_place_stays_and_a_linked_one_still_follows_its_source(user):
+    user.write(".claude/skills/leaning/SKILL.md", skill("leaning", "x") + "See ../_shared/x.md\n")
+    live = user.write("dev/live/SKILL.md", skill("live", "x"))
+    (user.home / ".claude/skills/live").symlink_to(live.parent)
+    assert user.ok("import", "--yes")["data"]["skills"] == ["live"]
+    live.write_text(skill("live", "x") + "Newer\n")
+    user.ok("skill", "update", "--yes")
+    assert "Newer" in (user.home / ".claude/skills/live/SKILL.md").read_text()
+    user.write("other/SKILL.md", skill("leaning", "y"))
+    assert user.run("skill", "add", "other", "--yes").ending == (4, "refused", "conflict")

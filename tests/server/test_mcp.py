@@ -43,6 +43,11 @@ def test_the_tools_say_which_only_read_and_give_what_the_command_line_gives(mode
     assert call(mode, "context", cwd=str(shop))["data"] == user.ok("context")["data"]
     assert call(mode, "exec", command=["cat"], stdin="hello")["data"]["out"] == "hello"
     assert call(mode, "exec", command=["foundation", "approve"])["error"]["code"] == "forbidden"
+    assert (
+        call(mode, "exec", command=["ls"], dryrun=True)["status"]
+        == call(mode, "exec", command="ls")["status"]
+        == "invalid"
+    )
     assert call(mode, "status", cwd="/nowhere")["status"] == "invalid"
 
 

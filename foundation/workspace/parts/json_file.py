@@ -76,18 +76,29 @@ class JsonItem(Part):
         return f"entry in {'.'.join(self.path)}"
 
     def read(self, text: str, origin: Path) -> Any:
-        items, index = self.find(Document(text, origin))
-        return items[index] if index < len(items) else None
+        items, index = self._find(Document(text, origin))
+        item = items[index] if index < len(items) else None
+        return item | {"hooks": [item["hooks"][at]]} if item and (at := self._among_others(item)) is not None else item
 
     def write(self, text: str, value: Any, origin: Path) -> str:
-        items, index = self.find(document := Document(text, origin))
+        items, index = self._find(document := Document(text, origin))
+        if index < len(items) and (at := self._among_others(items[index])) is not None:
+            path: tuple[str | int, ...] = (*self.path, index, "hooks", at)
+            return document.delete(path) if value is None else document.set(path, value["hooks"][0])
         if value is not None:
             return document.set((*self.path, index), value)
         return (
             _pruned(document.delete((*self.path, index)), self.path, self.keep, origin) if index < len(items) else text
         )
 
-    def find(self, document: Document) -> tuple[list[Any], int]:
+    def _among_others(self, item: Any) -> int | None:
+        """Where our handler stands, if the person has put hooks of their own into our group."""
+        handlers = item.get("hooks") if isinstance(item, dict) else None
+        if not isinstance(handlers, list) or len(handlers) < 2:
+            return None
+        return next((at for at, handler in enumerate(handlers) if self.mark in json.dumps(handler)), None)
+
+    def _find(self, document: Document) -> tuple[list[Any], int]:
         items = document.get(self.path) or []
         if not isinstance(items, list):
             raise document.mistyped(self.path, "a list")

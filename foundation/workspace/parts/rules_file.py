@@ -46,6 +46,10 @@ class OutsideBlock(Part):
 
     kind = "imported rules"
 
+    @property
+    def label(self) -> str:
+        return "second copy of the imported rules"
+
     def read(self, text: str, origin: Path) -> list[str] | None:
         marks = _marks(text, origin)
         around = [text[: marks[0].start()], text[marks[1].end() :]] if marks else [text, ""]
