@@ -15,6 +15,7 @@ from foundation.projects.whereabouts import whereabouts
 from foundation.workspace.errors import FoundationError, explain
 from foundation.workspace.paths import real, yaml_file, yaml_stems
 from foundation.workspace.root import Root
+from foundation.workspace.settings import load_settings
 
 
 def policy_of(root: Root, overrides: Sequence[Rule] = ()) -> Policy:
@@ -26,6 +27,7 @@ def policy_of(root: Root, overrides: Sequence[Rule] = ()) -> Policy:
 
 def scope_of(session: Session, folder: Path) -> Scope:
     root, folder = session.root, real(folder)
+    load_settings(root)  # A root in a newer format, or with broken settings, is not to be guessed at.
     project, places = whereabouts(root, session.machine, folder)
     files = [*root.control.glob("policy.y*ml"), *root.providers.glob("*.y*ml")]
     if project:

@@ -1,4 +1,4 @@
-"""`status`: the overview. A broken file becomes a warning in it, and hides nothing else."""
+"""`status`: the overview. A broken policy or project becomes a warning in it, and hides nothing else."""
 
 import contextlib
 from collections.abc import Iterator
@@ -32,9 +32,8 @@ def status(session: Session) -> Outcome:
             warnings[explain(error).message] = None
 
     data: Json = {"root": str(root.path), "projects": [], "waiting": [], "recent": []}
-    with tolerating():
-        settings = load_settings(root)
-        data |= {"language": settings.language, "timezone": settings.timezone, "hosts": list(settings.hosts)}
+    settings = load_settings(root)
+    data |= {"language": settings.language, "timezone": settings.timezone, "hosts": list(settings.hosts)}
     if fault := policy_of(root).fault:
         warnings[
             f"The policy is invalid, so only reads run, and the guard keeps to the last valid one. {fault.message}"

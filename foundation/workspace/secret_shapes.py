@@ -124,7 +124,7 @@ def refuse_secret_arguments(argv: Sequence[str]) -> None:
     """In a command, the option says that a value is a password, whatever it looks like."""
     line = " ".join(argv)
     pattern = (
-        r"\bcurl\b.* (?:-u|--user)[ =]?[^\s:]+:[^\s$]|--password[ =][^\s$-]|\b(?:mysql\w*|mariadb)\b.* -p[^\s$-]{6}"
+        r"\bcurl\b.* (?:-u|--user)[ =]?[^\s:]+:[^\s$]|--password[ =][^\s$-]|\b(?:mysql\w*|mariadb)\b.* -p[^\s$]{4}"
     )
     pattern += r"|(?i:authorization: *(?:bearer|token|basic) +)[^\s$]{8}"
     if re.search(pattern, line[:100_000]):
