@@ -83,6 +83,8 @@ class FileChange(Step):
     @property
     def summary(self) -> str:
         state = self.after or self.before
+        if self.after and self.after.kind == "link":
+            return f"link {shown(self.path)} to {shown(self.after.content)}"
         return f"{self.action} {shown(self.path)}{os.sep if state and state.kind == 'folder' else ''}"
 
     def describe(self) -> Json:

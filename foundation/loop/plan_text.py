@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from foundation.loop.outcome import Json
+from foundation.workspace.parts import RulesBlock
 from foundation.workspace.paths import command_line, shown
 from foundation.workspace.text import counted, one_line, printable
 
@@ -84,7 +85,9 @@ def _details(step: Json, *, in_full: bool) -> Iterator[Line]:
     before, after = step.get("before"), step.get("after")
     if before and after and before["mode"] != after["mode"]:
         yield (f"      mode {before['mode']} becomes {after['mode']}",)
-    if "diff" in step and (in_full or step["action"] == "change"):
+    # What goes into another program's settings is always shown; the rules block only repeats GLOBAL.
+    is_setting = "part" in step and step["part"]["kind"] != RulesBlock.kind
+    if "diff" in step and (in_full or is_setting or step["action"] == "change"):
         for line in step["diff"].split("\n"):
             yield "      ", (line, _DIFF_STYLES.get(line[:1], ""))
 
