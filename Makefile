@@ -3,6 +3,8 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 NEED_PYTHON = $(or $(PYTHON),$(error Python 3.11 or later was not found. Install it, or name it: make PYTHON=/path/to/python))
 BIN := .venv/bin
+# Tests spend much of their time waiting for child processes, so this is more than a small machine has cores.
+WORKERS ?= 4
 
 .PHONY: install test test-hosts bench lint docs
 
@@ -10,7 +12,7 @@ install:
 	@$(NEED_PYTHON) scripts/bootstrap.py install $(ARGS)
 
 test: .venv/ready
-	$(BIN)/pytest -n auto --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist loadgroup $(ARGS)
 
 # All five real hosts. It needs npm and, for OpenClaw, Node.js 24.16 or later.
 test-hosts: .venv/ready

@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -14,9 +15,10 @@ OUTER_ENVIRONMENT = dict(os.environ)
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, tmp_path_factory, monkeypatch):
     """Every test has an empty home and a clean environment of its own."""
-    home = tmp_path.resolve() / "my home"
+    # Always at one path, so that `prepared` can copy a set-up with all its absolute paths.
+    home = tmp_path_factory.getbasetemp().resolve() / "my home"
     KNOWN.clear()
     home.mkdir()
     for name in os.environ.keys() - set(KEPT_VARIABLES):
@@ -31,7 +33,7 @@ def home(tmp_path, monkeypatch):
         "CLAUDE_CONFIG_DIR": home / ".claude",
         "CODEX_HOME": home / ".codex",
         "GIT_CONFIG_NOSYSTEM": "1",
-        "GIT_CEILING_DIRECTORIES": tmp_path.resolve(),
+        "GIT_CEILING_DIRECTORIES": home.parent,
         "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
         "LANG": "C.UTF-8",
         "TZ": "UTC",
@@ -41,7 +43,8 @@ def home(tmp_path, monkeypatch):
     for name, value in scratch.items():
         monkeypatch.setenv(name, str(value))
     monkeypatch.chdir(home)
-    return home
+    yield home
+    home.rename(tmp_path / "home")
 
 
 @pytest.fixture
@@ -57,20 +60,40 @@ def newcomer(home, capfd, monkeypatch):
     return User(home, capfd, monkeypatch)
 
 
+def prepared(user, name, set_up):
+    """Do a common set-up once, and give later tests a copy of it."""
+    copy = user.home.with_name(f"home with {name}")
+    if not user.is_untouched:
+        set_up()
+        return
+    if copy.exists():
+        shutil.copytree(copy, user.home, symlinks=True, dirs_exist_ok=True, copy_function=_replace)
+    else:
+        set_up()
+        shutil.copytree(user.home, copy, symlinks=True)
+    user.is_untouched = True
+
+
+def _replace(source, target):
+    Path(target).unlink(missing_ok=True)  # git's objects are read-only.
+    shutil.copy(source, target)
+
+
 @pytest.fixture
 def user(newcomer):
     """A person with a new root."""
-    newcomer.ok("install", "--yes", "--no-hosts")
+    prepared(newcomer, "a root", lambda: newcomer.ok("install", "--yes", "--no-hosts"))
     return newcomer
 
 
 @pytest.fixture
 def shop(user):
     """The linked repository of project `shop`, with one unpushed commit. The user is in it."""
-    code = user.repository("code/shop")
-    user.ok("project", "add", "shop", "--path", code, "--yes")
-    user.folder = code
-    return code
+    prepared(
+        user, "a project", lambda: user.ok("project", "add", "shop", "--path", user.repository("code/shop"), "--yes")
+    )
+    user.folder = user.home / "code/shop"
+    return user.folder
 
 
 @pytest.hookimpl(wrapper=True)

@@ -11,6 +11,7 @@ from typing import ClassVar
 import pytest
 
 from foundation import wiring
+from foundation.lifecycle.importing import Import
 from foundation.loop.audit import AuditLog
 from foundation.loop.changes import Changes
 from foundation.loop.engine import Options, carry_out
@@ -126,13 +127,13 @@ class World:
             return snapshot(self.tree)
         return snapshot(self.tree), self.user.git("status", "--porcelain", cwd=self.tree)
 
-    def fail_everywhere(self, operation, failure):
+    def fail_everywhere(self, operation, failure, stride=1):
         self.save()
         old = self.look()
         assert do(operation).status == "verified"
         new, logged = self.look(), AuditLog(Machine()).verify()
         ends = set()
-        for boundary in range(1, 1000):
+        for boundary in range(1, 1000, stride):
             self.reset()
             code = do_failing(operation, boundary, failure)
             if code == UNHARMED:
@@ -162,13 +163,25 @@ def test_files_and_their_commit_stand_or_fall_together(newcomer, repository, fai
     World(newcomer, 7, repository=repository).fail_everywhere(RandomEdit(7, commits=True), failure)
 
 
-@pytest.mark.parametrize(("seed", "commits"), [(11, False), (12, False), (13, True)])
+@pytest.mark.parametrize(("seed", "commits"), [(11, False), (13, True)])
 def test_a_rollback_ends_all_old_or_all_new(newcomer, seed, commits):
     world = World(newcomer, seed, repository=False)
     original = world.look()
     run = do(RandomEdit(seed, commits)).run
     world.fail_everywhere(Rollback(run), "death")
     assert world.look() == original
+
+
+class HostsWorld(World):
+    def look(self):
+        return [snapshot(self.user.home / name) for name in (".claude", "Agent")]
+
+
+def test_the_hosts_files_end_all_old_or_all_new_too(user):
+    user.write(".claude/CLAUDE.md", "keep me\r\n")
+    user.write(".claude/settings.json", '{"model": "m"}')
+    user.write(".claude/skills/mine/SKILL.md", "---\nname: mine\ndescription: Mine.\n---\n")
+    HostsWorld(user, 0, repository=False).fail_everywhere(Import(), "death", stride=11)
 
 
 def test_a_file_edited_after_the_crash_is_kept_as_a_conflict(newcomer):

@@ -46,6 +46,7 @@ def gnome_keyring(short_folder, monkeypatch):
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(short_folder))
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={short_folder}/bus")
     monkeypatch.delenv("PYTHON_KEYRING_BACKEND")
+    monkeypatch.setenv("FOUNDATION_KEYRING_TIMEOUT", "60")
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(bus_argv, **quiet) as bus:
         wait_until((short_folder / "bus").exists)

@@ -63,10 +63,12 @@ class User:
         self.root = home / "Agent"
         self.control = self.root / "GLOBAL"
         self.state = home / ".local/state/foundation"
+        self.is_untouched = True
         self._capfd, self._monkeypatch = capfd, monkeypatch
 
     def plain(self, *words, cwd=None, env=None, stdin=b""):
         """Run the command in this process, which spares each call the imports."""
+        self.is_untouched = False
         self._capfd.readouterr()
         with self._monkeypatch.context() as patch:
             patch.chdir(cwd or self.folder)
@@ -114,6 +116,8 @@ class User:
             seen += child.before + child.after
             child.sendline(answer)
         seen += child.read()
+        child.ptyproc.delayafterclose = 0
+        child.wait()
         child.close()
         return Reply(child.exitstatus, seen.replace("\r\n", "\n"))
 
@@ -128,6 +132,7 @@ class User:
         assert self.terminal("passphrase", answers=[PASSPHRASE, PASSPHRASE]).code == 0
 
     def write(self, path, content):
+        self.is_untouched = False
         path = self.folder / path
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
