@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from foundation.gate.rules import Syntax, has_argument, readings
+from foundation.workspace.paths import repository_of
 
 _EVERYTHING = (".", "./", ":/", ":/.", "*", "..")
 
@@ -31,12 +32,12 @@ def _reaches_default_branch(rest: tuple[str, ...], folder: Path | None) -> bool:
 def _branch_in(ref: str, folder: Path | None) -> str:
     """Read from git's files, as starting git would cost the guard more than all its other work."""
     try:
-        data = next(
-            parent / ".git" for parent in ((folder, *folder.parents) if folder else ()) if (parent / ".git").exists()
-        )
+        if folder is None or (top := repository_of(folder)) is None:
+            return ""
+        data = top / ".git"
         if data.is_file():
             data = data.parent / data.read_text("utf-8").removeprefix("gitdir:").strip()
             data = data if ref == "HEAD" or data.parent.name != "worktrees" else data.parent.parent
         return (data / ref).read_text("utf-8").strip().split("/", 2)[2]
-    except (StopIteration, OSError, ValueError, IndexError):
+    except (OSError, ValueError, IndexError):
         return ""

@@ -12,7 +12,7 @@ from foundation.gate.risk import Risk
 from foundation.gate.rules import is_about_itself
 from foundation.gate.shell import UNREADABLE, Part, parts_of_script
 from foundation.gate.wrappers import program_name, ssh_call
-from foundation.workspace.paths import command_line, find_program, real
+from foundation.workspace.paths import command_line, find_program, real, repository_of
 
 _SECRET_NAME = r"[A-Z_]*(TOKEN|SECRET|PASSWORD|API_KEY|ACCESS_KEY)(_KEY|_ID)?"
 _INSTEAD = "A person changes that, or asks you to with `foundation project route`, `profile` or `host connect`."
@@ -53,7 +53,7 @@ def denial_of(
 
 def _workplace(ground: Ground, folder: Path) -> Places:
     """Outside any project, the repository or folder that the agent works in stands in for one."""
-    top = next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
+    top = repository_of(folder) or folder
     top = folder if real(Path.home()).is_relative_to(top) else top
     if (
         ground.project

@@ -20,7 +20,7 @@ from foundation.workspace import process
 from foundation.workspace.errors import Failed, FoundationError
 from foundation.workspace.git import ask_git
 from foundation.workspace.host_homes import hook_file
-from foundation.workspace.paths import find_program, quoted, real, shown
+from foundation.workspace.paths import find_program, quoted, real, repository_of, shown
 from foundation.workspace.settings import load_settings
 
 _CODEX_LIMIT = 32 * 1024
@@ -214,7 +214,7 @@ def _sizes(host: Host, session: Session) -> Iterator[Problem]:
 
 def _chains(folder: Path) -> Iterator[tuple[Path, int]]:
     """Each instruction file at or below `folder`, with the bytes that Codex has read by its end."""
-    top = next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
+    top = repository_of(folder)
     listing = (
         ask_git(top, "--no-literal-pathspecs", "ls-files", "-z", "-co", "--exclude-standard", "*AGENTS*.md")
         if top

@@ -20,6 +20,11 @@ def absolute(typed: str, folder: Path) -> Path:
     return folder / os.path.expanduser(typed)
 
 
+def repository_of(folder: Path) -> Path | None:
+    """The top of the git work tree that holds `folder`, found without starting git."""
+    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
+
+
 def portable(path: Path, root: Path) -> str:
     """`path` as it is stored: relative to the root or to `~` where it fits either."""
     path = real(path)
