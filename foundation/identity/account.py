@@ -15,7 +15,7 @@ from typing import Any
 from foundation.gate.wrappers import program_name
 from foundation.identity import ssh
 from foundation.identity.profile import SERVER, Profile
-from foundation.identity.provider import API_PROGRAM, Provider, ReadBack
+from foundation.identity.provider import API_PROGRAM, Provider, ReadBack, load_providers
 from foundation.identity.secrets import secrets_of
 from foundation.loop.commands import excerpt
 from foundation.loop.expressions import ExpressionError, evaluate, render
@@ -46,6 +46,11 @@ def clean_environment(providers: Iterable[Provider], profiles: Iterable[Profile]
         if not (is_cleared or REPOSITORY_VARIABLES.fullmatch(name)):
             clean[name] = value
     return clean
+
+
+def clean_environment_for(profile: Profile) -> dict[str, str]:
+    """The same for a profile that is used by itself, outside any route."""
+    return clean_environment(load_providers(profile.root).values(), [profile])
 
 
 class Account:

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from foundation.gate.risk import Risk
 from foundation.identity import ssh
-from foundation.identity.account import Account, clean_environment
+from foundation.identity.account import Account, clean_environment_for
 from foundation.identity.profile import SERVER, Profile, load_profile, profile_from, profile_names
 from foundation.identity.provider import load_providers, provider_name
 from foundation.identity.views import users_of
@@ -43,7 +43,7 @@ class AddProfile:
         root, scope = session.root, session.scope(session.root.path)
         name, fields = checked_name(self.profile, "profile"), self._fields(session)
         draft = _profile(name, fields, root)
-        clean_environment(load_providers(root).values(), [draft])  # Now the commit will know its variables' values.
+        clean_environment_for(draft)  # Now the commit will know its variables' values.
         runs_a_command = any(source.startswith("command:") for source in draft.declared.secrets.values())
         notes, is_unvouched = _pin(draft, fields["settings"]) if draft.kind == SERVER else ([], False)
         if not self.account:
@@ -132,7 +132,7 @@ def _read_back(draft: Profile, session: Session, *, runs_a_command: bool) -> str
         )
     draft = replace(draft, declared=draft.declared.model_copy(update={"account": ""}))
     try:
-        return Account(draft, clean_environment(load_providers(session.root).values(), [draft])).live_names[0]
+        return Account(draft, clean_environment_for(draft)).live_names[0]
     except Refused as error:
         if error.code != "secret_not_set":
             raise

@@ -1,8 +1,7 @@
 """`profile list`, `profile show` and `profile verify`."""
 
-from foundation.identity.account import Account, clean_environment
+from foundation.identity.account import Account, clean_environment_for
 from foundation.identity.profile import Profile, load_profile, load_profiles, profile_names
-from foundation.identity.provider import load_providers
 from foundation.identity.views import users_of
 from foundation.loop.outcome import Json, Outcome, without_none
 from foundation.loop.session import Session
@@ -50,7 +49,7 @@ def verify_profiles(name: str | None, session: Session) -> Outcome:
     for one in [name] if name else profile_names(root):
         try:
             profile = load_profile(root, one)
-            Account(profile, clean_environment(load_providers(root).values(), [profile])).verify()
+            Account(profile, clean_environment_for(profile)).verify()
             rows.append({"name": profile.name, "provider": profile.kind, "account": profile.account, "verified": True})
         except FoundationError as error:
             if name:
