@@ -6,13 +6,20 @@ BIN := .venv/bin
 # Tests spend much of their time waiting for child processes, so this is more than a small machine has cores.
 WORKERS ?= 4
 
-.PHONY: install test test-hosts bench lint docs
+.PHONY: install restore test test-kills test-hosts bench lint docs
 
 install:
 	@$(NEED_PYTHON) scripts/bootstrap.py install $(ARGS)
 
+restore:
+	@$(NEED_PYTHON) scripts/bootstrap.py restore $(ARGS)
+
 test: .venv/ready
 	$(BIN)/pytest -n $(WORKERS) --dist loadgroup $(ARGS)
+
+# Forty kills of an update and forty of its rollback; `make test` does four of each.
+test-kills: .venv/ready
+	$(BIN)/pytest -n 2 tests/stories/test_killed_updates.py --kills 40 $(ARGS)
 
 # All five real hosts. It needs npm and, for OpenClaw, Node.js 24.16 or later.
 test-hosts: .venv/ready
@@ -21,6 +28,7 @@ test-hosts: .venv/ready
 
 bench: .venv/ready
 	$(BIN)/python -m tests.benchmarks.hooks
+	$(BIN)/python -m tests.benchmarks.managed_files
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -22,7 +22,11 @@ if TYPE_CHECKING:
 # By name, so that a command imports only what it runs.
 OPERATIONS = {
     "install": "lifecycle.install:Install",
-    "doctor --fix": "lifecycle.doctor:Repair",
+    "doctor --fix": "lifecycle.doctor.repair:Repair",
+    "restore": "lifecycle.restore.operation:Restore",
+    "update": "lifecycle.update.operation:Update",
+    "uninstall": "lifecycle.uninstall:Uninstall",
+    "import root": "lifecycle.adopting.operation:Adopt",
     "project add": "projects.operations:AddProject",
     "project link": "projects.operations:LinkProject",
     "project archive": "projects.operations:ArchiveProject",

@@ -1,6 +1,7 @@
 """Builds a private environment from this checkout, with the standard library alone.
 
 install [ARGS]   the program goes into the user's bin folder, and `foundation install ARGS` runs
+restore [ARGS]   the same, with `foundation restore ARGS`
 develop          .venv gets the program, editable, and the tools for testing it
 """
 
@@ -43,7 +44,7 @@ def _succeeds(*argv: str | Path) -> bool:
         return False
 
 
-def install(arguments: list[str]) -> int:
+def install(command: str, arguments: list[str]) -> int:
     data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
     environment = data / "foundation-program"
     program = environment / SCRIPTS / "foundation"
@@ -56,10 +57,10 @@ def install(arguments: list[str]) -> int:
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(program)
     print(f"The command is {link}.", flush=True)
-    if is_ours and set(arguments) <= {"--yes"} and _succeeds(link, "status"):
-        print("The program is up to date with this checkout. Your root is as it was.")
+    if command == "install" and is_ours and set(arguments) <= {"--yes"} and _succeeds(link, "status"):
+        print("The program is up to date with this checkout. `foundation update` brings your root up to it.")
         return 0
-    status = subprocess.run([link, "install", *arguments], check=False).returncode
+    status = subprocess.run([link, command, *arguments], check=False).returncode
     if shutil.which("foundation") != str(link):
         print(
             f'Your PATH does not lead to it yet. Add this to your shell\'s profile: export PATH="{link.parent}:$PATH"'
@@ -68,6 +69,6 @@ def install(arguments: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["install"]:
-        sys.exit(install(sys.argv[2:]))
+    if sys.argv[1:2] in (["install"], ["restore"]):
+        sys.exit(install(sys.argv[1], sys.argv[2:]))
     build(CHECKOUT / ".venv", "--editable", f"{CHECKOUT}[dev]")

@@ -106,6 +106,7 @@ def pytest_runtest_makereport():
 
 def pytest_addoption(parser):
     parser.addoption("--all-hosts", action="store_true", help="Also run Gemini CLI, OpenCode and OpenClaw.")
+    parser.addoption("--kills", type=int, default=4, help="How often to kill an update, and its rollback.")
 
 
 def pytest_generate_tests(metafunc):

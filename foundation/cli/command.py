@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -21,6 +21,11 @@ Work = Callable[..., Outcome]
 Argv = Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="The program and its arguments.")]
 Profile = Annotated[
     str | None, typer.Option(metavar="NAME", help="The profile to use. In a project, one routed to it.")
+]
+Force = Annotated[bool, typer.Option("--force", help="Also where one of our entries was edited by hand.")]
+Keep = Annotated[
+    Literal["mine", "theirs"] | None,
+    typer.Option(metavar="mine|theirs", help="Whose lines stand where both changed.", case_sensitive=False),
 ]
 
 

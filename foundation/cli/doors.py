@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from foundation.cli.screen import say
+from foundation.cli.screen import Meter, say
 from foundation.loop.outcome import Json, Outcome
 from foundation.loop.plan_text import plan_lines
 from foundation.loop.session import Door, NotingDoor, Phase
@@ -45,6 +45,10 @@ class TerminalDoor(Door):
         # Whoever answers must also be able to see what they are asked about.
         self.can_ask = bool(sys.stdin and sys.stdin.isatty() and (sys.stdout.isatty() or sys.stderr.isatty()))
         self._on_stderr = self.can_ask and not sys.stdout.isatty()
+        self._meter = Meter()
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        self._meter.show(label, done, total)
 
     def phase(self, phase: Phase, text: str) -> None:
         self._say((f"{phase:<9}", "bold cyan"), one_line(text))
@@ -57,8 +61,11 @@ class TerminalDoor(Door):
             self._say(*line)
 
     def ask(self, question: str) -> bool:
-        print(f"{question} [y/N] ", end="", file=sys.stderr if self._on_stderr else sys.stdout, flush=True)
-        return _is_yes(sys.stdin.readline())
+        return _is_yes(self.ask_text(f"{question} [y/N]"))
+
+    def ask_text(self, prompt: str) -> str:
+        print(f"{one_line(prompt)} ", end="", file=sys.stderr if self._on_stderr else sys.stdout, flush=True)
+        return sys.stdin.readline().strip()
 
     def ask_secret(self, prompt: str) -> str:
         try:
@@ -87,6 +94,7 @@ class TerminalDoor(Door):
         return outcome.exit_code
 
     def _say(self, *pieces: Any) -> None:
+        self._meter.clear()
         # A reader that left, such as `head`, is no reason to undo a run.
         with contextlib.suppress(BrokenPipeError):
             say(*pieces, stderr=self._on_stderr)

@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from foundation.cli import views
-from foundation.cli.command import carry_out, command, group
+from foundation.cli.command import Force, carry_out, command, group
 from foundation.cli.doors import ExecDoor
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
@@ -18,7 +18,6 @@ top = typer.Typer()
 app = group("Connect agent hosts, and check them.")
 
 _NAMES = "claude, codex, gemini, opencode, openclaw, cursor or copilot"
-Force = Annotated[bool, Option("--force", help="Also where one of our entries was edited by hand.")]
 
 
 @command(app, "list", example="foundation host list", view=views.hosts)
@@ -69,11 +68,18 @@ def check(
 
 
 @command(top, "import", example="foundation import --dry-run")
-def import_(session: Session, options: "Options") -> Outcome:
+def import_(
+    session: Session,
+    options: "Options",
+    path: Annotated[
+        str | None, Argument(metavar="[PATH]", help="A root made by personal-agent-foundation, to adopt instead.")
+    ] = None,
+) -> Outcome:
     """Bring the hosts' own rules, skills and MCP servers into GLOBAL."""
+    from foundation.lifecycle.adopting.operation import Adopt
     from foundation.lifecycle.importing import Import
 
-    return carry_out(Import(), session, options)
+    return carry_out(Adopt(path) if path else Import(), session, options)
 
 
 @command(top, "mcp", example="foundation mcp")

@@ -21,7 +21,7 @@ policy = group("See how commands are judged.")
 PlanId = Annotated[str, Argument(metavar="PLAN", help="A plan's id or hash.")]
 
 
-@command(app, "apply", example="foundation apply 3fa9c1d2", view=views.skill_result)
+@command(app, "apply", example="foundation apply 3fa9c1d2", view=views.applied)
 def apply(session: Session, options: "Options", plan: PlanId) -> Outcome:
     """Run a saved plan, if nothing that it depends on has changed."""
     from foundation.loop.engine import apply_saved

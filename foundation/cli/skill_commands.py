@@ -1,13 +1,13 @@
 """run, and the skill commands."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from foundation.cli import views
-from foundation.cli.command import Profile, carry_out, command, group
+from foundation.cli.command import Keep, Profile, carry_out, command, group
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.workspace.paths import absolute
@@ -86,9 +86,7 @@ def update(
     session: Session,
     options: "Options",
     names: Annotated[list[str] | None, Argument(metavar="[NAME]...", help="By default every added skill.")] = None,
-    keep: Annotated[
-        Literal["mine", "theirs"] | None, Option(metavar="mine|theirs", help="Who wins where you both changed a line.")
-    ] = None,
+    keep: Keep = None,
     ref: Ref = None,
 ) -> Outcome:
     """Merge what is new at their sources into added skills, keeping your edits."""

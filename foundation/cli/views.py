@@ -59,6 +59,27 @@ def findings(data: Json) -> None:
         say(" " * 8, finding["fix"])
 
 
+def restored(data: Json) -> None:
+    if "items" in data:
+        say()
+        rows = [
+            [one["kind"], one["name"], one["status"], one.get("next") or one.get("detail", "")] for one in data["items"]
+        ]
+        table([["Kind", "Name", "State", "Next"], *rows], headed=True)
+    if reasons := [one for one in data.get("items", []) if "next" in one]:
+        say(("\nWhy", "bold"))
+        table([[one["name"], one["detail"]] for one in reasons], indent=2)
+    if "losses" in data:
+        say((f"\nA real move would lose{':' if data['losses'] else ' nothing.'}", "bold"))
+    for loss in data.get("losses", []):
+        say((f"  {loss['name']}: ", "yellow"), f"{loss['detail']} {loss['next']}")
+
+
+def applied(data: Json) -> None:
+    restored(data)
+    skill_result(data)
+
+
 def projects(data: list[Json]) -> None:
     rows = [
         [

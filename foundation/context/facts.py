@@ -34,7 +34,9 @@ class Facts:
         shipped = [f"{_PACKAGE}/gate/built_in.yaml", *_inside(f"{_PACKAGE}/identity/providers")]
         own = [file for name in ("", "projects", "profiles", "providers") for file in _inside(f"{control}/{name}")]
         self.known = self._kept(
-            "root", [*shipped, *(file for file in own if file.endswith((".yaml", ".yml")))], self._gather
+            "root",
+            [*shipped, str(machine.paths_file), *(file for file in own if file.endswith((".yaml", ".yml")))],
+            self._gather,
         )
         self.folders = {name: list(map(Path, project["folders"])) for name, project in self.known["projects"].items()}
         self._locations: dict[Path, Location] = {}

@@ -15,7 +15,6 @@ from foundation.workspace.disk import json_digest
 from foundation.workspace.errors import FoundationError, explain
 from foundation.workspace.models import CommandWords, Model, Words, fault, load, validate, words_of
 from foundation.workspace.root import Root
-from foundation.workspace.text import read_text
 from foundation.workspace.yaml_reader import parse_yaml
 
 BUILT_IN_FILE = Path(__file__).with_name("built_in.yaml")
@@ -103,7 +102,7 @@ def with_layer(policy: Policy, files: Mapping[str, ProgramRules]) -> Policy:
 def load_policy(root: Root, base: Policy, overrides: Sequence[Rule] = ()) -> Policy:
     """The policy in force. If the person's file is missing or invalid, that is its `fault`, and only reads may run."""
     try:
-        text = read_text(root.policy_file)
+        text = root.files.text(root.policy_file)
         own = validate(parse_yaml(text, root.policy_file), PolicyFile)
     except (FoundationError, OSError) as error:
         return base._replace(fault=explain(error))

@@ -52,7 +52,7 @@ def check_hosts(name: str | None, session: Session) -> Outcome:
     rows, faults = [], []
     for host in map(HOSTS.__getitem__, names):
         try:
-            level, reason, problems = _enforcement(host, session)
+            level, reason, problems = enforcement(host, session)
             problems += [*_duplicates(host), *_sizes(host, session)]
         except (FoundationError, OSError) as error:
             level, reason, problems = "unverified", "its files cannot be read", [Problem.of(error)]
@@ -71,7 +71,7 @@ def check_hosts(name: str | None, session: Session) -> Outcome:
     return Outcome("ok", data=rows, next=None if rows else "No host is connected. Run `foundation host connect`.")
 
 
-def _enforcement(host: Host, session: Session) -> tuple[str, str, list[Problem]]:
+def enforcement(host: Host, session: Session) -> tuple[str, str, list[Problem]]:
     setup, again = setup_of(session.root, session.machine), f"Run `foundation host connect {host.name}`."
     wrong = [want for want in wants_of(host, setup, Changes()) if not _is_in_place(want)]
     problems = [
@@ -80,6 +80,7 @@ def _enforcement(host: Host, session: Session) -> tuple[str, str, list[Problem]]
             "not_in_place",
             f"Our {want.label} is missing, outdated or displaced.",
             again,
+            str(want.path),
         )
         for want in wrong
     ]

@@ -13,7 +13,7 @@ from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.workspace.errors import Invalid
 from foundation.workspace.paths import shown
-from foundation.workspace.root import Root
+from foundation.workspace.root import Root, require_set_up
 from foundation.workspace.settings import load_settings
 from foundation.workspace.yaml_writer import edit_yaml
 
@@ -35,7 +35,7 @@ def after_connecting(names: Sequence[str]) -> str:
     return f"{trust}`foundation host check` says how far each host is held to the gate."
 
 
-def _after_disconnecting(root: Root, names: Sequence[str]) -> str | None:
+def after_disconnecting(root: Root, names: Sequence[str]) -> str | None:
     places = [root.control / ORIGINAL_RULES / name for name in names]
     places += [folder.with_name(folder.name + SET_ASIDE) for name in names for folder in HOSTS[name].skill_folders]
     kept = [shown(place) for place in dict.fromkeys(places) if place.exists()]
@@ -52,6 +52,8 @@ class ConnectHosts:
 
     def plan(self, session: Session) -> Plan | Outcome:
         root, scope = session.root, session.scope(session.root.path)
+        if not self.disconnect:
+            require_set_up(root, session.machine)
         connected = load_settings(root).hosts
         found = [name for name, host in HOSTS.items() if name in connected or is_present(host)]
         names = list(dict.fromkeys(find_host(name).name for name in self.hosts)) or found
@@ -76,6 +78,6 @@ class ConnectHosts:
             scope,
             needs_person="changes a host's hooks and MCP servers",
             notes=changes.notes,
-            next=_after_disconnecting(root, names) if self.disconnect else after_connecting(names),
+            next=after_disconnecting(root, names) if self.disconnect else after_connecting(names),
             data={"hosts": names},
         )

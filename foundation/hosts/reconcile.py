@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from foundation.hosts.catalog import HOSTS, setup_of, wants_of
-from foundation.hosts.wants import Json, Want
+from foundation.hosts.wants import Host, Json, Setup, Want
 from foundation.loop.changes import Changes
 from foundation.loop.files import FileChange, FileState
 from foundation.loop.shared import shared_text
@@ -22,7 +22,7 @@ from foundation.workspace.machine import Machine
 from foundation.workspace.parts import JsonEntry, JsonItem, part_from
 from foundation.workspace.parts.json_file import empty_depth
 from foundation.workspace.paths import real, shown
-from foundation.workspace.root import Root
+from foundation.workspace.root import SKILLS, Root
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.settings import load_settings
 
@@ -32,7 +32,18 @@ def ledger_file(machine: Machine) -> Path:
 
 
 def _ledger(machine: Machine) -> Json:
-    return read_json(ledger_file(machine)) or {"entries": {}, "folders": []}
+    """One that was copied from another home is about that home's files, which are not ours to change."""
+    ledger = read_json(ledger_file(machine)) or {}
+    return ledger if ledger and ledger.get("home", _own_home()) == _own_home() else {"entries": {}, "folders": []}
+
+
+def _own_home() -> str:
+    return str(real(Path.home()))
+
+
+def _is_skill_link(found: Any) -> bool:
+    """A link to a skill of any root, such as one that has moved, is ours by its shape."""
+    return isinstance(found, Path) and found.parts[-4:-1] == ("GLOBAL", *SKILLS.parts)
 
 
 def _home(host: str) -> str:
@@ -52,6 +63,7 @@ class Reconciliation:
     force: bool = False
     entries: dict[str, Json] = field(default_factory=dict)
     has_ledger: bool = False
+    troubles: dict[str, FoundationError] = field(default_factory=dict)
 
     def follow(self) -> None:
         """After a change to GLOBAL. The hosts serve one root, and another does not take them over in passing."""
@@ -59,7 +71,7 @@ class Reconciliation:
             self.run()
 
     def run(self) -> None:
-        file, ledger = ledger_file(self.machine), _ledger(self.machine)
+        ledger = _ledger(self.machine)
         self.has_ledger = bool(ledger["entries"])
         names, homes = load_settings(self.root).hosts, ledger.get("homes", {})
         # A shell with another CODEX_HOME must not move our entries there, and so leave the usual one unguarded.
@@ -69,34 +81,58 @@ class Reconciliation:
         first_step, old = len(self.changes.steps), dict(ledger["entries"])
         wanted, unreadable = self._wanted([name for name in names if name not in elsewhere])
         unreadable |= elsewhere
-        old = self._unrecorded([name for name in self.asked_for if name not in names and name not in homes]) | old
-        # Hooks first; then in the reverse of the order of writing, so that what the first entry made goes last.
-        latest_first = [*old.items()][::-1]
-        for key, entry in sorted(latest_first, key=lambda pair: not pair[1]["is_hook"]):
-            if key not in wanted and (
-                set(entry["hosts"]) & unreadable or not self._try(entry["hosts"], self._take_back, entry)
-            ):
-                self.entries[key] = entry
+        unrecorded = [name for name in self.asked_for if name not in names and name not in homes]
+        old = self._plainly_ours(self._wanted(unrecorded)[0]) | old
+        self._take_all_back({key: entry for key, entry in old.items() if key not in wanted}, unreadable)
         for key, (want, hosts) in wanted.items():
             hosts.extend(name for name in old.get(key, {}).get("hosts", ()) if name in unreadable)
             if not self._try(hosts, self._put, key, want, hosts, old.get(key)) and key in old:
                 self.entries[key] = old[key]
-        folders = self._folders(ledger["folders"], first_step)
         homes = {name: homes[name] if name in elsewhere else _home(name) for name in names}
-        ledger = {"root": str(self.root.path), "homes": homes, "entries": self.entries, "folders": folders}
-        if self.entries:
-            self.changes.write_private(file, json.dumps(ledger, indent=1).encode(), show=False)
-        else:
-            self.changes.delete(file, private=True, show=False)
+        self._record(homes, self._folders(ledger["folders"], first_step))
 
-    def _unrecorded(self, names: Collection[str]) -> dict[str, Json]:
+    def leave(self) -> None:
+        """Take all of ours out of every host. It reads nothing from the root, which may be damaged or gone."""
+        ledger, first_step, found = _ledger(self.machine), len(self.changes.steps), {}
+        bare = Setup(self.root, self.machine, "")
+
+        def look(host: Host) -> None:
+            wants = [*host.wants(bare), *([bare.rules_in(file)] if (file := host.rules_file()) else [])]
+            links = [Want(link, None) for link in sorted(real(host.linked_skills).glob("*")) if link.is_symlink()]
+            found.update(self._plainly_ours({_key(want): (want, [host.name]) for want in (*wants, *links)}))
+
+        for host in HOSTS.values():
+            if host.home.is_dir():
+                self._try([host.name], look, host)
+        self._take_all_back(found | ledger["entries"], ())
+        self._record(ledger.get("homes", {}), self._folders(ledger["folders"], first_step))
+
+    def _take_all_back(self, entries: dict[str, Json], skipped_hosts: Collection[str]) -> None:
+        # Hooks first; then in the reverse of the order of writing, so that what the first entry made goes last.
+        latest_first = [*entries.items()][::-1]
+        for key, entry in sorted(latest_first, key=lambda pair: not pair[1]["is_hook"]):
+            if set(entry["hosts"]) & set(skipped_hosts) or not self._try(entry["hosts"], self._take_back, entry):
+                self.entries[key] = entry
+
+    def _record(self, homes: dict[str, str], folders: list[str]) -> None:
+        where = {"root": str(self.root.path), "home": _own_home(), "homes": homes}
+        ledger = json.dumps(where | {"entries": self.entries, "folders": folders}, indent=1)
+        if self.entries:
+            self.changes.write_private(ledger_file(self.machine), ledger.encode(), show=False)
+        else:
+            self.changes.delete(ledger_file(self.machine), private=True, show=False)
+
+    def _plainly_ours(self, wanted: dict[str, tuple[Want, list[str]]]) -> dict[str, Json]:
         """What is plainly ours though the ledger lacks it, as after copying dotfiles to a new machine."""
         entries = {}
-        for key, (want, hosts) in self._wanted(names)[0].items():
+        for key, (want, hosts) in wanted.items():
             found = self._found(want)
-            if found is not None and (want.is_marked or (isinstance(found, Path) and found == want.value)):
+            if found is not None and (want.is_marked or self._is_our_link(want, found)):
                 entries[key] = self._new_entry(want, found) | {"hosts": hosts, "value": _fingerprint(found)}
         return entries
+
+    def _is_our_link(self, want: Want, found: Any) -> bool:
+        return _is_skill_link(found) or (isinstance(found, Path) and found == want.value)
 
     def _wanted(self, names: Collection[str]) -> tuple[dict[str, tuple[Want, list[str]]], set[str]]:
         wanted: dict[str, tuple[Want, list[str]]] = {}
@@ -104,9 +140,7 @@ class Reconciliation:
 
         def gather(name: str) -> None:
             for want in list(wants_of(HOSTS[name], setup, self.changes)) if setup else ():
-                path = real(want.path) if want.part else real(want.path.parent) / want.path.name
-                key = json.dumps([str(path), want.part and want.part.describe()])
-                wanted.setdefault(key, (want, []))[1].append(name)
+                wanted.setdefault(_key(want), (want, []))[1].append(name)
 
         return wanted, {name for name in names if not self._try([name], gather, name)}
 
@@ -114,6 +148,7 @@ class Reconciliation:
         try:
             work(*arguments)
         except (FoundationError, OSError) as error:
+            self.troubles |= dict.fromkeys(hosts, explain(error))
             if set(hosts) & set(self.asked_for):
                 raise
             self.changes.note(f"{', '.join(hosts)} is not up to date. {explain(error).message} {explain(error).hint}")
@@ -125,7 +160,7 @@ class Reconciliation:
         what = want.label
         is_ours = entry is not None and _fingerprint(found) in (entry["value"], target)
         if found is not None and not (is_ours or want.replaces):
-            if entry is None and not (want.is_marked or (isinstance(found, Path) and found == want.value)):
+            if entry is None and not (want.is_marked or self._is_our_link(want, found)):
                 if _fingerprint(found) != target and (set(hosts) & set(self.asked_for) or not self.has_ledger):
                     self.changes.note(f"The {what} is your own, and stays in place of ours; see `foundation import`")
                 return
@@ -200,6 +235,11 @@ class Reconciliation:
             if folder not in needed and not any(folder.startswith(entry["path"]) for entry in self.entries.values()):
                 self.changes.remove_if_empty(Path(folder))
         return needed
+
+
+def _key(want: Want) -> str:
+    path = real(want.path) if want.part else real(want.path.parent) / want.path.name
+    return json.dumps([str(path), want.part and want.part.describe()])
 
 
 def _fingerprint(value: Any) -> str | None:

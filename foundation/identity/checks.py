@@ -12,7 +12,7 @@ from foundation.identity.secrets import keyring_entry
 from foundation.loop.problems import Problem
 from foundation.loop.session import Session
 from foundation.projects.model import Project, load_projects
-from foundation.workspace.errors import FoundationError, Refused
+from foundation.workspace.errors import BadFile, FoundationError, Refused
 from foundation.workspace.git import ask_git
 from foundation.workspace.paths import find_program, located, quoted, shown
 from foundation.workspace.root import Root
@@ -59,7 +59,10 @@ def _readiness(profile: Profile) -> Iterator[Problem]:
             f"Install it, then run `foundation profile verify {quoted(profile.name)}`.",
         )
     if profile.kind == SERVER:
-        ssh.pin_of(profile)
+        try:
+            ssh.pin_of(profile)
+        except BadFile as unpinned:
+            yield Problem.of(unpinned, "warning")  # Like a sign-in still to do: nothing connects until then.
         if not (key := located(profile.settings["key"], profile.root.path)).is_file():
             yield Problem(
                 "warning", "secret_not_set", f"The key of {profile.name} is not there.", f"Copy it to {shown(key)}."

@@ -98,10 +98,10 @@ def parts_of_address(address: str) -> tuple[str, str | None, int | None]:
     return "ssh" if "ssh" in split.scheme else split.scheme, split.hostname, port
 
 
-def author_among(forges: Sequence[Forge], folder: Path) -> Forge | None:
+def author_among(forges: Sequence[Forge], folder: Path, remote: str | None = None) -> Forge | None:
     """A `git` profile, else the one for the host that the repository comes from, else the first."""
     able = [forge for forge in forges if forge.email]
-    origin = (remote_of(folder) or "") if len(able) > 1 else ""
+    origin = (remote_of(folder) or remote or "") if len(able) > 1 else ""
     return min(able, key=lambda forge: (forge.profile.kind != "git", not forge.serves(origin)), default=None)
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from foundation.identity.git_identity import Forge, Settings, author_among
@@ -15,7 +15,7 @@ from foundation.workspace.disk import digest
 from foundation.workspace.git import ask_git
 from foundation.workspace.machine import Machine, own_command
 from foundation.workspace.names import matching_name
-from foundation.workspace.parts.git_config import GitInclude, git_quoted
+from foundation.workspace.parts.git_config import GitInclude, git_quoted, our_includes
 from foundation.workspace.paths import real
 from foundation.workspace.root import Root
 
@@ -32,8 +32,7 @@ def user_config() -> Path:
 
 
 def route_plain_git(root: Root, machine: Machine, changes: Changes) -> None:
-    folder = machine.config / "git" / digest(os.fsencode(root.path))[:8]
-    files = _files(root)
+    folder, files = _folder_for(root.path, machine), _files(root)
     for name, text in files.items():
         changes.write_private(folder / name, (_NOTE + text).encode("utf-8", "surrogateescape"))
     for stale in sorted(folder.glob("*.gitconfig")):
@@ -47,6 +46,21 @@ def route_plain_git(root: Root, machine: Machine, changes: Changes) -> None:
         changes.share(config, include, None)
     if files:
         changes.share(config, include, include.path)
+
+
+def unroute_plain_git(machine: Machine, changes: Changes, keep: Iterable[Path] = ()) -> None:
+    """Take out the routing of every root but these, also where it came with dotfiles from another machine."""
+    kept, config = {_folder_for(root, machine) for root in keep}, user_config()
+    for include in our_includes(shared_text(config)) if real(config) != real(os.devnull) else ():
+        if Path(include.path).parent not in kept:
+            changes.share(config, include, None)
+    for file in sorted(machine.config.glob("git/*/*.gitconfig")):
+        if file.parent not in kept:
+            changes.delete(file, private=True)
+
+
+def _folder_for(root: Path, machine: Machine) -> Path:
+    return machine.config / "git" / digest(os.fsencode(root))[:8]
 
 
 def forges_of(project: Project, everyone: list[Forge]) -> list[Forge]:
@@ -72,7 +86,7 @@ def _files(root: Root) -> dict[str, str]:
 
 
 def _settings(project: Project, folder: Path, forges: list[Forge]) -> Iterator[tuple[str, str]]:
-    if author := author_among(forges, folder):
+    if author := author_among(forges, folder, project.remotes.get(folder)):
         yield from author.author()
     helper = [*own_command(), "git-credential", "--root", str(project.root.path), "--project", project.name]
     for forge in forges:

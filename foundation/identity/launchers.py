@@ -5,6 +5,7 @@ import shlex
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 from foundation.identity.profile import SERVER, load_profiles
@@ -14,7 +15,7 @@ from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.workspace.errors import Invalid, suggest
-from foundation.workspace.machine import own_command
+from foundation.workspace.machine import Machine, own_command
 
 _SUFFIX = ".cmd" if os.name == "nt" else ""
 
@@ -33,7 +34,7 @@ class SetLaunchers:
         programs = list(self.programs or present) if self.remove else self._wanted(session)
         for program in programs:
             if not self.remove:
-                changes.write_private(folder / f"{program}{_SUFFIX}", _script(program, session), 0o700)
+                changes.write_private(folder / f"{program}{_SUFFIX}", _script(program, session.root.path), 0o700)
             elif program in present:
                 changes.delete(folder / f"{program}{_SUFFIX}", private=True)
         step = (
@@ -73,7 +74,12 @@ class SetLaunchers:
         return list(self.programs) or [program for program, kind in possible.items() if kind in in_use]
 
 
-def _script(program: str, session: Session) -> bytes:
-    argv = [*own_command(), "exec", "--launched", "--root", str(session.root.path), "--", program]
+def repoint_launchers(root: Path, machine: Machine, changes: Changes) -> None:
+    for file in sorted(machine.launchers.glob("*")):
+        changes.write_private(file, _script(file.name.removesuffix(_SUFFIX), root), 0o700)
+
+
+def _script(program: str, root: Path) -> bytes:
+    argv = [*own_command(), "exec", "--launched", "--root", str(root), "--", program]
     text = f"@{subprocess.list2cmdline(argv)} %*\r\n" if _SUFFIX else f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n'
     return os.fsencode(text)

@@ -24,7 +24,7 @@ from foundation.workspace.models import (
     validate,
 )
 from foundation.workspace.names import matching_name
-from foundation.workspace.paths import quoted, yaml_file
+from foundation.workspace.paths import quoted
 from foundation.workspace.root import Root
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.yaml_reader import Document, parse_yaml
@@ -102,7 +102,7 @@ class Profile:
 
     @property
     def file(self) -> Path:
-        return yaml_file(self.root.profiles, self.name)
+        return self.root.files.yaml(self.root.profiles, self.name)
 
     @property
     def account(self) -> str:
@@ -198,7 +198,7 @@ def load_profile(root: Root, name: str) -> Profile:
             f"See `foundation profile list`, or add it: `foundation profile add {quoted(name)}`.",
         )
         raise Invalid(f"There is no profile `{name}`.", hint=hint, code="not_found")
-    file = yaml_file(root.profiles, found)
+    file = root.files.yaml(root.profiles, found)
     return profile_from(root.files.text(file), file, found, root)
 
 

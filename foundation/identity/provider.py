@@ -11,8 +11,7 @@ from foundation.gate.policy import BUILT_IN, Policy
 from foundation.gate.policy_file import ProgramRules, built_in_policy, with_layer
 from foundation.workspace.errors import Invalid, suggest
 from foundation.workspace.models import CommandWords, Model, Words, fault, load
-from foundation.workspace.paths import yaml_file, yaml_stems
-from foundation.workspace.root import Root
+from foundation.workspace.root import Files, Root
 
 SHIPPED = Path(__file__).with_name("providers")
 API_PROGRAM = "api"
@@ -78,18 +77,18 @@ class Provider(ProgramRules):
         return self.model_copy(update=merged)
 
 
-def _read_all(folder: Path) -> dict[str, Provider]:
-    return {name: load(yaml_file(folder, name), Provider) for name in yaml_stems(folder)}
+def _read_all(folder: Path, files: Files) -> dict[str, Provider]:
+    return {name: load(files.yaml(folder, name), Provider, files.text) for name in files.stems(folder)}
 
 
 @cache
 def _shipped() -> Mapping[str, Provider]:
-    return _read_all(SHIPPED)
+    return _read_all(SHIPPED, Files())
 
 
 def load_providers(root: Root) -> dict[str, Provider]:
     providers = dict(_shipped())
-    for name, own in _read_all(root.providers).items():
+    for name, own in _read_all(root.providers, root.files).items():
         providers[name] = providers[name].extended(own) if name in providers else own
     return providers
 
@@ -110,5 +109,5 @@ def shipped_policy() -> Policy:
 
 def provider_policy(root: Root) -> Policy:
     """The built-in rules, with those of the person's own providers over them."""
-    own = {f"GLOBAL/providers/{name}.yaml": one for name, one in _read_all(root.providers).items()}
+    own = {f"GLOBAL/providers/{name}.yaml": one for name, one in _read_all(root.providers, root.files).items()}
     return with_layer(shipped_policy(), own)

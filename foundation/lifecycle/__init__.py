@@ -1,1 +1,1 @@
-"""The life of a root: installing it and checking its health."""
+"""The life of a root: install, restore, update, import, uninstall, and checking its health."""

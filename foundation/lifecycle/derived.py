@@ -8,15 +8,14 @@ from foundation.loop.changes import Changes
 from foundation.loop.session import Session
 from foundation.projects.model import load_projects
 from foundation.projects.views import VIEW, projects_view
-from foundation.workspace.root import Root, registered_roots
+from foundation.workspace.root import Root, is_set_up
 from foundation.workspace.settings import load_settings
 
 
 def derive(session: Session, changes: Changes) -> None:
     root = Root(session.root.path, changes)
     write_views(root, changes)
-    # A root that is only being looked at, such as a copy, must not take this machine's settings over.
-    if root.path in registered_roots(session.machine):
+    if is_set_up(root, session.machine):
         route_plain_git(root, session.machine, changes)
         Reconciliation(root, session.machine, changes).follow()
 

@@ -4,7 +4,6 @@ Every host that gives something is connected, and then gets it back from GLOBAL.
 where they would load twice, and their originals are kept. MCP entries stay: one name is one server.
 """
 
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -14,6 +13,7 @@ from foundation.hosts.foreign_servers import as_declared
 from foundation.hosts.operations import after_connecting, set_hosts
 from foundation.hosts.reconcile import written_by_us
 from foundation.hosts.wants import ORIGINAL_RULES, OUR_SERVER, SET_ASIDE, Host
+from foundation.lifecycle.keeping import unused
 from foundation.lifecycle.rule_merging import IMPORTED, new_rules, with_imports
 from foundation.loop.changes import Changes
 from foundation.loop.outcome import Json, Outcome, nothing_to_do
@@ -25,7 +25,7 @@ from foundation.skills.sources import content_of, name_of
 from foundation.workspace.errors import FoundationError, Invalid, explain
 from foundation.workspace.parts import OutsideBlock
 from foundation.workspace.paths import portable, real, shown
-from foundation.workspace.root import Root
+from foundation.workspace.root import Root, require_set_up
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import as_text, counted
@@ -40,6 +40,7 @@ class Import:
 
     def plan(self, session: Session) -> Plan | Outcome:
         scope, changes = session.scope(session.root.path), Changes()
+        require_set_up(session.root, session.machine)
         work = _Import(Root(session.root.path, changes), changes, written_by_us(session.machine))
         for host in HOSTS.values():
             if host.home.is_dir() or (host.name == "claude" and host.servers()[1]):
@@ -121,7 +122,7 @@ class _Import:
         have = self.changes.text(self.root.rules_file)
         if new := new_rules(with_imports(text, file.parent), have):
             self.changes.write_text(self.root.rules_file, f"{have.rstrip()}\n\n{IMPORTED}{host.title}\n\n{new}\n")
-        original = _unused(self.root.control / ORIGINAL_RULES / host.name / file.name)
+        original = unused(self.root.control / ORIGINAL_RULES / host.name / file.name, self.changes)
         self.changes.write(original, text.encode())
         if file == host.rules_file():
             self.to_empty.append(file)
@@ -162,7 +163,7 @@ class _Import:
         ):
             self.changes.note(f"{name} is now a copy; `foundation skill update` follows {shown(real(folder))}")
             pin(self.root, self.changes, name, {"source": portable(folder, self.root.path), "path": "."}, files)
-        aside = _unused(folder.parent.with_name(folder.parent.name + SET_ASIDE) / folder.name)
+        aside = unused(folder.parent.with_name(folder.parent.name + SET_ASIDE) / folder.name, self.changes)
         self.changes.move(folder, aside)
         if name != own_name:
             self.changes.note(f"{shown(folder)} differs from another {own_name}, and becomes {name}")
@@ -196,8 +197,3 @@ def _strict(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _strict(item) for key, item in value.items()}
     return list(map(_strict, value)) if isinstance(value, list) else quoted_if_needed(value)
-
-
-def _unused(path: Path) -> Path:
-    names = (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in range(1, 10_000))
-    return next(name for name in names if not os.path.lexists(name))

@@ -12,15 +12,16 @@ from foundation.hosts.catalog import HOSTS, find_host, is_present
 from foundation.hosts.operations import after_connecting, set_hosts
 from foundation.hosts.reconcile import Reconciliation
 from foundation.lifecycle.derived import write_views
-from foundation.lifecycle.template import audited_template, lock_of
+from foundation.lifecycle.template import audited_template, first_lock
 from foundation.loop.changes import Changes
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.workspace.bundle import Bundle
 from foundation.workspace.disk import PRIVATE_FOLDER
 from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.lock import lock_bytes
 from foundation.workspace.paths import absolute, find_program, quoted, real, shown
-from foundation.workspace.root import BASE, DEFAULT_ROOT, LOCK, Root, named_root, registered_roots, registry_with
+from foundation.workspace.root import BASE, DEFAULT_ROOT, LOCK, Root, named_root, registered_roots, registry
 from foundation.workspace.settings import Language, is_timezone, language_of
 from foundation.workspace.text import counted
 from foundation.workspace.tree import LITTER
@@ -56,7 +57,8 @@ class Install:
     def plan(self, session: Session) -> Plan:
         root, machine = Root(Path(self.root)), session.machine
         _refuse_unfit(root, session)
-        files = audited_template(Bundle(), self.language, self.timezone)
+        values = {"language": self.language, "timezone": self.timezone}
+        files = audited_template(Bundle(), values)
         session.report("Observe", f"{shown(root.path)} is free; the template has {counted(len(files), 'file')}")
         session.report("Diagnose", "the template holds no unfilled placeholder, secret or escaping link")
         changes = Changes()
@@ -65,9 +67,9 @@ class Install:
         write_views(Root(root.path, changes), changes)
         for name, shipped in files.items():
             changes.write(root.control / BASE / name, shipped.data, executable=shipped.executable, show=False)
-        changes.write(root.control / LOCK, lock_of(files), show=False)
+        changes.write(root.control / LOCK, lock_bytes(first_lock(files, values)), show=False)
         changes.folder(root.memory, PRIVATE_FOLDER)
-        changes.write_private(machine.roots_file, registry_with(machine, root.path))
+        changes.write_private(machine.roots_file, registry([root.path, *registered_roots(machine)]))
         if self.hosts:
             set_hosts(root, changes, self.hosts)
             Reconciliation(Root(root.path, changes), machine, changes).run()
@@ -98,6 +100,9 @@ class Install:
 
 def _refuse_unfit(root: Root, session: Session) -> None:
     where = shown(root.path)
+    if root.is_foreign():
+        hint = f"Install in another folder, such as ~/Foundation, then run `foundation import {quoted(where)}`."
+        raise Refused(f"{where} was made by personal-agent-foundation.", hint=hint, code="not_empty")
     if root.exists():
         hint = (
             f"If it was moved or copied here, run `foundation restore {quoted(where)}`. "
@@ -112,6 +117,11 @@ def _refuse_unfit(root: Root, session: Session) -> None:
     if content:
         hint = "Name a new or empty folder: `foundation install FOLDER`."
         raise Refused(f"{where} is not empty: it holds {', '.join(content[:3])}.", hint=hint, code="not_empty")
+    refuse_bad_place(root, session)
+
+
+def refuse_bad_place(root: Root, session: Session) -> None:
+    where = shown(root.path)
     if outer := next(
         (
             parent

@@ -1,42 +1,75 @@
-"""What a new GLOBAL holds, audited before any of it is written."""
+"""The files that a bundle gives GLOBAL, audited before any of them is written."""
 
-import json
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from foundation import __version__
-from foundation.workspace.bundle import PLACEHOLDER, Bundle
+from foundation.workspace.bundle import PLACEHOLDER, Bundle, filled
 from foundation.workspace.disk import digest
 from foundation.workspace.errors import BadFile, Refused
 from foundation.workspace.root import SKILLS
 from foundation.workspace.secret_shapes import first_secret
-from foundation.workspace.settings import FORMAT, Language
+from foundation.workspace.settings import FORMAT
 from foundation.workspace.text import as_text
-from foundation.workspace.tree import Content, read_tree
+from foundation.workspace.tree import LITTER, Content, contents
+
+SKILLS_PREFIX = f"{SKILLS.as_posix()}/"
 
 
-def audited_template(bundle: Bundle, language: Language, timezone: str) -> dict[str, Content]:
-    """GLOBAL's files by name. Refuses an unfilled placeholder, a secret, or a link that leaves the template."""
-    try:
-        texts = bundle.template("GLOBAL", language, {"language": language, "timezone": timezone})
-        files = {name: Content(data) for name, data in texts.items()}
-        files |= {f"{SKILLS.as_posix()}/{name}": content for name, content in read_tree(bundle.skills).items()}
-        for name, shipped in files.items():
-            _audit(name, as_text(shipped.data) or "")
-    except BadFile as error:
-        hint = f"Nothing was written. Correct the template in {bundle.path}, or install foundation again."
-        raise Refused(f"The template is not fit to install. {error.message}", hint=hint, code="bad_template") from None
-    return files
+def shipped_files(bundle: Bundle, values: Mapping[str, str]) -> Iterator[tuple[str, Content]]:
+    """One at a time, so that ten thousand need no memory. `values` has the language and the time zone."""
+    seen = set()
+    for layer in reversed(bundle.layers("GLOBAL", values["language"])):
+        for name, content in contents(layer):
+            if name not in seen:
+                seen.add(name)
+                yield name, content._replace(data=filled(content.data, values))
+    for folder in sorted(bundle.skills.iterdir()) if bundle.skills.is_dir() else ():
+        if folder.is_symlink():
+            raise BadFile(folder, None, "this is a link.", fix="Replace it with a copy, or remove it.")
+        if folder.is_dir() and folder.name not in (*LITTER, ".git"):
+            prefix = f"{SKILLS_PREFIX}{folder.name}/"
+            yield from ((prefix + name, content) for name, content in contents(folder))
 
 
-def _audit(name: str, text: str) -> None:
+def audit(name: str, content: Content, *, has_own_braces: bool) -> None:
+    text = as_text(content.data) or ""
     if found := first_secret(text):
         raise BadFile(name, found[1], f"this looks like {found[0]}.", fix="Take it out.")
-    # A contract's braces are its own, and are filled in when it runs.
-    if not name.endswith("/contract.yaml") and (left := PLACEHOLDER.search(text)):
+    if not has_own_braces and (left := PLACEHOLDER.search(text)):
         raise BadFile(name, text.count("\n", 0, left.start()) + 1, f"{left[0]} is not filled in.", fix="Fill it in.")
 
 
-def lock_of(files: dict[str, Content]) -> bytes:
-    """Where the managed files came from, and what they held."""
-    hashes = {name: digest(shipped.data) for name, shipped in sorted(files.items())}
-    lock = {"format": FORMAT, "source": {"package": __version__}, "files": hashes}
-    return (json.dumps(lock, indent=2, ensure_ascii=False) + "\n").encode()
+@contextlib.contextmanager
+def blaming_template(where: object) -> Iterator[None]:
+    try:
+        yield
+    except BadFile as error:
+        hint = f"Nothing was written. Correct the template in {where}."
+        raise Refused(f"The template is not fit to use. {error.message}", hint=hint, code="bad_template") from None
+
+
+def audited_template(bundle: Bundle, values: Mapping[str, str]) -> dict[str, Content]:
+    """Refuses an unfilled placeholder, a secret, or a link that leaves the template."""
+    with blaming_template(bundle.path):
+        files = dict(sorted(shipped_files(bundle, values)))
+        for name, content in files.items():
+            audit(name, content, has_own_braces=name.endswith("/contract.yaml"))
+    return files
+
+
+def skill_of(name: str) -> str | None:
+    """The folder of the skill that a file of GLOBAL belongs to."""
+    skill, inside, _ = name.removeprefix(SKILLS_PREFIX).partition("/")
+    return SKILLS_PREFIX + skill if inside and name.startswith(SKILLS_PREFIX) else None
+
+
+def first_lock(files: Mapping[str, Content], values: Mapping[str, str]) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "source": {"package": __version__},
+        "values": dict(values),
+        "files": {name: digest(content.data) for name, content in files.items()},
+        "executable": [name for name, content in files.items() if content.executable],
+    }

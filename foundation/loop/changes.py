@@ -2,13 +2,14 @@
 
 import difflib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from foundation.gate.places import is_secret_file, may_hold_secrets
 from foundation.gate.risk import Risk
+from foundation.loop.arrivals import Arrival
 from foundation.loop.files import FileChange, FileState, state_of
 from foundation.loop.moves import Move
 from foundation.loop.repositories import Commit, Repository
@@ -21,7 +22,7 @@ from foundation.workspace.paths import quoted, real, shown
 from foundation.workspace.root import Files
 from foundation.workspace.secret_shapes import first_secret, mask, refuse_secret
 from foundation.workspace.text import TEXT_LIMIT, as_text, decode, encode_like, within_limit
-from foundation.workspace.tree import LITTER, Content, read_tree
+from foundation.workspace.tree import LITTER, Content, is_executable, read_tree
 
 Version = tuple[FileState | None, bytes]
 
@@ -31,52 +32,86 @@ class Changes(Files):
         self.steps: list[Step] = []
         self.notes: list[str] = []  # What was left alone, and why.
         self._planned: dict[Path, Version] = {}
+        self._inside: dict[Path, set[Path]] = {}  # For each folder, the planned paths directly in it.
+        self._shared: list[SharedChange] = []
+        self._previews: dict[Path, Path] = {}
 
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
 
+    def arrive(self, step: Arrival, preview: Path) -> None:
+        """A whole folder that `step` will bring. Until then, `preview` shows what it holds."""
+        self.steps.append(step)
+        for parent in step.path.parents:
+            if not parent.exists():
+                self._expect(parent, (FileState("folder", "", 0o777 & ~_umask()), b""))
+        self._previews[step.path] = preview
+
+    def on_disk(self, path: Path) -> Path:
+        """Where what is at `path` before these steps can be read now."""
+        arriving = ((place, preview) for place, preview in self._previews.items() if path.is_relative_to(place))
+        return next((preview / path.relative_to(place) for place, preview in arriving), path)
+
     def current(self, path: Path) -> Version:
         """What will be at `path` once the steps so far have run."""
         if path in self._planned:
             return self._planned[path]
-        state = state_of(path)
+        state = state_of(path := self.on_disk(path))
         if state is None or state.kind != "file":
             return state, b""
         data = path.read_bytes()
         return state._replace(content=digest(data)), data
 
-    def text(self, path: Path) -> str:
+    def content(self, path: Path) -> Content | None:
+        """The file that will be at `path`, or that a link there leads to."""
+        state, data = self.current(real(path))
+        return Content(data, is_executable(state.mode)) if state and state.kind == "file" else None
+
+    def text(self, path: Path, limit: int = TEXT_LIMIT) -> str:
         state, data = self._planned.get(real(path), (None, b""))
-        return decode(data, path) if state else super().text(path)
+        return decode(data, path) if state and state.kind == "file" else super().text(self.on_disk(path), limit)
 
     def stems(self, folder: Path) -> list[str]:
-        planned = {
-            path.stem: state
-            for path, (state, _) in self._planned.items()
-            if path.parent == real(folder) and path.suffix in (".yaml", ".yml")
-        }
-        return sorted(stem for stem in {*super().stems(folder), *planned} if planned.get(stem, True))
+        planned = {path.stem: state for path, state in self._planned_in(folder) if path.suffix in (".yaml", ".yml")}
+        return sorted(stem for stem in {*super().stems(self.on_disk(folder)), *planned} if planned.get(stem, True))
 
     def folders(self, folder: Path) -> list[Path]:
-        planned = {path.name: state for path, (state, _) in self._planned.items() if path.parent == real(folder)}
-        names = {path.name for path in super().folders(folder)} | {
-            name for name, state in planned.items() if state and state.kind == "folder"
+        planned = {path.name: state for path, state in self._planned_in(folder)}
+        names = {path.name for path in super().folders(self.on_disk(folder))} | {
+            name for name, state in planned.items() if state and self._leads_to_a_folder(folder / name, state)
         }
         return [folder / name for name in sorted(names) if planned.get(name, True)]
 
+    def _leads_to_a_folder(self, path: Path, state: FileState) -> bool:
+        return state.kind == "folder" or (state.kind == "link" and self.on_disk(path.parent / state.content).is_dir())
+
     def exists(self, path: Path) -> bool:
-        return self._planned[real(path)][0] is not None if real(path) in self._planned else path.exists()
+        planned = self._planned.get(real(path)) if self._planned else None
+        return planned[0] is not None if planned else self.on_disk(path).exists()
 
     def tree(self, folder: Path) -> dict[str, Content]:
         """The files that `folder` will hold."""
         folder = real(folder)
-        files = read_tree(folder) if folder.is_dir() else {}
-        for path, (state, data) in self._planned.items():
-            if folder in path.parents:
-                files.pop(name := path.relative_to(folder).as_posix(), None)
-                files |= {name: Content(data, bool(state.mode & 0o100))} if state and state.kind == "file" else {}
-        return files
+        files = read_tree(self.on_disk(folder)) if self.on_disk(folder).is_dir() else {}
+        pending = [folder]
+        while pending:
+            for path in self._inside.get(pending.pop(), ()):
+                pending.append(path)
+                if path in self._planned:
+                    state, data = self._planned[path]
+                    files.pop(name := path.relative_to(folder).as_posix(), None)
+                    files |= {name: Content(data, is_executable(state.mode))} if state and state.kind == "file" else {}
+        return dict(sorted(files.items()))
+
+    def _planned_in(self, folder: Path) -> list[tuple[Path, FileState | None]]:
+        return [(path, self._planned[path][0]) for path in self._inside.get(real(folder), ()) if path in self._planned]
+
+    def _expect(self, path: Path, version: Version) -> None:
+        self._planned[path] = version
+        while path != path.parent and path not in self._inside.setdefault(path.parent, set()):
+            self._inside[path.parent].add(path)
+            path = path.parent
 
     def write_tree(self, folder: Path, files: Mapping[str, Content], *, show: bool = True) -> None:
         """Make `folder` hold these files and no others. With none, it goes, unless something else is left in it."""
@@ -86,8 +121,9 @@ class Changes(Files):
                 self.put(folder / name, self.current(folder / name), (None, b""), show=show)
         for name, content in files.items():
             self.write(folder / name, content.data, executable=content.executable, show=show)
+        needed = {parent for name in files for parent in (folder / name).parents}
         for inner, _, _ in os.walk(folder, topdown=False):
-            if not any(Path(inner) in (folder / name).parents for name in files):
+            if Path(inner) not in needed:
                 self.remove_if_empty(Path(inner))
 
     def remove_if_empty(self, folder: Path) -> None:
@@ -101,7 +137,8 @@ class Changes(Files):
     def move(self, path: Path, to: Path) -> None:
         self.folder(to.parent)
         self.steps.append(Move(path, real(to.parent) / to.name, follows=real(to.parent) / to.name in self._planned))
-        self._planned[real(to.parent) / to.name], self._planned[path] = self.current(path), (None, b"")
+        self._expect(real(to.parent) / to.name, self.current(path))
+        self._expect(path, (None, b""))
 
     def delete(self, path: Path, *, private: bool = False, show: bool = True) -> None:
         self.put(path, self.current(path), (None, b""), private=private, show=show)
@@ -116,15 +153,15 @@ class Changes(Files):
         path, lasting = real(path), lasting or path.is_symlink() or (path.is_file() and not path.stat().st_size)
         if (before := self.shared(path, part)) != value:
             self.folder(path.parent)
-            self.steps.append(SharedChange(path, part, before, value, bool(self._steps_on(path, part)), lasting))
+            self._shared.append(SharedChange(path, part, before, value, bool(self._steps_on(path, part)), lasting))
+            self.steps.append(self._shared[-1])
 
     def _steps_on(self, path: Path, part: Part) -> list[SharedChange]:
-        return [
-            step for step in self.steps if isinstance(step, SharedChange) and (step.path, step.part) == (path, part)
-        ]
+        return [step for step in self._shared if (step.path, step.part) == (path, part)]
 
-    def write(self, path: Path, data: bytes, *, executable: bool = False, show: bool = True) -> None:
-        self._write(path, lambda _: data, Risk.L1, 0o777 if executable else 0o666, show=show)
+    def write(self, path: Path, data: bytes, *, executable: bool | None = None, show: bool = True) -> None:
+        """Unless `executable` says otherwise, a file keeps its mode."""
+        self._write(path, lambda _: data, Risk.L1, executable, show=show)
 
     def write_text(self, path: Path, text: str, risk: Risk = Risk.L1) -> None:
         """Write `text` in the encoding and line ends that the file has."""
@@ -151,56 +188,64 @@ class Changes(Files):
         self, path: Path, old: Version, new: Version, risk: Risk = Risk.L1, *, show: bool = True, private: bool = False
     ) -> None:
         last = self.steps[-1] if self.steps else None
-        follows = path in self._planned
+        follows = path in self._planned or self.on_disk(path) != path
         if isinstance(last, FileChange) and last.path == path and last.after and last.after.kind == "file":
             # Two writes in a row are one.
             self.steps.pop()
             old, follows, risk = (last.before, last.old_data), last.follows, max(risk, last.risk)
-            self._planned[path] = old
+            self._expect(path, old)
             if not follows:
                 del self._planned[path]
         if old[0] != new[0]:
             # What such a file held is not shown: its secrets need not look like any.
-            is_sensitive = may_hold_secrets(str(path)) or is_secret_file(str(path), None)
-            diff = _diff((old[0], b"") if is_sensitive else old, new) if show else None
+            is_sensitive = show and (may_hold_secrets(str(path)) or is_secret_file(str(path), None))
+            diff = difference(b"" if is_sensitive else old[1], new[1]) if show else None
             self.steps.append(FileChange(path, old[0], new[0], old[1], new[1], diff, risk, follows, private))
-            self._planned[path] = new
+            self._expect(path, new)
 
     def remaining_in(self, folder: Path) -> list[Path]:
         """What will still be in `folder` once the steps so far have run."""
-        removed = {step.folder / ".git" for step in self.steps if isinstance(step, Repository) and not step.create}
-        inside = {*folder.iterdir(), *(path for path in self._planned if path.parent == folder)} - removed
-        inside -= {step.path for step in self.steps if isinstance(step, SharedChange) and self._ends_empty(step.path)}
+        inside = {*folder.iterdir(), *(path for path, _ in self._planned_in(folder))}
+        if folder / ".git" in inside and Repository(folder, create=False) in self.steps:
+            inside.remove(folder / ".git")
+        inside -= {step.path for step in self._shared if step.path in inside and self._ends_empty(step.path)}
         return sorted(path for path in inside if path not in self._planned or self._planned[path][0])
 
     def _ends_empty(self, shared: Path) -> bool:
         text = shared_text(shared)
-        for step in self.steps:
-            if isinstance(step, SharedChange) and step.path == shared:
+        for step in self._shared:
+            if step.path == shared:
                 text = step.part.write(text, step.after, shared)
         return not text
 
-    def commit(self, repository: Path, message: str, *, skip_secrets: bool = False) -> None:
+    def commit(self, repository: Path, message: str, *, skip_secrets: bool = False, also: Iterable[str] = ()) -> None:
         """Commit what these steps change in `repository`, starting it first if need be. No secret is committed."""
         repository = real(repository)
-        paths = []
+        paths, prefix = list(also), os.path.join(repository, "")
         for step in self.steps:
             state = isinstance(step, FileChange) and (step.after or step.before)
-            if isinstance(step, FileChange) and state and state.kind != "folder" and repository in step.path.parents:
+            if isinstance(step, FileChange) and state and state.kind != "folder" and str(step.path).startswith(prefix):
                 text = as_text(step.new_data) or ""
-                if not (skip_secrets and first_secret(text)):
+                if not first_secret(text):
+                    paths.append(str(step.path).removeprefix(prefix).replace(os.sep, "/"))
+                elif not skip_secrets:
                     refuse_secret(text, shown(step.path))
-                    paths.append(step.path.relative_to(repository).as_posix())
         if not paths:
             return
-        is_first = not os.path.lexists(repository / ".git")
+        is_first = not os.path.lexists(self.on_disk(repository / ".git"))
         if is_first:
             self.steps.append(Repository(repository, create=True))
-        _refuse_unfinished_merge(repository)
+        _refuse_unfinished_merge(self.on_disk(repository))
         self.steps.append(Commit(repository, tuple(dict.fromkeys(paths)), message, is_first))
 
     def _write(
-        self, path: Path, content: Callable[[bytes], bytes], risk: Risk, mode: int = 0o666, *, show: bool = True
+        self,
+        path: Path,
+        content: Callable[[bytes], bytes],
+        risk: Risk,
+        executable: bool | None = None,
+        *,
+        show: bool = True,
     ) -> None:
         # Writing through a link, rather than over it, keeps a dotfiles repository in charge of its file.
         path = real(path)
@@ -209,9 +254,10 @@ class Changes(Files):
         if state and state.kind != "file":
             raise _in_the_way(path, "file")
         data = content(old)
-        wanted = mode & ~_umask()
-        after = FileState("file", digest(data), state.mode | (wanted & 0o111) if state else wanted)
-        self.put(path, found, (after, data), risk, show=show)
+        mode = state.mode if state else 0o666 & ~_umask()
+        if executable is not None and executable != is_executable(mode) and os.name != "nt":
+            mode = mode | (mode & 0o444) >> 2 if executable else mode & ~0o111
+        self.put(path, found, (FileState("file", digest(data), mode), data), risk, show=show)
 
 
 @cache
@@ -231,12 +277,12 @@ def _refuse_unfinished_merge(repository: Path) -> None:
         raise Refused(f"A merge or rebase is under way in {shown(repository)}.", hint=hint, code="conflict")
 
 
-def _diff(old: Version, new: Version) -> str | None:
-    if old[1] == new[1]:
+def difference(old: bytes, new: bytes) -> str | None:
+    if old == new:
         return None
-    texts = [as_text(data) if len(data) <= TEXT_LIMIT else None for _, data in (old, new)]
+    texts = [as_text(data) if len(data) <= TEXT_LIMIT else None for data in (old, new)]
     if texts[0] is None or texts[1] is None:
-        return f"(binary or large: {len(old[1]):,} bytes before, {len(new[1]):,} after)"
+        return f"(binary or large: {len(old):,} bytes before, {len(new):,} after)"
     before, after = (mask(text or "").removesuffix("\n").split("\n") if text else [] for text in texts)
     lines = list(difflib.unified_diff(before, after, lineterm=""))[2:]
     return "\n".join(lines) or "(only line ends, the encoding or a secret differ)"

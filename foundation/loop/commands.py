@@ -1,6 +1,7 @@
 """A command that the policy has judged, and the step that runs one."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -143,7 +144,7 @@ def _paths_in(words: Sequence[str], folder: Path | None) -> Iterator[Path]:
         for name in {word, value, word.removeprefix("@"), value.removeprefix("@"), word.partition("://")[2]}:
             # Reading /dev/stdin would swallow the input, and /proc is never the same twice.
             path = os.path.join(folder or "", name)
-            if name and not path.startswith(("/dev/", "/proc/", "/sys/")) and os.path.isfile(path):
+            if name and not re.match("/(dev(?!/shm/)|proc|sys)/", path) and os.path.isfile(path):
                 yield real(path)
 
 

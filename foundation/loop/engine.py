@@ -78,10 +78,12 @@ def _logging_refusals(operation: Operation, session: Session, options: Options) 
 def _follow(plan: Plan, operation: Operation, session: Session, options: Options) -> Outcome:
     if plan.scope and plan.risk > Risk.L0:
         plan.scope.require_valid_policy()
-    if plan.risk is Risk.L0 and not options.dry_run:
+    if plan.risk is Risk.L0 and not (options.dry_run or plan.conflicts):
         return only_read(plan, session)
     session.report("Plan", f"{plan.id}, {counted(len(plan.steps), 'step')}, risk {plan.risk.label}")
     session.door.show(plan.description)
+    if plan.conflicts:
+        return replace(Outcome.of(_in_conflict(plan)), plan=plan.description)
     if options.dry_run:
         SavedPlans(session.machine).save(plan, operation, session, "planned")
         message = "This was a dry run: nothing was changed."
@@ -114,7 +116,16 @@ def _act(plan: Plan, operation: Operation, session: Session, consent: Consent) -
         outcome = Execution(plan, session, consent.allowed_by).run()
         with contextlib.suppress(OSError):  # The run stands, and the next `apply` would find it out anyway.
             SavedPlans(session.machine).mark(plan.id, "applied", outcome.run)
-    return outcome
+    return plan.sequel(outcome) if plan.sequel and outcome.error is None else outcome
+
+
+def _in_conflict(plan: Plan) -> Refused:
+    files = [conflict["file"] for conflict in plan.conflicts]
+    return Refused(
+        f"{counted(len(files), 'conflict')}: {', '.join(files[:10])}. Nothing was changed.",
+        hint="Settle them with --keep mine or --keep theirs, or run it at a terminal to choose for each.",
+        code="conflict",
+    )
 
 
 def _wait(plan: Plan, operation: Operation, session: Session) -> Outcome:

@@ -46,7 +46,7 @@ class Execution:
     def run(self) -> Outcome:
         try:
             with file_lock(self.entry.folder / "alive"):
-                self.journal.begin(self.entry, self.intent, self.plan.steps)
+                self.journal.begin(self.entry, self.intent, self.session.counting("Journalling", self.plan.steps))
                 record = self._attempt()
         except OSError:
             if self.entry.intent is None:
@@ -83,7 +83,7 @@ class Execution:
         steps = self.plan.steps
         if local := sum(step.is_local for step in steps):
             self.session.report("Act", f"{counted(local, 'change')} to files, through the journal")
-        for index, step in enumerate(steps):
+        for index, step in enumerate(self.session.counting("Writing", steps)):
             if step.is_local:
                 self.started.append((index, step))
                 self.untidy.append((index, step))
@@ -99,11 +99,15 @@ class Execution:
         try:
             with self._outside():
                 step.act(self.entry.slot(index))
-        except (CutShort, KeyboardInterrupt):
-            self.ending.unknown.append(step.summary)
-            raise
-        except Failed as failure:
-            if failure.code == "step_failed":
+        except (FoundationError, OSError, KeyboardInterrupt) as error:
+            if step.is_optional and not isinstance(error, KeyboardInterrupt):
+                self.ending.status = "ok"
+                self.ending.unverified.append(f"{step.summary}, which failed: {explain(error).message}")
+                self.entry.mark("undone", index)
+                return
+            if isinstance(error, CutShort | KeyboardInterrupt):
+                self.ending.unknown.append(step.summary)
+            elif isinstance(error, Failed) and error.code == "step_failed":
                 self.ending.unverified.append(f"How much of its work the failed step had done: {step.summary}")
             raise
         # A step that failed is not undone: `mkdir` fails on a folder that exists, and its undo would remove it.

@@ -158,6 +158,8 @@ class FileChange(Step):
             staging.unlink(missing_ok=True)
             os.symlink(wanted.content, staging)
             os.replace(staging, self.path)
+        elif found:
+            self.path.chmod(wanted.mode)
         else:
             self.path.mkdir(wanted.mode)
         disk.sync_folder(self.path.parent)

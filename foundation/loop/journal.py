@@ -11,7 +11,7 @@ The folder then moves from `active/` to `done/`, where `rollback` finds it.
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -79,7 +79,7 @@ class Journal:
         disk.make_private_folder(entry.kept)
         return entry
 
-    def begin(self, entry: Entry, intent: Json, steps: Sequence[Step]) -> None:
+    def begin(self, entry: Entry, intent: Json, steps: Iterable[Step]) -> None:
         for index, step in enumerate(steps):
             step.keep(entry.slot(index))
         disk.write_json(entry.folder / "intent.json", intent)

@@ -42,6 +42,8 @@ class Plan:
     unverified: Sequence[str] = ()
     next: str | None = None
     data: Json = field(default_factory=dict)
+    conflicts: Sequence[Json] = ()  # Each with `file`, `problem` and `diff`. A plan that has any is shown, and refused.
+    sequel: Callable[[Outcome], Outcome] | None = None  # Looks at what a run has left, once the lock is let go.
 
     @cached_property
     def risk(self) -> Risk:
@@ -78,6 +80,7 @@ class Plan:
             "observed": list(self.observed) or None,
             "identities": list(identities.values()) or None,
             "steps": steps,
+            "conflicts": list(self.conflicts) or None,
             "verify": checks or None,
             "grant": self.grant,
             "needs_person": self.needs_person,

@@ -1,6 +1,7 @@
 """Shows a plan from the very description that was hashed."""
 
 import json
+import re
 from collections.abc import Iterator
 
 from foundation.loop.outcome import Json
@@ -34,6 +35,9 @@ def plan_lines(plan: Json, *, in_full: bool) -> Iterator[Line]:
         yield from _details(step, in_full=in_full)
     if unlisted := len(plan["steps"]) - len(steps):
         yield ((f"      and {counted(unlisted, 'step')} of bookkeeping, such as folders; --json lists them", "dim"),)
+    for conflict in plan.get("conflicts", []):
+        yield ("  conflict ", "bold red"), one_line(f"{conflict['file']}: {conflict['problem']}")
+        yield from _diff(conflict.get("diff", ""))
     for check in plan.get("verify", []):
         risk = f" ({check['risk']}: {check['reason']})" if check.get("risk", "L0") != "L0" else ""
         yield ("  verify   ", "dim"), one_line(f"{check['summary']}{risk}")
@@ -63,7 +67,7 @@ def _is_bookkeeping(step: Json, plan: Json) -> bool:
     state = step.get("after") or step["before"]
     return bool(
         state["kind"] == "folder"
-        or "/GLOBAL/.foundation/" in step["path"].replace("\\", "/")
+        or re.search(r"[/\\]GLOBAL[/\\]\.foundation[/\\](?!set-aside)", step["path"])
         or ("private" in step and "diff" not in step)
     )
 
@@ -88,8 +92,12 @@ def _details(step: Json, *, in_full: bool) -> Iterator[Line]:
     # What goes into another program's settings is always shown; the rules block only repeats GLOBAL.
     is_setting = "part" in step and step["part"]["kind"] != RulesBlock.kind
     if "diff" in step and (in_full or is_setting or step["action"] == "change"):
-        for line in step["diff"].split("\n"):
-            yield "      ", (line, _DIFF_STYLES.get(line[:1], ""))
+        yield from _diff(step["diff"])
+
+
+def _diff(text: str) -> Iterator[Line]:
+    for line in text.split("\n") if text else ():
+        yield "      ", (line, _DIFF_STYLES.get(line[:1], ""))
 
 
 def _input(command: Json) -> Iterator[Line]:

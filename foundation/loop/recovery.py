@@ -1,7 +1,9 @@
 """Undoes a run's local steps, and settles the runs that a crash left unfinished."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
+from foundation.loop.arrivals import Arrival
 from foundation.loop.files import FileChange
 from foundation.loop.journal import Entry, Journal
 from foundation.loop.moves import Move
@@ -11,6 +13,7 @@ from foundation.loop.repositories import Commit, Repository
 from foundation.loop.session import Session
 from foundation.loop.shared import SharedChange
 from foundation.loop.step import Conflict, Slot, Step
+from foundation.workspace.disk import remove_tree
 from foundation.workspace.errors import Failed, FoundationError, explain
 from foundation.workspace.paths import command_line
 
@@ -49,6 +52,9 @@ def _settle(entry: Entry, journal: Journal, session: Session) -> None:
         return
     steps = entry.intent["plan"]["steps"]
     local = {index: LOCAL_STEPS[step["kind"]](step) for index, step in enumerate(steps) if step["kind"] in LOCAL_STEPS}
+    for index, described in enumerate(steps):
+        if described["kind"] == Arrival.kind:
+            remove_tree(entry.slot(index).beside(Path(described["path"]), "new"))
     if entry.record:
         for index, step in local.items():
             step.tidy(entry.slot(index))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from foundation.gate.risk import Risk
+from foundation.loop.arrivals import Arrival
 from foundation.loop.changes import Changes
 from foundation.loop.commands import Command, CommandStep, judge
 from foundation.loop.files import FileChange, kept_content, same_content
@@ -40,7 +41,7 @@ class Reversal:
                 self._shared(SharedChange.from_description(step))
             elif step["kind"] == Move.kind:
                 self._move(Move.from_description(step))
-            elif step["kind"] == CommandStep.kind:
+            elif step["kind"] in (CommandStep.kind, Arrival.kind):
                 self._command(step)
             elif step["kind"] == Repository.kind and step["action"] == "create":
                 if self._remove_repository(Path(step["path"])):

@@ -1,10 +1,10 @@
 """One command's surroundings: who is calling, from where, and through which door."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from foundation.loop.outcome import Json
 from foundation.workspace.machine import Machine
@@ -13,6 +13,8 @@ from foundation.workspace.root import Root, find_root
 if TYPE_CHECKING:
     from foundation.loop.changes import Changes
     from foundation.loop.scope import Scope
+
+T = TypeVar("T")
 
 Phase = Literal["Observe", "Diagnose", "Plan", "Confirm", "Act", "Verify", "Record"]
 
@@ -25,6 +27,9 @@ class Door:
     def phase(self, phase: Phase, text: str) -> None:
         """A phase is passing."""
 
+    def progress(self, label: str, done: int, total: int) -> None:
+        """Work is going on. It is called often, and last with `done` at `total`."""
+
     def notice(self, text: str) -> None:
         """Something that the caller should know, though they did not ask."""
 
@@ -33,6 +38,9 @@ class Door:
 
     def ask(self, question: str) -> bool:
         return False
+
+    def ask_text(self, prompt: str) -> str:
+        return ""
 
     def ask_secret(self, prompt: str) -> str:
         return ""
@@ -98,6 +106,13 @@ class Session:
     def report(self, phase: Phase, text: str) -> None:
         self.phases.append({"phase": phase, "text": text})
         self.door.phase(phase, text)
+
+    def counting(self, label: str, items: Collection[T]) -> Iterator[T]:
+        """`items`, with the progress shown if they take long."""
+        for done, item in enumerate(items):
+            self.door.progress(label, done, len(items))
+            yield item
+        self.door.progress(label, len(items), len(items))
 
     def in_root(self, root: Path) -> "Session":
         return replace(self, root_option=str(root))

@@ -41,6 +41,12 @@ class Step(ABC):
         @property
         def risk(self) -> Risk: ...
 
+        @property
+        def is_optional(self) -> bool: ...
+
+    else:
+        is_optional = False  # If such an outside step fails, the run goes on, and is not called verified.
+
     @property
     @abstractmethod
     def summary(self) -> str: ...
@@ -71,8 +77,9 @@ class Step(ABC):
     def read_back(self) -> None:
         """Raise unless the change can be seen by another path."""
 
-    @abstractmethod
-    def undo(self, slot: Slot) -> None: ...
+    def undo(self, slot: Slot) -> None:
+        """Every step that is not irreversible has one."""
+        raise NotImplementedError
 
     def undo_premises(self) -> dict[Path, str | None]:
         """The files that a later undo would work on, as they are now."""

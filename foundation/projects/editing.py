@@ -1,7 +1,7 @@
 """What every change to a project shares: editing its file, and its skeleton."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from foundation.loop.changes import Changes
@@ -20,11 +20,12 @@ def change_project(
     session.settle(changes, message)
 
 
-def add_skeleton(changes: Changes, project: Project) -> None:
+def add_skeleton(changes: Changes, project: Project, given: Mapping[str, bytes] | None = None) -> None:
     """Write the files that the project's folder lacks, and commit them. Whatever is there stays as it is."""
     about = f"{escape(project.declared.description)}\n\n" if project.declared.description else ""
     values = {"name": escape(project.name), "about": about}
-    for name, data in Bundle().template("project", load_settings(project.root).language, values).items():
+    template = Bundle().template("project", load_settings(project.root).language, values)
+    for name, data in (template | dict(given or {})).items():
         path = project.folder / name
         if not os.path.lexists(path) and not (path.name == ".gitkeep" and path.parent.is_dir()):
             changes.write(path, data)

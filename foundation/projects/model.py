@@ -1,6 +1,7 @@
 """GLOBAL/projects/NAME.yaml."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +12,8 @@ from foundation.gate.rules import Rule
 from foundation.workspace.errors import Invalid, suggest
 from foundation.workspace.models import Model, Words, load, one_or_many
 from foundation.workspace.names import matching_name
-from foundation.workspace.paths import is_portable, located, real, yaml_file
+from foundation.workspace.paths import real
+from foundation.workspace.relocation import place_of
 from foundation.workspace.root import Root
 
 ENTRY_FILES = ("AGENTS.md", "STATUS.md", "README.md")
@@ -45,6 +47,7 @@ def _override(value: Any) -> str | RuleEntry:
 class ProjectFile(Model):
     description: str = ""
     archived: bool = False
+    remote: str | None = None  # Of the project's own folder.
     links: Annotated[tuple[Link, ...], BeforeValidator(one_or_many)] = ()
     routes: dict[str, Words] = Field(default_factory=dict)
     overrides: Annotated[
@@ -60,17 +63,21 @@ class Project:
 
     @property
     def file(self) -> Path:
-        return yaml_file(self.root.projects, self.name)
+        return self.root.files.yaml(self.root.projects, self.name)
 
     @property
     def folder(self) -> Path:
         return real(self.root.path / self.name)
 
-    @property
+    @cached_property
     def links(self) -> list[Path]:
-        """Another system's absolute path, such as C:\\code on Linux, leads nowhere here."""
-        paths = (link.path for link in self.declared.links)
-        return [located(path, self.root.path) for path in paths if is_portable(path) or Path(path).is_absolute()]
+        return [place for link in self.declared.links if (place := place_of(link.path, self.root))]
+
+    @property
+    def remotes(self) -> dict[Path, str | None]:
+        """Each of its folders, with where it can be cloned from."""
+        links = {place_of(link.path, self.root): link.remote for link in self.declared.links}
+        return {self.folder: self.declared.remote} | {place: remote for place, remote in links.items() if place}
 
     @property
     def folders(self) -> list[Path]:
@@ -102,7 +109,7 @@ def project_names(root: Root) -> list[str]:
 
 
 def load_project(root: Root, name: str) -> Project:
-    return Project(root, name, load(yaml_file(root.projects, name), ProjectFile, root.files.text))
+    return Project(root, name, load(root.files.yaml(root.projects, name), ProjectFile, root.files.text))
 
 
 def load_projects(root: Root) -> list[Project]:

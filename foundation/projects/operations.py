@@ -12,11 +12,13 @@ from foundation.loop.session import Session
 from foundation.projects.editing import add_skeleton, change_project
 from foundation.projects.locate import locate
 from foundation.projects.model import RESERVED_NAMES, Project, ProjectFile, find_project, load_projects, project_names
+from foundation.projects.remotes import stored_remote
 from foundation.workspace.errors import Invalid, Refused
-from foundation.workspace.git import remote_of
 from foundation.workspace.models import one_or_many
 from foundation.workspace.names import checked_name, folded, matching_name
-from foundation.workspace.paths import absolute, is_portable, located, portable, quoted, real, shown
+from foundation.workspace.paths import absolute, is_portable, portable, quoted, real, shown
+from foundation.workspace.relocation import place_of
+from foundation.workspace.root import Root
 from foundation.workspace.text import counted
 from foundation.workspace.yaml_writer import quoted_if_needed
 
@@ -49,6 +51,8 @@ class AddProject:
         def describe(file: Any) -> None:
             if self.description:
                 file["description"] = quoted_if_needed(self.description)
+            if remote := stored_remote(project.folder, root):
+                file["remote"] = quoted_if_needed(remote)
             _add_links(file, project, folders)
 
         changes = Changes()
@@ -98,7 +102,7 @@ class LinkProject:
         changes = Changes()
         if self.remove:
             folders = [real(absolute(path, session.folder)) for path in self.paths]
-            gone = [i for i, link in enumerate(project.declared.links) if self._names(link.path, folders, root.path)]
+            gone = [i for i, link in enumerate(project.declared.links) if self._names(link.path, folders, root)]
             if not gone:
                 return nothing_to_do(f"{project.name} has no such link.")
             title = f"Unlink {counted(len(gone), 'folder')} from {project.name}"
@@ -115,8 +119,8 @@ class LinkProject:
         notes = [] if self.remove else _notes(folders, root.path)
         return Plan(self.name, title, root.path, changes.steps, scope, needs_person=needs_person, notes=notes)
 
-    def _names(self, stored: str, folders: list[Path], root: Path) -> bool:
-        return stored in self.paths or located(stored, root) in folders
+    def _names(self, stored: str, folders: list[Path], root: Root) -> bool:
+        return stored in self.paths or place_of(stored, root) in folders
 
 
 @dataclass(frozen=True)
@@ -190,9 +194,7 @@ def _add_links(file: Any, project: Project, folders: list[Path]) -> None:
     if folders:
         file["links"] = one_or_many(file.get("links") or [])
     for folder in folders:
-        link = {"path": portable(folder, project.root.path), "remote": remote_of(folder)}
-        if link["remote"] and Path(link["remote"]).is_absolute():
-            link["remote"] = portable(Path(link["remote"]), project.root.path)
+        link = {"path": portable(folder, project.root.path), "remote": stored_remote(folder, project.root)}
         file["links"].append({key: quoted_if_needed(value) for key, value in without_none(link).items()})
 
 

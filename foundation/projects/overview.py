@@ -5,7 +5,7 @@ from foundation.loop.session import Session
 from foundation.projects.model import Project, find_project, load_projects
 from foundation.workspace.errors import FoundationError, Invalid
 from foundation.workspace.markdown import section
-from foundation.workspace.paths import located
+from foundation.workspace.relocation import place_of
 from foundation.workspace.secret_shapes import mask
 from foundation.workspace.text import counted, read_text
 
@@ -31,11 +31,18 @@ def show_project(name: str | None, session: Session) -> Outcome:
 
 def describe_project(project: Project) -> Json:
     links = [
-        without_none({"path": str(located(link.path, project.root.path)), "stored": link.path, "remote": link.remote})
+        without_none(
+            {"path": str(place_of(link.path, project.root) or link.path), "stored": link.path, "remote": link.remote}
+        )
         for link in project.declared.links
     ]
     about = {"name": project.name, "description": project.declared.description or None}
-    places = {"folder": str(project.folder), "file": str(project.file), "links": links}
+    places = {
+        "folder": str(project.folder),
+        "file": str(project.file),
+        "remote": project.declared.remote,
+        "links": links,
+    }
     routes = {
         provider: names[0] if len(names) == 1 else list(names) for provider, names in project.declared.routes.items()
     }

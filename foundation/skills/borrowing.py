@@ -13,6 +13,7 @@ from foundation.skills.front_matter import read_front_matter
 from foundation.skills.library import NAME, NAME_RULE, find_skill, skills_in
 from foundation.skills.pins import base_of, content_hash, pin, pins_of
 from foundation.skills.sources import Source, content_of, opened
+from foundation.skills.trust import trust_step
 from foundation.workspace.errors import BadFile, Invalid, Refused, suggest
 from foundation.workspace.host_homes import home_of
 from foundation.workspace.merge import Side, merge_trees
@@ -54,11 +55,6 @@ def _seen(source: Source) -> Json:
     return {"name": source.address, "summary": f"fetch {source.address}", "commit": source.commit}
 
 
-def _trust_step(names: Sequence[str]) -> str | None:
-    commands = ", ".join(f"`foundation skill trust {name}`" for name in names)
-    return f"A contract runs once you have read and trusted it: {commands}." if names else None
-
-
 @dataclass(frozen=True)
 class AddSkills:
     name: ClassVar[str] = "skill add"
@@ -98,7 +94,7 @@ class AddSkills:
             scope,
             observed=[_seen(source)],
             notes=notes,
-            next=_trust_step(contracts),
+            next=trust_step(contracts),
             data=data,
         )
 
@@ -177,7 +173,7 @@ class UpdateSkills:
             scope,
             observed=seen,
             notes=notes,
-            next=_trust_step(contracts),
+            next=trust_step(contracts),
             data={"skills": updated},
         )
 

@@ -1,6 +1,7 @@
 """`skill check` and `skill list`."""
 
 import codecs
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -90,11 +91,18 @@ def problems_of(skill: Skill, policy: Policy) -> Iterator[Problem]:
 
 
 def _files(skill: Skill) -> Iterator[Problem]:
-    for path in list_tree(skill.folder).values():
-        is_readable = path.is_file() and path.stat().st_size <= TEXT_LIMIT
-        if found := is_readable and first_secret(as_text(path.read_bytes()) or ""):
-            fix = "If it is real, take it out and revoke it."
-            yield Problem.of(BadFile(path, found[1], f"this looks like {found[0]}.", fix=fix, code="secret"), "warning")
+    yield from filter(None, map(secret_problem, list_tree(skill.folder).values()))
+
+
+def secret_problem(file: Path | str) -> Problem | None:
+    if not os.path.isfile(file) or os.path.getsize(file) > TEXT_LIMIT:
+        return None
+    with open(file, "rb") as stream:
+        found = first_secret(as_text(stream.read()) or "")
+    fix = "If it is real, take it out and revoke it."
+    return found and Problem.of(
+        BadFile(file, found[1], f"this looks like {found[0]}.", fix=fix, code="secret"), "warning"
+    )
 
 
 def _instructions(skill: Skill) -> Iterator[Problem]:

@@ -3,15 +3,15 @@
 import contextlib
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from foundation.skills.front_matter import read_front_matter, strictly
 from foundation.skills.library import NAME
-from foundation.workspace.errors import BadFile, Failed, Invalid
-from foundation.workspace.git import ask_git, git
+from foundation.workspace.cloning import address_for, cloned, is_bare
+from foundation.workspace.errors import BadFile, Invalid
+from foundation.workspace.git import ask_git
 from foundation.workspace.paths import absolute, portable, real
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.tree import FILE_LIMIT, Content, read_tree
@@ -71,48 +71,10 @@ def opened(given: str, ref: str | None, folder: Path, root: Path) -> Iterator[So
     refuse_secret(given, "the source")
     path = real(absolute(given, folder))
     path = path.parent if path.name == "SKILL.md" else path
-    is_bare = (path / "objects").is_dir() and (path / "HEAD").is_file()
-    if path.is_dir() and not is_bare and ref is None:
+    if path.is_dir() and not is_bare(path) and ref is None:
         is_clean = (path / ".git").exists() and ask_git(path, "status", "--porcelain") == ""
         yield Source(portable(path, root), path, ask_git(path, "rev-parse", "HEAD") if is_clean else None)
         return
-    address = (
-        str(path)
-        if path.is_dir()
-        else f"https://github.com/{given.removesuffix('.git')}.git"
-        if re.fullmatch(r"\w[\w.-]*/[\w.-]+", given)
-        else given
-    )
-    if not (path.is_dir() or re.match(r"(https?|ssh|git|file)://|\w[\w.-]*@[\w.-]+:", address)) or (
-        ref or ""
-    ).startswith("-"):
-        raise Invalid(f"`{given}` is no folder, git URL or owner/repo.", hint="Check the source.", code="not_found")
-    with tempfile.TemporaryDirectory(prefix="foundation-", ignore_cleanup_errors=True) as scratch:
-        clone = real(scratch) / (re.split("[/:]", address.rstrip("/"))[-1].removesuffix(".git") or "skill")
-        try:
-            git(
-                clone.parent,
-                "clone",
-                "--quiet",
-                "--config=core.autocrlf=false",
-                *([] if ref else ["--depth=1"]),
-                "--",
-                address,
-                str(clone),
-            )
-            if ref:
-                git(
-                    clone,
-                    "checkout",
-                    "--quiet",
-                    "--detach",
-                    ask_git(clone, "rev-parse", "--verify", f"origin/{ref}") or ref,
-                )
-        except Failed as error:
-            said = error.message.partition(": ")[2]
-            raise Failed(
-                f"{address} cannot be fetched: {said}",
-                hint="Check the address and your access to it.",
-                code="unreachable",
-            ) from None
-        yield Source(portable(path, root) if path.is_dir() else address, clone, ask_git(clone, "rev-parse", "HEAD"))
+    address = address_for(given, path)
+    with cloned(address, ref) as copy:
+        yield Source(portable(path, root) if path.is_dir() else address, copy, ask_git(copy, "rev-parse", "HEAD"))

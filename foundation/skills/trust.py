@@ -1,5 +1,6 @@
 """Which contracts may run. Trust is in a folder's content, never in its name or where it came from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -27,6 +28,11 @@ def is_bundled(skill: Skill) -> bool:
     """Whether it is the skill that we ship. Other line ends or another encoding change nothing."""
     shipped = Skill(Bundle().skills / skill.name)
     return shipped.folder.is_dir() and (shipped.hash == skill.hash or _texts(shipped) == _texts(skill))
+
+
+def trust_step(names: Sequence[str]) -> str | None:
+    commands = ", ".join(f"`foundation skill trust {quoted(name)}`" for name in names)
+    return f"A contract runs once you have read and trusted it: {commands}." if names else None
 
 
 def _texts(skill: Skill) -> list[tuple[str, str | bytes]]:

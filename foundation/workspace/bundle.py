@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from foundation.workspace.tree import list_tree
+from foundation.workspace.text import as_text
+from foundation.workspace.tree import contents
 
 PLACEHOLDER = re.compile(r"\{\{ *([A-Za-z_]+) *\}\}")
 
@@ -21,12 +22,18 @@ class Bundle:
     def skills(self) -> Path:
         return self.path / "skills"
 
+    def layers(self, name: str, language: str) -> list[Path]:
+        """A template's folders. A translated file, in the last, takes the place of the English one."""
+        translated = self.path / "templates" / language / name
+        english = self.path / name if name == "GLOBAL" else self.path / "templates" / name
+        return [english, translated] if translated.is_dir() else [english]
+
     def template(self, name: str, language: str, values: Mapping[str, str]) -> dict[str, bytes]:
-        """The files of a template, filled in. A translated file takes the place of the English one."""
-        files = list_tree(self.path / name if name == "GLOBAL" else self.path / "templates" / name)
-        if (translated := self.path / "templates" / language / name).is_dir():
-            files |= list_tree(translated)
-        return {
-            file: PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), path.read_text("utf-8")).encode()
-            for file, path in files.items()
-        }
+        files = {file: content for layer in self.layers(name, language) for file, content in contents(layer)}
+        return {file: filled(content.data, values) for file, content in files.items()}
+
+
+def filled(data: bytes, values: Mapping[str, str]) -> bytes:
+    if b"{{" not in data or (text := as_text(data)) is None:
+        return data
+    return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), text).encode()

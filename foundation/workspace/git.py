@@ -1,9 +1,10 @@
 """Runs git on our own behalf, untouched by the repository variables of whatever started us."""
 
 import errno
+import io
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from foundation.workspace import process
@@ -15,11 +16,18 @@ REPOSITORY_VARIABLES = re.compile(
     r"|\w+_PATHSPECS)"
 )
 _QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
+_TIMEOUT = 120
 _SYSTEM_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS)
 
 
-def git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> str:
-    result = _run(folder, arguments, env, stdin)
+def git(
+    folder: Path,
+    *arguments: str,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes | None = None,
+    timeout: float = _TIMEOUT,
+) -> str:
+    result = _run(folder, arguments, env, stdin, timeout)
     if result.code == 0:
         return result.out.rstrip("\n")
     for number in _SYSTEM_ERRORS:
@@ -38,19 +46,38 @@ def ask_git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None)
     return result.out.rstrip("\n") if result.code == 0 else None
 
 
+def blobs(folder: Path, names: Sequence[str]) -> list[bytes | None]:
+    """The bytes of objects such as `HEAD:policy.yaml`, from one process. None for what git does not have."""
+    output, found = io.BytesIO(), []
+    if names:
+        _run(folder, ("cat-file", "--batch"), None, os.fsencode("\n".join(names) + "\n"), sink=output.write)
+    output.seek(0)
+    for _ in names:
+        header = re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)\n", output.readline())
+        data = output.read(int(header[2]) + 1)[:-1] if header else b""
+        found.append(data if header and header[1] == b"blob" else None)
+    return found
+
+
 def remote_of(folder: Path) -> str | None:
     """Where the repository at `folder` is cloned from, without any credentials in the address."""
     if not (folder / ".git").exists():
         return None
-    names = (ask_git(folder, "remote") or "").split()
-    if not names:
-        return None
-    address = ask_git(folder, "config", "--get", f"remote.{'origin' if 'origin' in names else names[0]}.url")
+    listing = ask_git(folder, "config", "--local", "--get-regexp", r"^remote\..*\.url$") or ""
+    addresses = dict(line.partition(" ")[::2] for line in listing.splitlines())
+    address = addresses.get("remote.origin.url") or next(iter(addresses.values()), None)
     return address and re.sub(r"^(https?://)[^/]*@", r"\1", address)
 
 
 def _run(
-    folder: Path, arguments: tuple[str, ...], env: Mapping[str, str] | None, stdin: bytes | None
+    folder: Path,
+    arguments: tuple[str, ...],
+    env: Mapping[str, str] | None,
+    stdin: bytes | None,
+    timeout: float = _TIMEOUT,
+    sink: process.Sink | None = None,
 ) -> process.Result:
     inherited = {name: value for name, value in os.environ.items() if not REPOSITORY_VARIABLES.fullmatch(name)}
-    return process.run(["git", *arguments], folder, timeout=120, env=inherited | _QUIET | dict(env or {}), stdin=stdin)
+    return process.run(
+        ["git", *arguments], folder, timeout=timeout, sink=sink, env=inherited | _QUIET | dict(env or {}), stdin=stdin
+    )

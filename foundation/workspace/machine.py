@@ -40,6 +40,7 @@ class Machine:
     def __init__(self) -> None:
         self.state, self.config = map(real, _folders())
         self.roots_file = self.config / "roots.json"
+        self.paths_file = self.config / "paths.json"
         self.launchers = self.config / "launchers"
 
     def owns(self, path: Path) -> bool:

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from foundation.workspace.git import ask_git
 from foundation.workspace.text import as_text, encode_like
@@ -13,36 +13,66 @@ Side = Literal["mine", "theirs"]
 Tree = Mapping[str, Content]
 
 
+class Merge(NamedTuple):
+    """What a file becomes if conflicts go to one side or to the other. None is no file."""
+
+    mine: Content | None
+    theirs: Content | None
+
+    @property
+    def is_conflict(self) -> bool:
+        return self.mine != self.theirs
+
+    def keeping(self, side: Side | None) -> Content | None:
+        return self.theirs if side == "theirs" else self.mine
+
+
+def merge_file(base: Content | None, mine: Content | None, theirs: Content | None) -> Merge:
+    if same_text(theirs, base) or same_text(mine, theirs):
+        results = [mine and mine.data] * 2
+    elif same_text(mine, base):
+        results = [theirs and _in_my_form(theirs, mine, base)] * 2
+    else:
+        results = _merged_lines(base, mine, theirs) or [mine and mine.data, theirs and theirs.data]
+    flags = [one.executable for one in (mine, theirs) if one]
+    # The run bit is that of whichever side changed it.
+    executable = not base.executable if base and (not base.executable) in flags else any(flags)
+    return Merge(*(None if data is None else Content(data, executable) for data in results))
+
+
 def merge_trees(base: Tree, mine: Tree, theirs: Tree, keep: Side | None) -> tuple[dict[str, Content], list[str]]:
     """The merged files, and the names of those in conflict. `keep` settles only the lines that conflict."""
-    merged, conflicts = {}, []
-    for name in sorted({*base, *mine, *theirs}):
-        old, ours, new = base.get(name), mine.get(name), theirs.get(name)
-        result = new if _same(ours, old) else ours
-        if not (_same(ours, old) or _same(new, old) or _same(ours, new)):
-            result = _merged(old, ours, new, None)
-            if result is None:
-                conflicts.append(name)
-                result = (keep and _merged(old, ours, new, keep)) or (new if keep == "theirs" else ours)
-        if result:
-            merged[name] = result._replace(executable=any(one and one.executable for one in (ours, new)))
-    return merged, conflicts
+    names = sorted({*base, *mine, *theirs})
+    merges = {name: merge_file(base.get(name), mine.get(name), theirs.get(name)) for name in names}
+    merged = {name: result for name, merge in merges.items() if (result := merge.keeping(keep))}
+    return merged, [name for name, merge in merges.items() if merge.is_conflict]
 
 
-def _same(one: Content | None, other: Content | None) -> bool:
+def same_text(one: Content | None, other: Content | None) -> bool:
     """Line ends and encodings are no edit."""
-    return (one and (as_text(one.data) or one.data)) == (other and (as_text(other.data) or other.data))
+    if one is None or other is None:
+        return one is other
+    return one.data == other.data or ((text := as_text(one.data)) is not None and text == as_text(other.data))
 
 
-def _merged(old: Content | None, ours: Content | None, new: Content | None, keep: Side | None) -> Content | None:
-    texts = [as_text(one.data) if one else None for one in (ours, old or Content(b""), new)]
-    if ours is None or None in texts:
+def _in_my_form(theirs: Content, mine: Content | None, base: Content | None) -> bytes:
+    text = as_text(theirs.data) if mine and base and mine.data != base.data else None
+    return theirs.data if mine is None or text is None else encode_like(text, mine.data)
+
+
+def _merged_lines(base: Content | None, mine: Content | None, theirs: Content | None) -> list[bytes | None] | None:
+    texts = [as_text(one.data) if one else None for one in (mine, base or Content(b""), theirs)]
+    if mine is None or None in texts:
         return None
     with tempfile.TemporaryDirectory(prefix="foundation-") as scratch:
         files = [Path(scratch) / name for name in ("mine", "base", "theirs")]
-        for file, text in zip(files, texts, strict=True):
-            file.write_bytes((text or "").encode())
-        side = [{"mine": "--ours", "theirs": "--theirs"}[keep]] if keep else []
-        if ask_git(Path(scratch), "merge-file", *side, *map(str, files)) is None:
-            return None
-        return Content(encode_like(files[0].read_bytes().decode(), ours.data))
+
+        def merged(*side: str) -> bytes | None:
+            for file, text in zip(files, texts, strict=True):
+                file.write_bytes((text or "").encode())
+            if ask_git(Path(scratch), "merge-file", *side, *map(str, files)) is None:
+                return None
+            return encode_like(files[0].read_bytes().decode(), mine.data)
+
+        results = [clean] * 2 if (clean := merged()) is not None else [merged("--ours"), merged("--theirs")]
+        return None if None in results else list(results)

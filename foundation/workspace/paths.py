@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path, PureWindowsPath
 
 from foundation.workspace.errors import BadFile, Invalid
@@ -59,12 +59,12 @@ def command_line(argv: list[str] | tuple[str, ...]) -> str:
     return " ".join(shlex.quote(word) if word.startswith("~") else quoted(word) for word in argv)
 
 
-def yaml_file(folder: Path, stem: str) -> Path:
+def yaml_file(folder: Path, stem: str, exists: Callable[[Path], bool] = os.path.lexists) -> Path:
     """`stem.yaml` in `folder`, or `stem.yml` if that is how it was saved."""
     long, short = folder / f"{stem}.yaml", folder / f"{stem}.yml"
-    if not os.path.lexists(short):
+    if not exists(short):
         return long
-    if os.path.lexists(long):
+    if exists(long):
         raise BadFile(short, None, f"{long.name} is there too, so it is unclear which counts.", fix="Keep one.")
     return short
 

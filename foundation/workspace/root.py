@@ -2,26 +2,31 @@
 
 import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from foundation.workspace.disk import read_json
-from foundation.workspace.errors import Invalid
+from foundation.workspace.errors import Invalid, Refused
 from foundation.workspace.machine import Machine
-from foundation.workspace.paths import absolute, quoted, real, yaml_file, yaml_stems
-from foundation.workspace.text import read_text
+from foundation.workspace.paths import absolute, quoted, real, shown, yaml_file, yaml_stems
+from foundation.workspace.text import TEXT_LIMIT, read_text
 
 DEFAULT_ROOT = "~/Agent"
 LOCK = ".foundation/lock.json"
 BASE = ".foundation/base"
+SET_ASIDE = ".foundation/set-aside"
 SKILLS = Path(".agents/skills")
 
 
 class Files:
     """How a root's settings are read. A planner stands in for this to see the root as its plan will leave it."""
 
-    def text(self, path: Path) -> str:
-        return read_text(path)
+    def text(self, path: Path, limit: int = TEXT_LIMIT) -> str:
+        return read_text(path, limit)
+
+    def yaml(self, folder: Path, stem: str) -> Path:
+        return yaml_file(folder, stem, self.exists)
 
     def stems(self, folder: Path) -> list[str]:
         return yaml_stems(folder)
@@ -48,11 +53,11 @@ class Root(NamedTuple):
 
     @property
     def settings_file(self) -> Path:
-        return yaml_file(self.control, "foundation")
+        return self.files.yaml(self.control, "foundation")
 
     @property
     def policy_file(self) -> Path:
-        return yaml_file(self.control, "policy")
+        return self.files.yaml(self.control, "policy")
 
     @property
     def projects(self) -> Path:
@@ -76,8 +81,16 @@ class Root(NamedTuple):
 
     def exists(self) -> bool:
         """True also of a damaged root, so that `doctor` can look at it."""
-        marks = ("foundation.yaml", "foundation.yml", "GLOBAL_CONTEXT.md", ".foundation")
-        return any((self.control / mark).exists() for mark in marks)
+        return self._has_any("foundation.yaml", "foundation.yml", "GLOBAL_CONTEXT.md", ".foundation")
+
+    def is_foreign(self) -> bool:
+        """Whether personal-agent-foundation made it. Its roots have GLOBAL_CONTEXT.md too."""
+        ours = ("foundation.yaml", "foundation.yml", ".foundation", "policy.yaml")
+        theirs = ("FOUNDATION_STATE.json", "LARK_PROFILES.md", "SKILL_DEPENDENCIES.md")
+        return self._has_any(*theirs) and not self._has_any(*ours)
+
+    def _has_any(self, *names: str) -> bool:
+        return any((self.control / name).exists() for name in names)
 
     def guarded(self) -> tuple[Path, ...]:
         """What decides authority or identity, so that an agent needs a person to change it."""
@@ -91,10 +104,21 @@ def registered_roots(machine: Machine) -> list[Path]:
     return [Path(path) for path in (read_json(machine.roots_file) or {}).get("roots", [])]
 
 
-def registry_with(machine: Machine, root: Path) -> bytes:
-    """The registry's content once `root` is the configured root."""
-    roots = [root, *(other for other in registered_roots(machine) if other != root)]
-    return (json.dumps({"roots": [str(path) for path in roots]}, indent=2) + "\n").encode()
+def registry(roots: Iterable[Path], *, uninstalled: bool = False) -> bytes:
+    """The registry's content. The first of `roots` becomes the configured one."""
+    content = {"roots": [str(path) for path in dict.fromkeys(roots)]} | ({"uninstalled": True} if uninstalled else {})
+    return (json.dumps(content, indent=2) + "\n").encode()
+
+
+def is_set_up(root: Root, machine: Machine) -> bool:
+    """Whether this machine's hosts and git follow it. A root that is only being looked at must not take them over."""
+    return root.path in registered_roots(machine) and "uninstalled" not in (read_json(machine.roots_file) or {})
+
+
+def require_set_up(root: Root, machine: Machine) -> None:
+    if not is_set_up(root, machine):
+        message = f"{shown(root.path)} is not set up on this machine: it was moved, copied or uninstalled."
+        raise Refused(message, hint=f"Run `foundation restore {quoted(shown(root.path))}`.", code="not_registered")
 
 
 def named_root(option: str | None, folder: Path) -> Path | None:
@@ -109,9 +133,12 @@ def find_root(option: str | None, folder: Path, machine: Machine) -> Root:
         known = registered_roots(machine)
         path = next((parent for parent in (folder, *folder.parents) if parent in known), known[0] if known else None)
     if path is None:
-        hint = "Run `foundation install`, or name an existing root with --root."
+        hint = "Run `foundation install`. For a root that you have already, run `foundation restore FOLDER_OR_URL`."
         raise Invalid("No foundation is installed on this machine.", hint=hint, code="no_root")
     if not Root(path).exists():
-        hint = f"If it has moved, name it with --root. To start afresh, run `foundation install {quoted(path)}`."
+        hint = (
+            "If it has moved, run `foundation restore NEW_FOLDER`. "
+            f"To start afresh, run `foundation install {quoted(path)}`."
+        )
         raise Invalid(f"{path} is not a foundation root: it has no GLOBAL folder of ours.", hint=hint, code="no_root")
     return Root(path)

@@ -12,7 +12,7 @@ from foundation.workspace.host_homes import HOSTS, host_named
 from foundation.workspace.models import Model, SecretSource, Words, fault, validate
 from foundation.workspace.root import Root
 from foundation.workspace.secret_shapes import first_secret
-from foundation.workspace.yaml_reader import parse_yaml
+from foundation.workspace.yaml_reader import Document, parse_yaml
 
 FORMAT = 1
 
@@ -132,16 +132,31 @@ class Settings(Model):
         return value
 
 
+def format_of(document: Document) -> int | None:
+    """Read before the other keys, as another format will have keys that we do not know. A newer one is refused."""
+    found = str(document.value.get("format")) if isinstance(document.value, dict) else ""
+    number = int(found) if found.isdecimal() and len(found) < 9 else None
+    if number and number > FORMAT:
+        raise Refused(
+            f"{document.origin} is in format {number}; this version of foundation knows format {FORMAT}.",
+            hint="Install a newer foundation, such as with `git pull && make install`. Nothing was changed.",
+            code="newer_format",
+        )
+    return number
+
+
+def settings_document(root: Root) -> Document:
+    return parse_yaml(root.files.text(root.settings_file), root.settings_file)
+
+
 def load_settings(root: Root) -> Settings:
-    document = parse_yaml(root.files.text(root.settings_file), root.settings_file)
+    document = settings_document(root)
     if document.value is None:
         raise document.fault((), "the file is empty.", f"Write at least `format: {FORMAT}`.")
-    # Checked before the keys, as a newer format will have keys that we do not know.
-    found = str(document.value.get("format")) if isinstance(document.value, dict) else ""
-    if found.isdecimal() and len(found) < 9 and int(found) > FORMAT:
+    if (number := format_of(document)) and number < FORMAT:
         raise Refused(
-            f"{root.settings_file} is in format {found}; this version of foundation knows format {FORMAT}.",
-            hint="Install a newer foundation. Nothing was changed.",
-            code="newer_format",
+            f"{root.settings_file} is in format {number}; this version of foundation works in format {FORMAT}.",
+            hint="`foundation update` migrates it, as a plan that can be rolled back.",
+            code="older_format",
         )
     return validate(document, Settings)

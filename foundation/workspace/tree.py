@@ -1,6 +1,7 @@
 """Lists and hashes the content of a folder, such as a skill or a template."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,28 +16,34 @@ FILE_LIMIT = 20_000
 LITTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__"})
 
 
-def list_tree(folder: Path) -> dict[str, Path]:
-    """Every file and link by its relative name. Refuses a link that leaves the folder, and a tree past the limits."""
-    folder = real(folder)
-    found: dict[str, Path] = {}
-    size = entries = 0
-    pending = [folder]
+def walk(folder: str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Everything under `folder` by its relative name, but repositories and litter. Paths would be ten times slower."""
+    pending = [(folder, prefix)]
     while pending:
-        for entry in list(os.scandir(pending.pop())):
-            path = Path(entry.path)
-            if entry.name in LITTER or entry.name == ".git":
-                continue
-            entries += 1
-            if entry.is_dir(follow_symlinks=False):
-                pending.append(path)
-            else:
-                _check_kind(path, entry, folder)
-                size += entry.stat(follow_symlinks=False).st_size
-                found[path.relative_to(folder).as_posix()] = path
-            if size > SIZE_LIMIT or len(found) > FILE_LIMIT or entries > 2 * FILE_LIMIT:
-                problem = f"this holds more than the limit of {SIZE_LIMIT / 1e6:g} MB or {FILE_LIMIT:,} files."
-                raise BadFile(folder, None, problem, fix="Move data and dependencies out of it.", code="too_large")
-    return dict(sorted(found.items()))
+        folder, prefix = pending.pop()
+        for entry in list(os.scandir(folder)):
+            if entry.name not in LITTER and entry.name != ".git":
+                yield prefix + entry.name, entry
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append((entry.path, f"{prefix}{entry.name}/"))
+
+
+def _entries(folder: Path) -> dict[str, os.DirEntry[str]]:
+    """Every file and link. Refuses a link that leaves the folder, and a tree past the limits."""
+    folder, found, size = real(folder), {}, 0
+    for count, (name, entry) in enumerate(walk(str(folder))):
+        if not entry.is_dir(follow_symlinks=False):
+            _check_kind(entry, folder)
+            size += entry.stat(follow_symlinks=False).st_size
+            found[name] = entry
+        if size > SIZE_LIMIT or len(found) > FILE_LIMIT or count > 2 * FILE_LIMIT:
+            problem = f"this holds more than the limit of {SIZE_LIMIT / 1e6:g} MB or {FILE_LIMIT:,} files."
+            raise BadFile(folder, None, problem, fix="Move data and dependencies out of it.", code="too_large")
+    return {name: found[name] for name in sorted(found)}
+
+
+def list_tree(folder: Path) -> dict[str, Path]:
+    return {name: Path(entry.path) for name, entry in _entries(folder).items()}
 
 
 class Content(NamedTuple):
@@ -44,17 +51,25 @@ class Content(NamedTuple):
     executable: bool = False
 
 
+def is_executable(mode: int) -> bool:
+    return os.name != "nt" and bool(mode & 0o100)
+
+
+def contents(folder: Path) -> Iterator[tuple[str, Content]]:
+    """One file at a time. A link inside gives what it leads to, as not every system or host follows links."""
+    files = _entries(folder)
+    for name, link in [(name, entry) for name, entry in files.items() if entry.is_dir()]:
+        target = os.path.realpath(link) + os.sep
+        inside = [entry for entry in files.values() if entry.path.startswith(target)]
+        files |= {f"{name}/{entry.path.removeprefix(target).replace(os.sep, '/')}": entry for entry in inside}
+    for name, entry in files.items():
+        if entry.is_file():
+            with open(entry, "rb", buffering=0) as file:
+                yield name, Content(file.read(), is_executable(entry.stat().st_mode))
+
+
 def read_tree(folder: Path) -> dict[str, Content]:
-    """Every file's content. A link inside gives what it leads to, as not every system or host follows links."""
-    files, folder = list_tree(folder), real(folder)
-    for name, link in [(name, path) for name, path in files.items() if path.is_dir()]:
-        inside = {path: path.relative_to(real(link)) for path in files.values() if real(link) in path.parents}
-        files |= {f"{name}/{rest.as_posix()}": path for path, rest in inside.items()}
-    return {
-        name: Content(path.read_bytes(), os.name != "nt" and bool(path.stat().st_mode & 0o100))
-        for name, path in sorted(files.items())
-        if path.is_file()
-    }
+    return dict(sorted(contents(folder)))
 
 
 def tree_digest(folder: Path) -> str:
@@ -62,9 +77,10 @@ def tree_digest(folder: Path) -> str:
     return json_digest({name: [os.readlink(path)] if path.is_symlink() else file_digest(path) for name, path in files})
 
 
-def _check_kind(path: Path, entry: os.DirEntry[str], folder: Path) -> None:
+def _check_kind(entry: os.DirEntry[str], folder: Path) -> None:
     if entry.is_symlink():
-        if not real(path).is_relative_to(folder):
-            raise BadFile(path, None, f"this link leads out of {folder}.", fix="Replace it with a copy, or remove it.")
+        if not real(entry.path).is_relative_to(folder):
+            fix = "Replace it with a copy, or remove it."
+            raise BadFile(entry.path, None, f"this link leads out of {folder}.", fix=fix)
     elif not entry.is_file():
-        raise BadFile(path, None, "this is neither a file, a folder nor a link.", fix="Remove it.")
+        raise BadFile(entry.path, None, "this is neither a file, a folder nor a link.", fix="Remove it.")

@@ -96,7 +96,7 @@ def test_a_flawed_template_is_refused(tmp_path, place, flaw, said):
     else:
         (tmp_path / place / "extra.md").symlink_to(tmp_path / "my home")
     with pytest.raises(Refused, match=f"extra.md.*{said}"):
-        audited_template(Bundle(tmp_path), "en", "UTC")
+        audited_template(Bundle(tmp_path), {"language": "en", "timezone": "UTC"})
 
 
 def test_the_root_is_found_by_option_variable_folder_then_configuration(user):

@@ -50,3 +50,8 @@ class GitInclude(Part):
         return re.search(
             rf'^(\[include\]\n)?(?P<line>[ \t]*path *= *"?{path}"?[ \t]*(#.*)?(\n|\Z))', text, re.MULTILINE
         )
+
+
+def our_includes(text: str) -> list[GitInclude]:
+    paths = re.findall(r'^[ \t]*path *= *"?(.*/foundation/git/[0-9a-f]{8}/routes\.gitconfig)', text, re.MULTILINE)
+    return [GitInclude(re.sub(r"\\(.)", r"\1", path)) for path in paths]

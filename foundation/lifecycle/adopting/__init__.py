@@ -1,0 +1,1 @@
+"""`import PATH`: adopts a root that personal-agent-foundation made."""

@@ -1,0 +1,1 @@
+"""`doctor`: checks a root, and gives the cure for each finding."""

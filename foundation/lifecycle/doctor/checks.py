@@ -1,0 +1,103 @@
+"""Runs every check. A check yields problems or raises one."""
+
+import os
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from foundation.hosts.reconcile import ledger_file
+from foundation.identity.checks import check_identities
+from foundation.identity.git_setup import user_config
+from foundation.lifecycle.doctor import contents, control
+from foundation.lifecycle.doctor.cures import FIX, git_in
+from foundation.lifecycle.doctor.projects import projects
+from foundation.loop.audit import AuditLog
+from foundation.loop.changes import Changes
+from foundation.loop.outcome import Outcome
+from foundation.loop.problems import Problem, verdict
+from foundation.loop.session import Session
+from foundation.workspace.errors import Failed, FoundationError
+from foundation.workspace.git import ask_git
+from foundation.workspace.paths import quoted, real, shown
+from foundation.workspace.root import Root, is_set_up
+
+Check = Callable[[], Iterable[Problem]]
+
+
+def doctor(session: Session) -> Outcome:
+    root = session.root
+    first = (control.settings, control.policy, control.rules, control.lock, projects)
+    later = (_registration, _derived, check_identities, contents.skills, _privacy, _audit_log)
+    checks: list[Check] = [partial(check, root) for check in (*first, contents.loose_files, control.machine_paths)]
+    checks += [partial(check, root, session) for check in later]
+    with ThreadPoolExecutor(1) as pool:  # git looks at every file too, and can do so meanwhile.
+        history = pool.submit(_findings, partial(control.history, root))
+        problems = [problem for check in checks for problem in _findings(check)] + history.result()
+    return verdict(
+        [_with_way_back(problem, root) for problem in dict.fromkeys(problems)], f"Checked {shown(root.path)}", Failed
+    )
+
+
+def _findings(check: Check) -> list[Problem]:
+    problems = []
+    try:
+        for problem in check():
+            problems.append(problem)
+    except (FoundationError, OSError) as error:
+        problems.append(Problem.of(error))
+    return problems
+
+
+def _with_way_back(problem: Problem, root: Root) -> Problem:
+    """A broken file of GLOBAL that differs from its last commit can be had back from there."""
+    if (
+        problem.level != "fault"
+        or problem.code == "secret"
+        or not problem.file
+        or not Path(problem.file).is_relative_to(root.control)
+    ):
+        return problem
+    name = Path(problem.file).relative_to(root.control).as_posix()
+    if not (root.control / ".git").exists() or not ask_git(root.control, "diff", "HEAD", "--name-only", "--", name):
+        return problem
+    command = f"`{git_in(root.control)} restore --source=HEAD {quoted(name)}`"
+    fix = f"Run {command}." if problem.code == "not_found" else f"{problem.fix} Or drop your edits to it: {command}."
+    return problem._replace(fix=fix)
+
+
+def _registration(root: Root, session: Session) -> Iterator[Problem]:
+    if not is_set_up(root, session.machine):
+        message = f"{shown(root.path)} is not set up on this machine, so the hosts and git do not follow it."
+        yield Problem("warning", "not_registered", message, f"Run `foundation restore {quoted(shown(root.path))}`.")
+
+
+def _derived(root: Root, session: Session) -> Iterator[Problem]:
+    changes = Changes()
+    session.derive(session, changes)
+    yield from (Problem("warning", "left_alone", note, "`foundation host check` says more.") for note in changes.notes)
+    for path in dict.fromkeys(Path(step.describe()["path"]) for step in changes.steps):
+        if path.is_relative_to(root.control):
+            yield Problem("warning", "stale_view", f"GLOBAL/{path.name} is not what its sources give.", FIX)
+        elif path != ledger_file(session.machine):
+            # Outdated routing can mean the wrong account. A host with older rules still gets the new ones by its hook.
+            is_routing = path == real(user_config()) or path.suffix == ".gitconfig"
+            yield Problem(
+                "fault" if is_routing else "warning",
+                "stale_setup",
+                f"{shown(path)} is not what the root's files call for.",
+                FIX,
+            )
+
+
+def _privacy(root: Root, session: Session) -> Iterator[Problem]:
+    for folder in (root.memory, session.machine.state) if os.name != "nt" else ():
+        if folder.is_dir() and stat.S_IMODE(folder.stat().st_mode) & 0o077:
+            fix = f"Run `chmod 700 {quoted(shown(folder))}`."
+            yield Problem("warning", "not_private", f"Other users can look into {shown(folder)}.", fix)
+
+
+def _audit_log(root: Root, session: Session) -> Iterable[Problem]:
+    AuditLog(session.machine).verify()
+    return ()

@@ -1,0 +1,71 @@
+"""Checks that read every file of GLOBAL. A skill that was in order is not read again until a file of it changes."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from foundation import __version__
+from foundation.identity.scope import policy_of
+from foundation.loop.problems import Problem, Severity
+from foundation.loop.session import Session
+from foundation.skills.check import problems_of, secret_problem
+from foundation.skills.library import skills_in
+from foundation.skills.trust import is_trusted
+from foundation.workspace.disk import digest, replace_file
+from foundation.workspace.paths import quoted, shown
+from foundation.workspace.root import Root
+from foundation.workspace.tree import walk
+
+_MOST_BYTES = 10_000_000
+
+
+def secret_in(file: str, level: Severity) -> Iterator[Problem]:
+    if problem := secret_problem(file):
+        yield problem._replace(level=level)
+
+
+def loose_files(root: Root) -> Iterator[Problem]:
+    """All but the skills and our own bookkeeping."""
+    sizes = {}
+    for top in os.scandir(root.control):
+        if top.name not in (".git", ".foundation", ".agents"):
+            for entry in [one for _, one in walk(top.path)] if top.is_dir(follow_symlinks=False) else [top]:
+                if entry.is_file():
+                    sizes[entry.path] = entry.stat().st_size
+                    yield from secret_in(entry.path, "fault")
+    if (total := sum(sizes.values())) > _MOST_BYTES:
+        message = (
+            "GLOBAL is too large: "
+            f"{total / 1e6:.0f} MB beside its skills, most in {shown(max(sizes, key=sizes.__getitem__))}."
+        )
+        yield Problem("warning", "oversized", message, "Move data and documents into the project that they belong to.")
+
+
+def skills(root: Root, session: Session) -> Iterator[Problem]:
+    policy, file = policy_of(root), session.machine.state / "facts" / "sound-skills.json"
+    known, sound = set(), set()
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        known = set(json.loads(file.read_bytes()))
+    for skill in session.counting("Checking skills", skills_in(root.skills)):
+        stamp = digest(os.fsencode(f"{__version__} {policy.digest} {skill.folder} {_stamps(skill.folder)}"))
+        problems = [] if stamp in known else list(problems_of(skill, policy))
+        sound |= set() if problems else {stamp}
+        yield from problems
+        is_usable = all(problem.level == "warning" for problem in problems)
+        if is_usable and skill.has_contract and not is_trusted(skill, session.machine):
+            fix = f"Read it, then run `foundation skill trust {quoted(skill.name)}`."
+            yield Problem("warning", "untrusted", f"The contract of {skill.name} is not trusted.", fix)
+    if sound != known and session.machine.state.is_dir():
+        with contextlib.suppress(OSError):  # Machine state may be read-only; that only costs time.
+            file.parent.mkdir(0o700, exist_ok=True)
+            replace_file(file, json.dumps(sorted(sound)).encode(), staging=file.with_suffix(f".{os.getpid()}"))
+
+
+def _stamps(folder: Path) -> list[tuple[str, int, int, int]] | None:
+    try:
+        found = [(name, entry.stat(follow_symlinks=False)) for name, entry in walk(str(folder))]
+    except OSError:
+        return None
+    return [(name, status.st_size, status.st_mtime_ns, status.st_ctime_ns) for name, status in found]

@@ -1,0 +1,100 @@
+"""Checks of GLOBAL's own files."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from foundation.context.budget import DEFAULT_BUDGET, tokens
+from foundation.identity.profile import load_profiles
+from foundation.identity.scope import policy_of
+from foundation.lifecycle.doctor.cures import RESTORE, git_in
+from foundation.loop.problems import Problem
+from foundation.projects.model import load_projects
+from foundation.workspace.errors import BadFile, Refused
+from foundation.workspace.git import git
+from foundation.workspace.lock import read_lock
+from foundation.workspace.paths import shown
+from foundation.workspace.root import BASE, Root
+from foundation.workspace.settings import load_settings
+from foundation.workspace.text import counted, read_text
+
+_SOMEONES_HOME = re.compile(r"(?:^|=)((?:/home/|/Users/|/root/|[A-Za-z]:[\\/]).*)")
+
+
+def settings(root: Root) -> Iterable[Problem]:
+    load_settings(root)
+    return ()
+
+
+def policy(root: Root) -> Iterator[Problem]:
+    if fault := policy_of(root).fault:
+        yield Problem.of(fault)
+
+
+def lock(root: Root) -> Iterator[Problem]:
+    try:
+        read_lock(root)
+    except BadFile as error:
+        yield Problem.of(error)._replace(fix=RESTORE)
+
+
+def rules(root: Root) -> Iterator[Problem]:
+    text, where = read_text(root.rules_file), shown(root.rules_file)
+    if not text.strip():
+        fix = f"Write your rules there. `{git_in(root.control)} log -p {root.rules_file.name}` shows the earlier ones."
+        yield Problem("warning", "no_rules", f"{where} is empty, so agents get no rules.", fix)
+    if (size := tokens(text)) > DEFAULT_BUDGET:
+        message = f"{where} is too large: about {size:,} tokens, where a whole briefing has {DEFAULT_BUDGET:,}."
+        fix = "Every agent reads it in every session. Move what is about one project there, and procedures into skills."
+        yield Problem("warning", "oversized", message, fix, str(root.rules_file))
+
+
+def history(root: Root) -> Iterator[Problem]:
+    command = git_in(root.control)
+    if not (root.control / ".git").exists():
+        yield Problem("fault", "no_repository", "GLOBAL is not a git repository.", RESTORE)
+        return
+    changed = git(root.control, "--git-dir=.git", "status", "--porcelain", "-z", "--no-renames").split("\0")[:-1]
+    if damaged := [line[3:] for line in changed if line[3:].startswith(BASE) and "D" in line[:2]]:
+        yield Problem("fault", "damaged_base", f"The merge base has lost {damaged[0]}.", RESTORE)
+    elif changed:
+        fix = f"Run `{command} add --all && {command} commit -m 'Save my changes'`."
+        yield Problem("warning", "uncommitted", f"GLOBAL has {counted(len(changed), 'uncommitted change')}.", fix)
+
+
+def machine_paths(root: Root) -> Iterator[Problem]:
+    """They are flagged and never rewritten: /home/ab/data need not have anything to do with /home/a."""
+    texts = [
+        (f"MCP server {name}", root.settings_file, text)
+        for name, server in load_settings(root).mcp_servers.items()
+        for text in (server.command or "", *server.args, *server.env.values())
+    ]
+    texts += [
+        (f"Profile {one.name}", one.file, text or "")
+        for one in load_profiles(root)
+        for text in one.declared.settings.values()
+    ]
+    for owner, file, text in texts:
+        found = _SOMEONES_HOME.search(text)
+        if found or (
+            text.startswith("/") and not re.match("/(usr|bin|sbin|opt|etc|tmp|var)\\b", text) and "/" in text[1:]
+        ):
+            message = f"{owner} names {found[1] if found else text}, a path that another machine may not have."
+            yield Problem(
+                "warning", "not_portable", message, f"If it is in your home, write it with ~ in {shown(file)}."
+            )
+
+
+def require_healthy(root: Root) -> None:
+    """The part of `doctor` that an update depends on. A dead link or a broken skill is no reason to go without one."""
+    try:
+        load_projects(root)
+        load_profiles(root)
+        faults = [one for check in (settings, policy, rules, lock) for one in check(root) if one.level == "fault"]
+    except BadFile as error:
+        faults = [Problem.of(error)]
+    for folder in (root.control / ".git", root.control / BASE):
+        if not folder.exists():
+            faults.append(Problem("fault", "not_found", f"{shown(folder)} is missing.", RESTORE))
+    if faults:
+        hint = "`foundation restore` brings damaged files back, and `foundation doctor` gives the cure by hand."
+        raise Refused(f"An update needs a healthy root. {faults[0].message}", hint=hint, code="unhealthy")

@@ -1,0 +1,46 @@
+"""`doctor --fix`: writes again what follows from other files, and so loses nothing."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from foundation.loop.changes import Changes
+from foundation.loop.outcome import Outcome, nothing_to_do
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.projects.editing import add_skeleton
+from foundation.projects.model import ENTRY_FILES, load_projects
+from foundation.projects.remotes import record_remotes
+from foundation.workspace.text import counted
+
+
+@dataclass(frozen=True)
+class Repair:
+    name: ClassVar[str] = "doctor --fix"
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        root, scope = session.root, session.scope(session.root.path)
+        projects = load_projects(root)
+        session.report("Observe", f"{counted(len(projects), 'project')} and the generated views")
+        changes = Changes()
+        active = [project for project in projects if not project.declared.archived]
+        for project in active:
+            can_be_cloned = project.declared.remote and not project.folder.exists()
+            if not (can_be_cloned or all((project.folder / name).exists() for name in ENTRY_FILES)):
+                add_skeleton(changes, project)
+        recorded = [project for project in active if record_remotes(project, changes)]
+        session.settle(changes, "Bring the generated views up to date")
+        if not changes.steps:
+            return nothing_to_do(
+                "All that follows from the root's files is in place.", next="`foundation doctor` gives the other cures."
+            )
+        session.report("Diagnose", "something generated is missing or out of date")
+        return Plan(
+            self.name,
+            "Write what follows from the root's files",
+            root.path,
+            changes.steps,
+            scope,
+            needs_person="changes where a routed project is cloned from"
+            if any(one.has_authority for one in recorded)
+            else None,
+        )

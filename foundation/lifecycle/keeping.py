@@ -1,0 +1,20 @@
+"""Keeps a version of the person's that a plan replaces, where no agent reads it as a rule."""
+
+from itertools import count
+from pathlib import Path
+
+from foundation.loop.changes import Changes
+from foundation.workspace.paths import shown
+from foundation.workspace.root import SET_ASIDE, Root
+from foundation.workspace.tree import Content
+
+
+def unused(path: Path, changes: Changes) -> Path:
+    names = (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in count(1))
+    return next(name for name in names if changes.current(name)[0] is None)
+
+
+def set_aside(root: Root, changes: Changes, name: str, content: Content) -> None:
+    copy = unused(root.control / SET_ASIDE / name, changes)
+    changes.write(copy, content.data, executable=content.executable, show=False)
+    changes.note(f"Your version of {name} is kept as {shown(copy)}")

@@ -1,0 +1,30 @@
+"""Brings a root from an older format to this one, a step at a time.
+
+Whoever raises `settings.FORMAT` adds the step from the format before, and a root of that format to tests/fixtures.
+"""
+
+import re
+from collections.abc import Callable
+
+from foundation.loop.changes import Changes
+from foundation.workspace import settings
+from foundation.workspace.lock import lock_bytes, read_lock
+from foundation.workspace.root import LOCK, Root
+
+# By the format that each starts from. A step reads the root as the steps before it leave it.
+STEPS: dict[int, Callable[[Root, Changes], None]] = {}
+
+
+def migrate(root: Root, changes: Changes) -> str | None:
+    """Says what was migrated, if anything was."""
+    root, latest = Root(root.path, changes), settings.FORMAT
+    found = settings.format_of(settings.settings_document(root))
+    if not found or found == latest:
+        return None
+    for number in range(found, latest):
+        STEPS[number](root, changes)
+    changes.edit_text(
+        root.settings_file, lambda text: re.sub(r"(?m)^(\W*format\W+)\d+", rf"\g<1>{latest}", text, count=1)
+    )
+    changes.write(root.control / LOCK, lock_bytes(read_lock(root) | {"format": latest}), show=False)
+    return f"Migrate the root from format {found} to {latest}"

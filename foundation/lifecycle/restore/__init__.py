@@ -1,0 +1,1 @@
+"""`restore`: sets a moved, cloned or damaged root up on this machine."""

@@ -1,0 +1,76 @@
+"""Clones the folders of projects, each as the account that its project is routed to."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from foundation.gate.places import Places
+from foundation.gate.risk import Risk
+from foundation.identity.choice import Choice
+from foundation.identity.git_identity import Forge
+from foundation.identity.router import Router
+from foundation.identity.scope import policy_of
+from foundation.loop.arrivals import Arrival, is_vacant
+from foundation.loop.changes import Changes
+from foundation.projects.model import Project
+from foundation.projects.remotes import address_of, is_on_disk
+from foundation.workspace import process
+from foundation.workspace.cloning import CLONE_TIMEOUT, check_out_something, unreachable
+from foundation.workspace.errors import FoundationError, Refused, explain
+from foundation.workspace.machine import Machine
+from foundation.workspace.paths import real
+from foundation.workspace.relocation import relocations
+from foundation.workspace.root import Root
+
+_PROBE_TIMEOUT = 60
+
+
+@dataclass
+class Clones:
+    machine: Machine
+    may_sign_in: bool
+    failures: dict[Path, FoundationError] = field(default_factory=dict)
+
+    def plan(self, project: Project, changes: Changes, *, probe: bool) -> None:
+        """Only a root that was confirmed before is probed: a profile may name a command to run for its secret."""
+        homes = (real(Path.home()), project.root.path, *map(real, relocations(project.root).values()))
+        for folder, remote in sorted(project.remotes.items()):
+            if not (remote and is_vacant(changes.on_disk(folder)) and any(map(folder.is_relative_to, homes))):
+                continue
+            address = address_of(remote, project.root)
+            try:
+                if probe:
+                    self._git(project, _PROBE_TIMEOUT, "ls-remote", "--", address, "HEAD")
+                how = f"clone {address}{_as_whom(project, address)}"
+            except (FoundationError, OSError) as error:
+                self.failures[folder] = explain(error)
+                continue
+            changes.steps.append(Arrival(folder, how, partial(self._clone, project, address, folder), is_optional=True))
+
+    def _clone(self, project: Project, address: str, folder: Path, staging: Path) -> None:
+        try:
+            self._git(project, CLONE_TIMEOUT, "clone", "--quiet", "--no-hardlinks", "--", address, str(staging))
+            check_out_something(staging)
+        except (FoundationError, OSError) as error:
+            self.failures[folder] = explain(error)
+            raise
+
+    def _git(self, project: Project, timeout: float, *arguments: str) -> None:
+        root, argv = Root(project.root.path), ("git", *arguments)
+        address, policy = arguments[arguments.index("--") + 1], policy_of(root)
+        if not self.may_sign_in and project.profiles and not is_on_disk(address):
+            raise Refused(f"{address} was not tried, as no profile signs in.", hint="", code="secret_not_set")
+        router = Router(root, self.machine, root.path, project, policy)
+        route = router.route(argv, policy.judge(argv, root.path, Places()), Risk.L0, None)
+        with route.launch(argv) as (launched, env):
+            result = process.run(launched, root.path, timeout=timeout, env=env | {"GIT_TERMINAL_PROMPT": "0"})
+        if result.code:
+            raise unreachable(address, result.err)
+
+
+def _as_whom(project: Project, address: str) -> str:
+    choice = Choice(project.root, project)
+    forges = filter(None, map(Forge.of, choice.all(choice.routes)))
+    return next(
+        (f" as {one.profile.account} (profile {one.profile.name})" for one in forges if one.serves(address)), ""
+    )

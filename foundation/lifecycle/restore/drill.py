@@ -1,0 +1,139 @@
+"""`restore --drill`: a real restore in a throwaway home, and a list of what is on this machine alone."""
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from foundation.identity.profile import SERVER, load_profiles
+from foundation.lifecycle.restore.sources import root_at, usual_root
+from foundation.loop.outcome import Json, Outcome
+from foundation.loop.session import Session
+from foundation.projects.model import load_projects
+from foundation.projects.remotes import address_of, is_on_disk, unrecorded_remotes
+from foundation.workspace import process
+from foundation.workspace.cloning import CLONE_TIMEOUT
+from foundation.workspace.errors import Failed, Invalid
+from foundation.workspace.git import ask_git, remote_of
+from foundation.workspace.machine import own_command
+from foundation.workspace.paths import absolute, is_portable, quoted, real, repository_of, shown
+from foundation.workspace.root import Root
+from foundation.workspace.settings import load_settings
+from foundation.workspace.text import counted
+from foundation.workspace.tree import walk
+
+# A new machine has none of this one's tokens, keyring or hosts' folders, so only these pass.
+_PASSED = re.compile(r"(?i)PATH|PATHEXT|SYSTEMROOT|LANG|LC_\w+|TZ|\w*_PROXY|(GIT_)?SSL_\w+|GIT_CONFIG_NOSYSTEM")
+
+
+class Loss(NamedTuple):
+    kind: str
+    name: str
+    detail: str
+    next: str
+
+
+def drill(source: str | None, session: Session) -> Outcome:
+    path = real(absolute(source or "", session.folder))
+    local = root_at(path) if source else usual_root(session)
+    if local and not (local.control / ".git").exists():
+        hint = f"Run `foundation restore {quoted(shown(local.path))}`, which starts one."
+        raise Invalid("GLOBAL is not a git repository, so there is nothing to rehearse from.", hint=hint)
+    if local:
+        source = local.control.as_uri()  # What is committed: the losses say how far the remote is behind that.
+    session.report("Observe", f"restoring {shown(local.path) if local else source} in a throwaway home")
+    reply = _rehearse(str(path) if not local and path.is_dir() else str(source))
+    if "items" not in reply.get("data", {}):
+        return Outcome(
+            reply["status"], error=reply["error"] | {"message": f"The drill failed. {reply['error']['message']}"}
+        )
+    losses = list(_losses(root)) if (root := local or _own_root(session)) else []
+    session.report("Diagnose", f"a real move would lose {counted(len(losses), 'thing')}")
+    data = {"items": reply["data"]["items"], "losses": [loss._asdict() for loss in losses]}
+    return Outcome("ok", "This was a drill: nothing on this machine was changed.", data=data)
+
+
+def _own_root(session: Session) -> Root | None:
+    try:
+        return session.root
+    except Invalid:
+        return None
+
+
+def _rehearse(source: str) -> Json:
+    with tempfile.TemporaryDirectory(prefix="foundation-drill-", ignore_cleanup_errors=True) as scratch:
+        home = real(scratch)
+        env = {name: value for name, value in os.environ.items() if _PASSED.fullmatch(name)}
+        env |= dict.fromkeys(("HOME", "USERPROFILE", "WIN_PD_OVERRIDE_LOCAL_APPDATA"), str(home))
+        argv = [*own_command(), "restore", "--no-sign-in", "--yes", "--json", "--", source]
+        result = process.run(argv, home, timeout=CLONE_TIMEOUT, env=env)
+    try:
+        return dict(json.loads(result.out.replace(json.dumps(str(home))[1:-1], "~")))
+    except ValueError:
+        raise Failed(f"The drill gave no answer: {result.err[-500:]}", hint="Run it again.", code="internal") from None
+
+
+def _losses(root: Root) -> Iterator[Loss]:
+    yield from _unsaved("GLOBAL", root.control, root)
+    for project in load_projects(root):
+        for folder in filter(Path.is_dir, project.folders):
+            yield from _unsaved(project.name, folder, root)
+        for folder in unrecorded_remotes(project):
+            yield Loss(
+                "unrecorded",
+                project.name,
+                f"GLOBAL does not know the remote of {shown(folder)}.",
+                "Run `foundation doctor --fix`.",
+            )
+        for path in [link.path for link in project.declared.links if not is_portable(link.path)]:
+            cure = f"There, run `foundation restore --path {quoted(f'{path}=FOLDER')}`."
+            yield Loss("path", project.name, f"{path} is a path of this machine.", cure)
+    if root.memory.is_dir() and (count := sum(entry.is_file() for _, entry in walk(str(root.memory)))):
+        yield Loss("memory", "memory", f"{counted(count, 'file')} in {shown(root.memory)}.", "Copy that folder too.")
+    yield from _secrets(root)
+
+
+def _unsaved(name: str, folder: Path, root: Root) -> Iterator[Loss]:
+    where, git = shown(folder), f"git -C {quoted(shown(folder))}"
+    if repository_of(folder) != folder:
+        yield Loss("no remote", name, f"{where} is not a git repository of its own.", "Copy it, or put it into git.")
+        return
+    if (remote := remote_of(folder)) is None:
+        cure = f"Run `{git} remote add origin URL && {git} push -u origin HEAD`."
+        yield Loss("no remote", name, f"{where} is unpushed: it has no remote.", cure)
+    elif count := int(ask_git(folder, "rev-list", "--count", "HEAD", "--branches", "--not", "--remotes") or 0):
+        yield Loss("unpushed", name, f"{where} has {counted(count, 'unpushed commit')}.", f"Run `{git} push --all`.")
+    if remote and is_on_disk(remote) and Path(address_of(remote, root)).is_relative_to(real(Path.home())):
+        yield Loss("no remote", name, f"The remote of {where} is in this home too.", "Push it to another machine.")
+    status = ask_git(folder, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all") or ""
+    if files := [line[3:] for line in status.split("\0") if line]:
+        detail = f"{where} has {counted(len(files), 'uncommitted file')}: {', '.join(files[:5])}."
+        yield Loss("uncommitted", name, detail, f"Run `{git} add --all && {git} commit && {git} push`.")
+    if stashes := (ask_git(folder, "stash", "list") or "").splitlines():
+        yield Loss(
+            "uncommitted", name, f"{where} has work in {len(stashes)} of git's stashes.", f"See `{git} stash list`."
+        )
+
+
+def _secrets(root: Root) -> Iterator[Loss]:
+    owners = {f"mcp:{name}": server.secrets for name, server in load_settings(root).mcp_servers.items()}
+    for profile in load_profiles(root):
+        logins = {key: f"login:{one.login[0]}" for key, one in profile.provider.secrets.items() if one and one.login}
+        owners[profile.name] = logins | profile.declared.secrets
+        if profile.kind == SERVER:
+            yield Loss("secret", profile.name, f"The key {profile.settings['key']}.", "Copy it, by a safe way.")
+        elif not owners[profile.name]:
+            yield Loss("secret", profile.name, "Its tool's own sign-in.", "There, sign in to that tool again.")
+    for owner, secrets in owners.items():
+        for key, source in secrets.items():
+            kind, _, rest = source.partition(":")
+            cures = {
+                "keyring": f"There, run `foundation secret set {quoted(owner)} {key}`.",
+                "env": f"There, set the variable {rest}.",
+                "command": f"There, make `{rest}` work.",
+                "login": f"There, sign in to `{rest}` again.",
+            }
+            yield Loss("secret", owner, f"Its {key} must be entered again.", cures[kind])

@@ -1,0 +1,198 @@
+"""Plans back what a root has lost: files, links and run bits. What is replaced is set aside, never dropped."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from foundation.lifecycle.keeping import set_aside
+from foundation.lifecycle.readability import flaw_in, is_read_by_us
+from foundation.lifecycle.restore.history import LINK, PROGRAM, History
+from foundation.lifecycle.template import audited_template, first_lock
+from foundation.lifecycle.update.merging import is_as_locked
+from foundation.loop.changes import Changes
+from foundation.loop.files import FileState
+from foundation.projects.model import ENTRY_FILES, Project
+from foundation.workspace.bundle import Bundle
+from foundation.workspace.disk import PRIVATE_FOLDER
+from foundation.workspace.errors import BadFile, FoundationError
+from foundation.workspace.lock import lock_bytes, read_lock
+from foundation.workspace.paths import real, shown
+from foundation.workspace.root import BASE, LOCK, Root
+from foundation.workspace.secret_shapes import first_secret
+from foundation.workspace.settings import load_settings
+from foundation.workspace.text import as_text
+from foundation.workspace.tree import Content, is_executable, walk
+
+_ESSENTIAL = ("foundation.yaml", "policy.yaml", "GLOBAL_CONTEXT.md")
+
+
+@dataclass
+class Mending:
+    """Of GLOBAL. git's latest commit says what should be there; what the person deleted and committed stays gone."""
+
+    root: Root
+    changes: Changes
+    history: History = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.control = self.root.control
+        self.history = History(self.changes.on_disk(self.control))
+
+    def run(self) -> None:
+        _put_back(
+            self.control, self.history, [name for name in self.history.files if self._is_missing(name)], self.changes
+        )
+        mend_forms(self.control, self.history, self.changes)
+        names = {name for name in (*self._on_disk(), *self.history.files) if is_read_by_us(name)} - {LOCK}
+        for name in sorted(names | {name for name in _ESSENTIAL if self._is_missing(name)}):
+            self._make_readable(name)
+        self._mend_lock()
+        self._mend_base()
+
+    def first_commit(self) -> list[str]:
+        """With no history, all that is there goes into a new one, but for what may be secret."""
+        if self.history.files:
+            return []
+        contents = {name: self.changes.content(self.control / name) for name in self._on_disk()}
+        return [
+            name
+            for name, content in contents.items()
+            if content and not name.endswith((".env", ".key", ".pem")) and not first_secret(as_text(content.data) or "")
+        ]
+
+    def _on_disk(self) -> list[str]:
+        return sorted(name for name, entry in walk(str(self.history.folder)) if not entry.is_dir(follow_symlinks=False))
+
+    def _is_missing(self, name: str) -> bool:
+        stem, _, ending = name.rpartition(".")
+        spellings = (f"{stem}.yaml", f"{stem}.yml") if ending in ("yaml", "yml") else (name,)
+        return not any(
+            os.path.lexists(self.history.folder / one) or self.changes.current(self.control / one)[0]
+            for one in spellings
+        )
+
+    def _make_readable(self, name: str) -> None:
+        found = self.changes.content(self.control / name)
+        is_cut = found and not found.data and name in self.history.files and any(self.history.latest([name]).values())
+        flaw = found and flaw_in(name, found.data)
+        if not (flaw or is_cut or (found is None and self._is_missing(name))):
+            return
+        for origin, data in self._earlier(name):
+            if data and not flaw_in(name, data):
+                why = f"cannot be read ({flaw.message})" if flaw else "is empty" if found else "is missing"
+                self.changes.note(f"{name} {why}, and comes back from {origin}")
+                if found and found.data:
+                    set_aside(self.root, self.changes, name, found)
+                self.changes.write(self.control / name, data)
+                return
+
+    def _earlier(self, name: str) -> Iterator[tuple[str, bytes]]:
+        yield from (("git's history", data) for data in self.history.versions(name))
+        shipped = name.replace(".yml", ".yaml")
+        if base := self.changes.content(self.control / BASE / shipped):
+            yield "the merge base, without your edits", base.data
+        if shipped in _ESSENTIAL:
+            yield "the package, without your edits", self._package[shipped].data
+
+    @cached_property
+    def _values(self) -> dict[str, str]:
+        try:
+            settings = load_settings(self.root)
+        except FoundationError:
+            return {"language": "en", "timezone": "UTC"}
+        return {"language": settings.language, "timezone": settings.timezone}
+
+    @cached_property
+    def _package(self) -> dict[str, Content]:
+        return audited_template(Bundle(), self._values)
+
+    def _mend_lock(self) -> None:
+        self._make_readable(LOCK)
+        try:
+            read_lock(self.root)
+        except BadFile:
+            if found := self.changes.content(self.control / LOCK):
+                set_aside(self.root, self.changes, LOCK, found)
+            base = self.changes.tree(self.control / BASE)
+            files = {name: base.get(name, content) for name, content in self._package.items()}
+            self.changes.write(self.control / LOCK, lock_bytes(first_lock(files, self._values)), show=False)
+            self.changes.note("The lock is written afresh. It no longer knows where added skills came from")
+
+    def _mend_base(self) -> None:
+        lock = read_lock(self.root)
+        runnable, lost = set(lock.get("executable", ())), []
+        for name, locked in lock["files"].items():
+            base = self.changes.content(self.control / BASE / name)
+            data = base.data if base and is_as_locked(base.data, locked) else None
+            if data is None:
+                data = next((one for one in self._possible_bases(name) if is_as_locked(one, locked)), None)
+            if data is None:
+                lost.append(name)
+                continue
+            if base is None or data != base.data:
+                self.changes.write(self.control / BASE / name, data, executable=name in runnable, show=False)
+            if not self.history.files and self._is_missing(name):
+                self.changes.write(self.control / name, data, executable=name in runnable)
+            elif not self.history.files and name in runnable:
+                _make_runnable(self.control / name, self.changes)
+        if lost:
+            files = {name: locked for name, locked in lock["files"].items() if name not in lost}
+            self.changes.write(self.control / LOCK, lock_bytes(lock | {"files": files}), show=False)
+            self.changes.note(f"No merge base is left for {', '.join(lost[:5])}, so updates take them for your own")
+
+    def _possible_bases(self, name: str) -> Iterator[bytes]:
+        yield from (one.data for one in (self.changes.content(self.control / name), self._package.get(name)) if one)
+        yield from self.history.versions(f"{BASE}/{name}")
+
+
+def mend_project(project: Project, changes: Changes) -> None:
+    """Only the entry files come back: any other that is gone may be work in hand."""
+    history = History(changes.on_disk(project.folder))
+    try:
+        missing = [name for name in ENTRY_FILES if name in history.files and not os.path.lexists(history.folder / name)]
+    except FoundationError as error:
+        changes.note(f"Project {project.name} is left as it is. {error.message}")
+        return
+    _put_back(project.folder, history, missing, changes)
+    mend_forms(project.folder, history, changes)
+
+
+def make_memory_private(root: Root, changes: Changes) -> None:
+    memory = real(root.memory)
+    changes.folder(memory, PRIVATE_FOLDER)
+    state, _ = found = changes.current(memory)
+    if state and state.mode & 0o077 and os.name != "nt":
+        changes.put(memory, found, (state._replace(mode=PRIVATE_FOLDER), b""))
+
+
+def mend_forms(folder: Path, history: History, changes: Changes) -> None:
+    """Windows drops run bits, makes a link a file that holds its target, and gives scripts line ends that stop them."""
+    if os.name == "nt":
+        return
+    for name, target in history.latest([name for name, one in history.files.items() if one.mode == LINK]).items():
+        state, data = found = changes.current(folder / name)
+        if state is None or (state.kind == "file" and data.strip() in (target, b"")):
+            changes.folder((folder / name).parent)
+            changes.put(folder / name, found, (FileState("link", os.fsdecode(target)), b""), show=False)
+    for name in [name for name, one in history.files.items() if one.mode == PROGRAM]:
+        _make_runnable(folder / name, changes)
+
+
+def _make_runnable(path: Path, changes: Changes) -> None:
+    state, data = changes.current(path)
+    if state is None or state.kind != "file":
+        return
+    if data.startswith(b"#!") and data.partition(b"\n")[0].endswith(b"\r"):
+        changes.note(f"{shown(path)} gets LF line ends, as it cannot start with CRLF")
+        changes.write(path, data.replace(b"\r\n", b"\n"), executable=True, show=False)
+    elif not is_executable(state.mode):
+        changes.write(path, data, executable=True)
+
+
+def _put_back(folder: Path, history: History, names: list[str], changes: Changes) -> None:
+    for name, data in history.latest([name for name in names if history.files[name].mode != LINK]).items():
+        changes.write(
+            folder / name, data, executable=history.files[name].mode == PROGRAM, show=not name.startswith(BASE)
+        )

@@ -1,0 +1,120 @@
+"""The plan of a restore: what is there is looked at first, and only what is missing is planned."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+from foundation.hosts.reconcile import Reconciliation
+from foundation.identity.git_setup import route_plain_git, unroute_plain_git
+from foundation.identity.launchers import repoint_launchers
+from foundation.lifecycle.derived import write_views
+from foundation.lifecycle.migrations import migrate
+from foundation.lifecycle.restore.clones import Clones
+from foundation.lifecycle.restore.mending import Mending, make_memory_private, mend_project
+from foundation.lifecycle.restore.pinned import restore_pinned
+from foundation.lifecycle.restore.sources import brought_in
+from foundation.lifecycle.restore.survey import Survey
+from foundation.loop.changes import Changes
+from foundation.loop.engine import Options, carry_out
+from foundation.loop.outcome import Outcome, nothing_to_do
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.projects.model import load_projects
+from foundation.workspace.errors import FoundationError, Invalid, suggest
+from foundation.workspace.machine import Machine
+from foundation.workspace.paths import absolute, is_portable, real, shown
+from foundation.workspace.relocation import place_of, with_relocations
+from foundation.workspace.root import Root, is_set_up, registered_roots, registry
+from foundation.workspace.text import counted
+
+
+@dataclass(frozen=True)
+class Restore:
+    name: ClassVar[str] = "restore"
+
+    source: str | None = None
+    to: str | None = None
+    paths: Mapping[str, str] = field(default_factory=dict)  # For a stored path, its folder on this machine.
+    sign_in: bool = True
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        changes, machine, clones = Changes(), session.machine, Clones(session.machine, self.sign_in)
+        with brought_in(self.source, self.to, session, changes) as root:
+            is_known = is_set_up(root, machine) and not changes.steps
+            session.report("Observe", f"{shown(root.path)} is {'set up on' if is_known else 'new to'} this machine")
+            (mending := Mending(root, changes)).run()
+            if migration := migrate(root, changes):
+                changes.note(migration)
+            asked, lost_skills = restore_pinned(root, changes)
+            self._relocate(root, session, changes)
+            projects = [project for project in load_projects(root) if not project.declared.archived]
+            for project in projects:
+                mend_project(project, changes)
+            make_memory_private(root, changes)
+            write_views(root, changes)
+            is_sound = not changes.steps
+            _set_up(root, machine, changes)
+            changes.commit(root.control, "Restore", skip_secrets=True, also=mending.first_commit())
+            for project in projects:
+                clones.plan(project, changes, probe=is_known and is_sound)
+        survey = Survey(session.in_root(root.path), self.sign_in, lost_skills, clones.failures)
+        if not changes.steps:
+            said = f"{shown(root.path)} is set up as far as it can be; `foundation update` brings newer texts."
+            return survey.ending(replace(nothing_to_do(said), notices=changes.notes))
+        session.report("Diagnose", f"{counted(len(changes.steps), 'step')} missing; this machine's own files are kept")
+        return Plan(
+            self.name,
+            f"Restore {shown(root.path)}",
+            root.path,
+            changes.steps,
+            observed=asked,
+            notes=changes.notes,
+            sequel=survey.ending,
+        )
+
+    def _relocate(self, root: Root, session: Session, changes: Changes) -> None:
+        stored = [link.path for project in load_projects(root) for link in project.declared.links]
+        places = {path: real(absolute(folder, session.folder)) for path, folder in self.paths.items()}
+        # A shell may have written `~` out.
+        places = {path if path in stored else shown(path): place for path, place in places.items()}
+        for path, place in places.items():
+            if path not in stored:
+                hint = suggest(path, stored, f"The linked folders are: {', '.join(stored) or 'none'}.")
+                raise Invalid(f"No project links `{path}`.", hint=hint, code="not_found")
+            if place.is_relative_to(root.path) or real(absolute("~", session.folder)).is_relative_to(place):
+                raise Invalid(f"{shown(place)} is in the root, or holds your home.", hint="Name the code's own folder.")
+        if places:
+            changes.write_private(
+                session.machine.paths_file, with_relocations(root, {path: str(place) for path, place in places.items()})
+            )
+
+
+def _set_up(root: Root, machine: Machine, changes: Changes) -> None:
+    others = [path for path in registered_roots(machine) if path != root.path and Root(path).exists()]
+    if others[:1] == registered_roots(machine)[:1] != []:
+        changes.note(f"It takes the place of {shown(others[0])} as your default root, which stays as it is")
+    changes.write_private(machine.roots_file, registry([root.path, *others]))
+    unroute_plain_git(machine, changes, keep=[root.path, *others])
+    route_plain_git(root, machine, changes)
+    repoint_launchers(root.path, machine, changes)
+    Reconciliation(root, machine, changes).run()
+
+
+def restore(operation: Restore, session: Session, options: Options) -> Outcome:
+    """A person at a terminal is first asked for each linked folder whose path belongs to another machine."""
+    if session.has_person and not options.yes:
+        for path in _unplaced(operation, session):
+            if answer := session.door.ask_text(f"Where is {path} on this machine? Enter skips it:"):
+                operation = replace(operation, paths={**operation.paths, path: answer})
+    return carry_out(operation, session, options)
+
+
+def _unplaced(operation: Restore, session: Session) -> list[str]:
+    try:
+        with brought_in(operation.source, operation.to, session, Changes()) as root:
+            active = [project for project in load_projects(root) if not project.declared.archived]
+            stored = {link.path for project in active for link in project.declared.links} - operation.paths.keys()
+            places = {path: place_of(path, root) for path in sorted(stored) if not is_portable(path)}
+    except (FoundationError, OSError):
+        return []  # The plan mends it or words it.
+    return [path for path, place in places.items() if place is None or not place.is_dir()]

@@ -1,0 +1,138 @@
+"""Finds the root that is to be restored, and plans bringing it here if it is somewhere else."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from foundation.lifecycle.install import refuse_bad_place
+from foundation.loop.arrivals import Arrival, is_vacant
+from foundation.loop.changes import Changes
+from foundation.loop.session import Session
+from foundation.workspace.cloning import address_for, clone, cloned, is_bare
+from foundation.workspace.errors import Failed, Invalid, Refused
+from foundation.workspace.git import ask_git, remote_of
+from foundation.workspace.paths import absolute, quoted, real, shown
+from foundation.workspace.root import DEFAULT_ROOT, Root, named_root, registered_roots
+from foundation.workspace.secret_shapes import refuse_secret
+
+_MARKS = ("foundation.yaml", "foundation.yml", ".foundation")
+
+
+def root_at(path: Path) -> Root | None:
+    """A root by its own folder or by GLOBAL's. One that has lost every file still has its history."""
+    for root in (Root(path), *([Root(path.parent)] if path.name == "GLOBAL" else [])):
+        if root.exists() or ((root.control / ".git").exists() and _has_our_history(root.control)):
+            return root
+    return None
+
+
+def _has_our_history(folder: Path) -> bool:
+    return bool(ask_git(folder, "--git-dir=.git", "log", "-1", "--format=%H", "--", *_MARKS))
+
+
+def usual_root(session: Session) -> Root:
+    named, known = named_root(session.root_option, session.folder), registered_roots(session.machine)
+    around = [parent for parent in (session.folder, *session.folder.parents) if parent in known]
+    places = [named] if named else [*around, *known[:1], real(absolute(DEFAULT_ROOT, session.folder))]
+    if found := next(filter(None, map(root_at, places)), None):
+        return found
+    hint = (
+        "Name your root's folder or GLOBAL's git URL: `foundation restore SOURCE`. `foundation install` starts afresh."
+    )
+    raise Invalid(f"There is no root in {shown(places[0])} to restore.", hint=hint, code="no_root")
+
+
+@contextlib.contextmanager
+def brought_in(source: str | None, to: str | None, session: Session, changes: Changes) -> Iterator[Root]:
+    """The root at the place that it will have, as `changes` will leave it."""
+    refuse_secret(source or "", "the source")
+    path, destination = real(absolute(source or "", session.folder)), to and real(absolute(to, session.folder))
+    if local := root_at(path) if source else usual_root(session):
+        _refuse_other_kinds(local.control, shown(local.path))
+        root = Root(destination or local.path, changes)
+        refuse_bad_place(root, session)
+        if root.path != local.path and not _is_here_already(root, local.control):
+            if root.path.is_relative_to(local.path):
+                raise Invalid(f"{shown(root.path)} is inside the root that is to be copied.", hint="Name another --to.")
+            changes.arrive(Arrival(root.path, f"copy {shown(local.path)}", partial(copy_tree, local.path)), local.path)
+        yield root
+        return
+    if path.is_dir() and not (is_bare(path) or (path / ".git").exists()):
+        raise _no_root(shown(path))
+    address = address_for(source or "", path)
+    named = destination or named_root(session.root_option, session.folder)
+    root = Root(named or real(absolute(DEFAULT_ROOT, session.folder)), changes)
+    refuse_bad_place(root, session)
+    if remote_of(root.control) == address:
+        yield root
+        return
+    with cloned(address, whole=True) as preview:
+        _refuse_other_kinds(preview, address)
+        if not _is_here_already(root, preview):
+            commit = ask_git(preview, "rev-parse", "HEAD")
+            changes.arrive(
+                Arrival(root.control, f"clone {address}", partial(_clone_at, address, commit), commit), preview
+            )
+        yield root
+
+
+def copy_tree(source: Path, folder: Path) -> None:
+    def special(parent: str, names: list[str]) -> list[str]:
+        paths = {name: os.path.join(parent, name) for name in names}
+        return [
+            name
+            for name, path in paths.items()
+            if not (os.path.islink(path) or os.path.isdir(path) or os.path.isfile(path))
+        ]
+
+    try:
+        shutil.copytree(source, folder, symlinks=True, ignore=special)
+    except shutil.Error as error:
+        file, _, why = error.args[0][0]
+        raise Failed(
+            f"{file} cannot be copied: {why}.", hint="Put that right, then run this again.", code="io_error"
+        ) from None
+
+
+def _clone_at(address: str, commit: str | None, folder: Path) -> None:
+    clone(address, folder)
+    if ask_git(folder, "rev-parse", "HEAD") != commit:
+        raise Refused(f"{address} moved on after the plan was made.", hint="Run the command again.", code="stale_plan")
+
+
+def _is_here_already(root: Root, control: Path) -> bool:
+    """A restore may be run again, but never writes over another root or other files."""
+    if is_vacant(root.path):
+        return False
+    first = [
+        ask_git(folder, "--git-dir=.git", "rev-list", "--max-parents=0", "HEAD") if folder.is_dir() else None
+        for folder in (control, root.control)
+    ]
+    if first[0] and first[0] == first[1]:
+        return True
+    what = "is another root" if root.exists() else "is not empty"
+    hint = "Name a new or empty folder with --to."
+    hint += " If `foundation install` has only just made it, `foundation rollback` takes it away." * root.exists()
+    raise Refused(f"{shown(root.path)} {what}, and is kept as it is.", hint=hint, code="not_empty")
+
+
+def _refuse_other_kinds(control: Path, name: str) -> None:
+    if control.name == "GLOBAL" and Root(control.parent).is_foreign():
+        hint = f"Run `foundation install FOLDER`, then `foundation import {quoted(name)}`."
+        raise Refused(f"{name} was made by personal-agent-foundation.", hint=hint, code="wrong_command")
+    top = control.parent if control.name == "GLOBAL" else control
+    if (top / "GLOBAL").is_dir() and (top / "skills").is_dir() and not (top / "GLOBAL/.foundation").exists():
+        hint = (
+            f"To take its templates, run `foundation update --from {quoted(name)}`. `foundation install` starts afresh."
+        )
+        raise Refused(f"{name} is a source of templates, not someone's root.", hint=hint, code="wrong_command")
+    if control.name != "GLOBAL" and not any((control / mark).exists() for mark in _MARKS):
+        raise _no_root(name)
+
+
+def _no_root(name: str) -> Invalid:
+    hint = "Name a root's folder, or the git URL of its GLOBAL. For a new root, run `foundation install`."
+    return Invalid(f"{name} holds no foundation root.", hint=hint, code="no_root")

@@ -1,0 +1,197 @@
+"""The table that ends a restore. Every row comes from reading the machine back, never from the plan."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from foundation.hosts.catalog import HOSTS
+from foundation.hosts.check import enforcement
+from foundation.identity.account import Account, clean_environment_for
+from foundation.identity.profile import load_profile, profile_names
+from foundation.identity.scope import policy_of
+from foundation.lifecycle.doctor.control import machine_paths
+from foundation.loop.outcome import Outcome, without_none
+from foundation.loop.session import Session
+from foundation.projects.model import ENTRY_FILES, Project, load_projects
+from foundation.skills.check import problems_of
+from foundation.skills.contract import load_contract
+from foundation.skills.library import Skill, skills_in
+from foundation.skills.pins import pins_of
+from foundation.skills.trust import is_trusted
+from foundation.workspace.errors import Failed, FoundationError, explain
+from foundation.workspace.git import ask_git
+from foundation.workspace.paths import find_program, is_portable, quoted, shown
+from foundation.workspace.relocation import place_of
+from foundation.workspace.secret_shapes import mask
+from foundation.workspace.settings import load_settings
+from foundation.workspace.text import counted
+
+Status = Literal["restored", "needs sign-in", "needs trust", "missing", "failed"]
+
+_AGAIN = "`foundation restore`"
+_SIGN_IN_CODES = re.compile("secret_not_set|keyring_.*|identity_unknown")
+_REFUSED_LOGIN = re.compile("(?i)authentication failed|could not read username|permission denied \\(|host key verif")
+
+
+class Row(NamedTuple):
+    kind: Literal["host", "skill", "project", "profile", "tool"]
+    name: str
+    status: Status
+    detail: str | None = None
+    next: str | None = None
+
+
+_Verdict = tuple[Status, str | None, str | None]
+_RESTORED: _Verdict = ("restored", None, None)
+
+
+@dataclass
+class Survey:
+    session: Session
+    may_sign_in: bool
+    lost_skills: Mapping[str, FoundationError]
+    lost_folders: Mapping[Path, FoundationError]
+
+    def ending(self, outcome: Outcome) -> Outcome:
+        rows = list(self._rows())
+        items = [without_none(row._replace(detail=row.detail and mask(row.detail))._asdict()) for row in rows]
+        flags = [problem.message for problem in machine_paths(self.session.root)]
+        data = (outcome.data or {}) | {"root": str(self.session.root.path), "items": items}
+        data.pop("unverified", None)  # The table says it.
+        outcome = replace(outcome, data=data, notices=[*outcome.notices, *flags])
+        if failed := [row for row in rows if row.status == "failed"]:
+            message = f"The rest is restored, but not {', '.join(f'{row.kind} {row.name}' for row in failed)}."
+            error = Failed(message, hint=failed[0].next or f"Run {_AGAIN}.", code="incomplete")
+            return replace(outcome, status=error.status, message=None, error=error.describe())
+        if left := sum(row.status != "restored" for row in rows):
+            return replace(outcome, next=f"The table has {counted(left, 'thing')} left to do. {_AGAIN} checks again.")
+        return outcome
+
+    def _rows(self) -> Iterator[Row]:
+        root = self.session.root
+        self._tools: dict[str, list[str]] = {"git": ["the root"]}
+        for name in load_settings(root).hosts:
+            yield Row("host", name, *_tried(self._host, name))
+        skills = {skill.name: skill for skill in skills_in(root.skills)}
+        links = [path.name for path in root.skills.glob("*") if path.is_symlink()]
+        for name in self.session.counting("Reading skills back", sorted({*skills, *pins_of(root), *links})):
+            yield Row("skill", name, *_tried(self._skill, skills.get(name, Skill(root.skills / name))))
+        for project in load_projects(root):
+            if not project.declared.archived:
+                yield Row("project", project.name, *_tried(self._project, project))
+        names = profile_names(root)
+        with ThreadPoolExecutor(8) as pool:  # A service that does not answer takes half a minute.
+            verdicts = pool.map(lambda name: _tried(self._profile, name), names)
+            yield from (Row("profile", name, *next(verdicts)) for name in self.session.counting("Signing in", names))
+        for name, server in load_settings(root).mcp_servers.items():
+            if command := (server.spelled(lambda _: "") or {}).get("command", server.command):
+                self._need(command, f"MCP server {name}")
+        for program, users in sorted(self._tools.items()):
+            is_there, detail = find_program(program, Path.home()), f"for {', '.join(sorted(users))}"
+            cure = f"Install {shown(program)}, then run {_AGAIN}."
+            yield Row("tool", shown(program), *(_RESTORED if is_there else ("missing", detail, cure)))
+
+    def _need(self, program: str, user: str) -> None:
+        self._tools.setdefault(program, []).append(user)
+
+    def _host(self, name: str) -> _Verdict:
+        self._need(HOSTS[name].program, HOSTS[name].title)
+        _, _, problems = enforcement(HOSTS[name], self.session)
+        # A skill of this machine's own stays in place of ours, as the plan has said.
+        problems = [
+            one for one in problems if not (one.file and Path(one.file).is_dir() and not Path(one.file).is_symlink())
+        ]
+        if worst := next((one for one in problems if one.code != "untrusted_hooks"), None):
+            return (
+                "failed",
+                worst.message,
+                f"Run `foundation host connect {name} --force`." if worst.file else worst.fix,
+            )
+        return ("needs trust", problems[0].message, problems[0].fix) if problems else _RESTORED
+
+    def _skill(self, skill: Skill) -> _Verdict:
+        name = quoted(skill.name)
+        if error := self.lost_skills.get(skill.name):
+            return "failed", error.message, f"Once its source can be reached, run {_AGAIN}."
+        if not skill.folder.is_dir():
+            return (
+                "missing",
+                f"{shown(skill.folder)} leads nowhere.",
+                f"Put its target back, or run `rm {quoted(shown(skill.folder))}`.",
+            )
+        if fault := next(
+            (one for one in problems_of(skill, policy_of(self.session.root)) if one.level == "fault"), None
+        ):
+            return "failed", fault.message, f"{fault.fix} Then run `foundation skill check {name}`."
+        if not skill.has_contract:
+            return _RESTORED
+        for program in load_contract(skill.contract_file).requires:
+            self._need(program, f"skill {skill.name}")
+        if not is_trusted(skill, self.session.machine):
+            return "needs trust", "Trust does not move between machines.", f"Run `foundation skill trust {name}`."
+        return _RESTORED
+
+    def _project(self, project: Project) -> _Verdict:
+        verdicts = []
+        for link in project.declared.links:
+            place = place_of(link.path, project.root)
+            if place and place in self.lost_folders:
+                verdicts.append(_unreached(self.lost_folders[place]))
+            elif place is None or not place.is_dir():
+                why = "has no remote" if is_portable(link.path) and not link.remote else "is not on this machine"
+                cure = f"Say where it is: `foundation restore --path {quoted(f'{link.path}=FOLDER')}`."
+                verdicts.append(("missing", f"{link.path} {why}.", cure))
+            elif link.remote and (place / ".git").exists() and ask_git(place, "rev-parse", "--git-dir") is None:
+                verdicts.append(
+                    ("failed", f"git cannot read {link.path}.", f"Run `git -C {quoted(shown(place))} status`.")
+                )
+        if project.folder in self.lost_folders:
+            verdicts.append(_unreached(self.lost_folders[project.folder]))
+        elif absent := [name for name in ENTRY_FILES if not (project.folder / name).is_file()]:
+            cure = "Copy it from the old machine, or start it afresh with `foundation doctor --fix`."
+            verdicts.append(
+                ("missing", f"{shown(project.folder)} lacks {', '.join(absent)}, and no remote has given them.", cure)
+            )
+        verdicts.sort(key=lambda verdict: ("failed", "needs sign-in", "missing").index(verdict[0]))
+        details, cures = (" ".join(dict.fromkeys(str(verdict[index]) for verdict in verdicts)) for index in (1, 2))
+        return (verdicts[0][0], details, cures) if verdicts else _RESTORED
+
+    def _profile(self, name: str) -> _Verdict:
+        profile, verify = load_profile(self.session.root, name), f"`foundation profile verify {quoted(name)}`"
+        if (read_back := profile.provider.read_back) and read_back.run:
+            self._need(read_back.run[0], f"profile {name}")
+        if not self.may_sign_in:
+            return "needs sign-in", "It was not tried.", f"Run {verify}."
+        try:
+            Account(profile, clean_environment_for(profile)).verify()
+        except FoundationError as error:
+            if error.code == "missing_tool":
+                return "missing", error.message, f"{error.hint} Then run {verify}."
+            if not _SIGN_IN_CODES.fullmatch(error.code):
+                raise
+            stored = [key for key, source in profile.declared.secrets.items() if source == "keyring"]
+            store = [
+                f"Then run `foundation secret set {quoted(name)} {key}`." for key in stored if "keyring_" in error.code
+            ]
+            return (
+                "needs sign-in",
+                error.message,
+                " ".join([error.hint, *store, *[f"Then run {verify}."] * (verify not in error.hint)]),
+            )
+        return "restored", f"read back as {profile.account}", None
+
+
+def _unreached(error: FoundationError) -> _Verdict:
+    if _SIGN_IN_CODES.fullmatch(error.code) or _REFUSED_LOGIN.search(error.message):
+        return "needs sign-in", error.message, f"{error.hint} Then run {_AGAIN}.".strip()
+    return "failed", error.message, f"{error.hint} Then run {_AGAIN}."
+
+
+def _tried(look: Callable[..., _Verdict], subject: object) -> _Verdict:
+    try:
+        return look(subject)
+    except (FoundationError, OSError) as error:
+        return "failed", explain(error).message, f"{explain(error).hint} Then run {_AGAIN}."

@@ -1,0 +1,62 @@
+"""`uninstall`: takes our entries out of the hosts and of git's config. The root is not touched, or even needed."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import ClassVar
+
+from foundation.hosts.catalog import HOSTS
+from foundation.hosts.operations import after_disconnecting
+from foundation.hosts.reconcile import Reconciliation
+from foundation.identity.git_setup import unroute_plain_git
+from foundation.loop.changes import Changes
+from foundation.loop.outcome import Outcome, nothing_to_do
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.workspace.errors import Failed
+from foundation.workspace.paths import absolute, real, shown
+from foundation.workspace.root import DEFAULT_ROOT, Root, named_root, registered_roots, registry
+
+
+@dataclass(frozen=True)
+class Uninstall:
+    name: ClassVar[str] = "uninstall"
+
+    force: bool = False
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        machine, changes, known = session.machine, Changes(), registered_roots(session.machine)
+        usual = known[0] if known else real(absolute(DEFAULT_ROOT, Path.home()))
+        root = Root(named_root(session.root_option, session.folder) or usual)
+        session.report("Observe", "the hosts' files, git's config and the launchers")
+        (hosts := Reconciliation(root, machine, changes, force=self.force)).leave()
+        unroute_plain_git(machine, changes)
+        for launcher in sorted(machine.launchers.glob("*")):
+            changes.delete(launcher, private=True)
+        if known:
+            # It stays known, for `rollback` and `restore`, but no later plan writes to the hosts again.
+            changes.write_private(machine.roots_file, registry(known, uninstalled=True))
+
+        def ending(outcome: Outcome) -> Outcome:
+            if not hosts.troubles:
+                return outcome
+            host, trouble = next(iter(hosts.troubles.items()))
+            hint = f"{trouble.hint} Then run this again, before you remove the program."
+            error = Failed(
+                f"{HOSTS[host].title} may still have our entries. {trouble.message}", hint=hint, code="incomplete"
+            )
+            return replace(outcome, status=error.status, message=None, next=None, error=error.describe())
+
+        if not changes.steps:
+            return ending(nothing_to_do(". ".join(["Nothing of ours is left to take out", *changes.notes]) + "."))
+        session.report("Diagnose", "only our own entries go, hooks first")
+        steps = f"{shown(root.path)} stays, and `foundation restore` connects it again. You can now remove the program."
+        return Plan(
+            self.name,
+            "Take foundation out of the hosts and git",
+            root.path,
+            changes.steps,
+            needs_person="takes the guard and git's routing away",
+            notes=changes.notes,
+            next=" ".join(filter(None, [steps, after_disconnecting(root, list(HOSTS))])),
+            sequel=ending,
+        )

@@ -1,0 +1,1 @@
+"""`update`: newer templates and skills, merged with the person's edits."""

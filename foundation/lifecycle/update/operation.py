@@ -1,0 +1,125 @@
+"""The plan of an update, and settling its conflicts at a terminal."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import ClassVar
+
+from foundation.lifecycle.doctor.control import require_healthy
+from foundation.lifecycle.migrations import migrate
+from foundation.lifecycle.template import skill_of
+from foundation.lifecycle.update.merging import Merging
+from foundation.lifecycle.update.upstream import label_of, read_upstream
+from foundation.loop.changes import Changes
+from foundation.loop.engine import Options, carry_out
+from foundation.loop.outcome import Json, Outcome, nothing_to_do
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.skills.library import Skill
+from foundation.skills.trust import is_trusted, trust_step
+from foundation.workspace.errors import BadFile
+from foundation.workspace.lock import lock_bytes, read_lock
+from foundation.workspace.merge import Side
+from foundation.workspace.paths import quoted
+from foundation.workspace.root import LOCK, require_set_up
+from foundation.workspace.settings import load_settings
+from foundation.workspace.text import counted
+
+_ANSWERS: dict[str, Side] = {"m": "mine", "mine": "mine", "t": "theirs", "theirs": "theirs"}
+
+
+@dataclass(frozen=True)
+class Update:
+    name: ClassVar[str] = "update"
+
+    source: str | None = None
+    ref: str | None = None
+    keep: Side | None = None
+    choices: Mapping[str, Side] = field(default_factory=dict)
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        root, changes = session.root, Changes()
+        require_set_up(root, session.machine)
+        if migration := self._migration(session):
+            return migration
+        require_healthy(root)
+        lock, settings = read_lock(root), load_settings(root)
+        # As at installing: a later change of language would otherwise look like upstream rewriting every line.
+        values = {"language": settings.language, "timezone": settings.timezone} | lock.get("values", {})
+        upstream = read_upstream(self.source, self.ref, lock, values, session)
+        session.report(
+            "Observe", f"{upstream.label}: {len(upstream.changed):,} of its files differ from the last update"
+        )
+        merging = Merging(root, changes, lock, upstream, lambda name: self.choices.get(name, self.keep))
+        merging.run(lambda names: session.counting("Merging", names))
+        data = _summary(merging)
+        if not merging.taken and upstream.origin == lock.get("source"):
+            return nothing_to_do(
+                ". ".join([f"The root is up to date with {upstream.label}", *changes.notes]) + ".", data=data
+            )
+        if (last := lock.get("source", {})).get("from") not in (None, upstream.origin.get("from")):
+            again = f"`foundation update --from {quoted(last['from'])}` stays with it"
+            changes.note(f"The last update came from {label_of(last)}, and what only that has goes. {again}")
+        session.report("Diagnose", counted(len(merging.conflicts), "conflict") + "; your other edits are kept")
+        changes.write(root.control / LOCK, lock_bytes(merging.new_lock()), show=False)
+        session.derive(session, changes)
+        changes.commit(root.control, title := f"Update from {upstream.label}")
+        guarded = [name for name in merging.results if any(map((root.control / name).is_relative_to, root.guarded()))]
+        return Plan(
+            self.name,
+            title,
+            root.path,
+            changes.steps,
+            session.scope(root.path),
+            observed=[upstream.origin | {"name": "source", "summary": f"fetch {self.source}"}]
+            if "commit" in upstream.origin
+            else (),
+            needs_person="changes the policy or a provider" if guarded else None,
+            notes=changes.notes,
+            conflicts=merging.conflicts,
+            data=data,
+            sequel=lambda outcome: _with_trust_step(outcome, merging, session),
+        )
+
+    def _migration(self, session: Session) -> Plan | None:
+        """It is a plan of its own, as nothing else can read the root before it has run."""
+        try:
+            title = migrate(session.root, changes := Changes())
+        except BadFile:
+            return None  # The health check words it.
+        if title is None:
+            return None
+        session.report("Observe", "the root is in an older format")
+        session.settle(changes, title)
+        step = "Run this command again for the update itself."
+        return Plan(
+            self.name, title, session.root.path, changes.steps, needs_person="changes the root's format", next=step
+        )
+
+
+def _summary(merging: Merging) -> Json:
+    removed = [name for name, content in merging.results.items() if content is None]
+    written = [name for name, content in merging.results.items() if content]
+    return {"source": merging.upstream.origin, "written": written, "removed": removed}
+
+
+def _with_trust_step(outcome: Outcome, merging: Merging, session: Session) -> Outcome:
+    skills = [
+        Skill(session.root.control / folder) for folder in sorted(filter(None, set(map(skill_of, merging.results))))
+    ]
+    untrusted = [skill.name for skill in skills if skill.has_contract and not is_trusted(skill, session.machine)]
+    return replace(outcome, data=outcome.data | {"untrusted": untrusted}, next=trust_step(untrusted))
+
+
+def update(operation: Update, session: Session, options: Options) -> Outcome:
+    """A person at a terminal settles each conflict, and is then shown the plan that follows from their choices."""
+    outcome = carry_out(operation, session, options)
+    if not (outcome.plan and "conflicts" in outcome.plan and session.has_person) or options.yes or options.dry_run:
+        return outcome
+    choices = {}
+    for conflict in outcome.plan["conflicts"]:
+        answer = session.door.ask_text(f"{Path(conflict['file'])}: keep [m]ine, take [t]heirs, or stop? [m/t/S]")
+        if answer.lower() not in _ANSWERS:
+            return outcome
+        choices[conflict["file"]] = _ANSWERS[answer.lower()]
+    return carry_out(replace(operation, choices=choices), session, options)

@@ -1,0 +1,86 @@
+"""What an update takes: the installed package, or a folder or repository that is laid out like ours."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from foundation import __version__
+from foundation.lifecycle.template import blaming_template, shipped_files
+from foundation.loop.outcome import Json, without_none
+from foundation.loop.session import Session
+from foundation.skills.sources import opened
+from foundation.workspace.bundle import Bundle
+from foundation.workspace.disk import digest
+from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.paths import quoted
+from foundation.workspace.root import Root
+from foundation.workspace.settings import format_of
+from foundation.workspace.text import decode
+from foundation.workspace.tree import Content
+from foundation.workspace.yaml_reader import parse_yaml
+
+# The person's own, or generated from it. Whatever a source has there is not taken.
+_PERSONAL = re.compile(
+    r"(?i)foundation\.ya?ml|(projects|profiles|imported|\.foundation)(/.*)?"
+    r"|(PROJECTS|PROFILES|GITHUB_ACCOUNTS|SERVER_PROFILES)\.md"
+)
+
+
+def is_personal(name: str) -> bool:
+    return bool(_PERSONAL.fullmatch(name))
+
+
+@dataclass
+class Upstream:
+    """A source, as it differs from the lock."""
+
+    origin: Json
+    changed: dict[str, Content | None] = field(default_factory=dict)  # None: it has dropped the file.
+    names: set[str] = field(default_factory=set)
+
+    @property
+    def label(self) -> str:
+        return label_of(self.origin)
+
+
+def label_of(origin: Json) -> str:
+    if "from" not in origin:
+        return f"foundation {origin.get('package', '')}".strip()
+    return str(origin["from"]) + (f" at {origin['commit'][:12]}" if "commit" in origin else "")
+
+
+def read_upstream(given: str | None, ref: str | None, lock: Json, values: Json, session: Session) -> Upstream:
+    known, executable = lock["files"], set(lock.get("executable", ()))
+    with _opened(given, ref, session) as (bundle, origin), blaming_template(label_of(origin)):
+        upstream = Upstream(origin)
+        for name, content in shipped_files(bundle, values):
+            session.door.progress("Comparing", len(upstream.names), max(len(known), len(upstream.names) + 1))
+            if name == "foundation.yaml":
+                format_of(parse_yaml(decode(content.data, name), f"{upstream.label}: {name}"))
+            if not is_personal(name):
+                upstream.names.add(name)
+                if (digest(content.data), content.executable) != (known.get(name), name in executable):
+                    upstream.changed[name] = content
+    session.door.progress("Comparing", 1, 1)
+    upstream.changed |= {name: None for name in known.keys() - upstream.names if not is_personal(name)}
+    return upstream
+
+
+@contextlib.contextmanager
+def _opened(given: str | None, ref: str | None, session: Session) -> Iterator[tuple[Bundle, Json]]:
+    if given is None:
+        if ref:
+            raise Invalid("--ref names a version of a source, and none was given.", hint="Add --from FOLDER_OR_URL.")
+        yield Bundle(), {"package": __version__}
+        return
+    with opened(given, ref, session.folder, session.root.path) as source:
+        if (Root(source.folder).control / ".foundation").exists() or (source.folder / ".foundation").exists():
+            hint = f"To set that root up here, run `foundation restore {quoted(given)}`."
+            raise Refused(f"{given} is someone's root, not a source of templates.", hint=hint, code="wrong_command")
+        if not (source.folder / "GLOBAL" / "GLOBAL_CONTEXT.md").is_file():
+            hint = (
+                "It needs GLOBAL/GLOBAL_CONTEXT.md, and may have skills/. For skills alone, use `foundation skill add`."
+            )
+            raise Invalid(f"{given} is not laid out like foundation's repository.", hint=hint, code="not_found")
+        yield Bundle(source.folder), without_none({"from": source.address, "ref": ref, "commit": source.commit})

@@ -1,0 +1,52 @@
+"""The remotes of a project's folders, which its file records so that `restore` can clone them."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from foundation.loop.changes import Changes
+from foundation.projects.model import Project
+from foundation.workspace.git import remote_of
+from foundation.workspace.models import one_or_many
+from foundation.workspace.paths import located, portable
+from foundation.workspace.relocation import place_of
+from foundation.workspace.root import Root
+from foundation.workspace.yaml_writer import edit_yaml, quoted_if_needed
+
+
+def is_on_disk(remote: str) -> bool:
+    return not re.match(r"[^/\\]{2,}:", remote)
+
+
+def stored_remote(folder: Path, root: Root) -> str | None:
+    remote = remote_of(folder)
+    return portable(folder / remote, root.path) if remote and is_on_disk(remote) else remote
+
+
+def address_of(stored: str, root: Root) -> str:
+    return str(located(stored, root.path)) if is_on_disk(stored) else stored
+
+
+def unrecorded_remotes(project: Project) -> dict[Path, str]:
+    """The folders whose remote is not the one that the project's file has."""
+    found = {folder: stored_remote(folder, project.root) for folder in project.remotes}
+    return {folder: remote for folder, remote in found.items() if remote and remote != project.remotes[folder]}
+
+
+def record_remotes(project: Project, changes: Changes) -> bool:
+    """Returns whether there was any to record."""
+    remotes = unrecorded_remotes(project)
+
+    def edit(file: Any) -> None:
+        if project.folder in remotes:
+            file["remote"] = quoted_if_needed(remotes[project.folder])
+        for index, link in enumerate(project.declared.links):
+            if (place := place_of(link.path, project.root)) in remotes:
+                file["links"] = one_or_many(file["links"])
+                if isinstance(file["links"][index], str):
+                    file["links"][index] = {"path": file["links"][index]}
+                file["links"][index]["remote"] = quoted_if_needed(remotes[place])
+
+    if remotes:
+        changes.edit_text(project.file, lambda text: edit_yaml(text, edit))
+    return bool(remotes)

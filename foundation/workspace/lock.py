@@ -1,0 +1,36 @@
+"""GLOBAL/.foundation/lock.json: where the managed files and the added skills came from, and what they held."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from foundation.workspace.errors import BadFile
+from foundation.workspace.root import LOCK, Root
+
+LOCK_LIMIT = 64_000_000
+
+_LEAVES_ITS_FOLDER = re.compile(r"(?mi)^(/|[a-z]:)|(^|[/\\])\.(\.|git)([/\\]|$)")
+
+
+def read_lock(root: Root) -> dict[str, Any]:
+    file = root.control / LOCK
+    return parse_lock(root.files.text(file, LOCK_LIMIT), file)
+
+
+def parse_lock(text: str, file: Path) -> dict[str, Any]:
+    try:
+        lock = dict(json.loads(text))
+        pins = lock.get("skills", {})
+        is_sound = all(isinstance(pin[key], str) for pin in pins.values() for key in ("source", "path", "hash"))
+        is_sound &= not _LEAVES_ITS_FOLDER.search("\n".join([*lock["files"].keys(), *pins]))
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        is_sound = False
+    if not is_sound:
+        raise BadFile(file, None, "this is not a lock as foundation writes it.", fix="Run `foundation restore`.")
+    return lock
+
+
+def lock_bytes(lock: dict[str, Any]) -> bytes:
+    kept = {key: value for key, value in lock.items() if value or key == "files"}
+    return (json.dumps(kept, indent=2, ensure_ascii=False) + "\n").encode("utf-8", "backslashreplace")
