@@ -18,10 +18,13 @@ def main() -> None:
 
         run_hook(arguments[1:])
         os._exit(0)
+    gc.set_threshold(50_000)  # Importing makes many objects and no garbage.
     try:
         from foundation.cli.app import run
 
-        sys.exit(run(arguments))
+        code = run(arguments)
+        gc.freeze()  # Or Python goes through all of them again as it exits.
+        sys.exit(code)
     except KeyboardInterrupt:
         sys.exit(130)
 

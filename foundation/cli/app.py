@@ -1,5 +1,6 @@
 """The `foundation` command."""
 
+import copy
 import io
 import os
 import re
@@ -55,8 +56,17 @@ def _start(
 
 
 @cache
-def commands() -> Any:
-    return typer.main.get_command(app)
+def commands(wanted: str = "") -> Any:
+    """Building all of them takes longer than most take to run, so a command that is named is built alone."""
+    narrowed = copy.copy(app)
+    for part in app.registered_groups:
+        inner = copy.copy(part.typer_instance or app)
+        if part.name != wanted:
+            inner.registered_commands = [one for one in inner.registered_commands if one.name == wanted]
+        if wanted and (part.name == wanted or (inner.registered_commands and not isinstance(part.name, str))):
+            narrowed.registered_groups = [copy.copy(part)]
+            narrowed.registered_groups[0].typer_instance = inner
+    return typer.main.get_command(narrowed)
 
 
 def run(arguments: list[str]) -> int:
@@ -68,7 +78,12 @@ def run(arguments: list[str]) -> int:
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
-        return int(commands()(_with_default_length(arguments), prog_name="foundation", standalone_mode=False) or 0)
+        return int(
+            commands("".join(arguments[:1]))(
+                _with_default_length(arguments), prog_name="foundation", standalone_mode=False
+            )
+            or 0
+        )
     except typer.Abort:
         return 130
     except typer.TyperException as error:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 DEFAULT_BUDGET = 4000
 SMALLEST = 50
 
-_WIDE = re.compile("[\u1100-\u11ff\u2e80-\U0010ffff]")
+_WIDE = "[\u1100-\u11ff\u2e80-\U0010ffff]"
 
 
 def tokens(text: str) -> int:
     """An estimate that errs high: 3.5 ASCII characters make a token, as do 2 accented ones or 1 Chinese one."""
     plain = len(text.encode("ascii", "ignore"))
-    wide = len(_WIDE.findall(text))
+    wide = 0 if text.isascii() else len(re.findall(_WIDE, text))
     return math.ceil(plain / 3.5 + wide + (len(text) - plain - wide) / 2)
 
 

@@ -10,7 +10,7 @@ from foundation.loop.changes import Changes
 from foundation.projects.model import load_projects
 from foundation.skills.front_matter import strictly
 from foundation.skills.library import Skill, skills_in
-from foundation.workspace.errors import FoundationError, Invalid, suggest
+from foundation.workspace.errors import FoundationError, Invalid, explain, suggest
 from foundation.workspace.host_homes import host_named
 from foundation.workspace.machine import Machine
 from foundation.workspace.paths import find_program, real, shown
@@ -41,24 +41,26 @@ def is_present(host: Host) -> bool:
     return host.home.is_dir() or find_program(host.program, Path()) is not None
 
 
-def setup_of(root: Root, machine: Machine) -> Setup:
+def setup_of(root: Root, machine: Machine, changes: Changes) -> Setup:
     sources = [source for profile in load_profiles(root) for source in profile.declared.secrets.values()]
     variables = tuple(sorted({source.removeprefix("env:") for source in sources if source.startswith("env:")}))
-    return Setup(root, machine, _rules(root), load_settings(root).mcp_servers, variables)
+    settings, skills = load_settings(root), skills_in(root.skills, root.files)
+    offered = {skill.name: _link_or_copy(skill, changes, can_link=settings.link_skills) for skill in skills}
+    return Setup(root, machine, _rules(root, skills), settings.mcp_servers, variables, offered)
 
 
-def _rules(root: Root) -> str:
+def _rules(root: Root, skills: list[Skill]) -> str:
     """Written out, as only Claude Code can import a file, and with an index, as Codex shows skills by name alone."""
     lines = [mask(root.files.text(root.rules_file)).strip(), "", "## Skills"]
     lines.append(f"Instructions are in {shown(root.skills)}/NAME/SKILL.md. Run a contract with `foundation run NAME`.")
-    for skill in skills_in(root.skills, root.files):
+    for skill in skills:
         about = mask(skill.description)
         about = about if len(about) <= _INDEX_WIDTH else f"{about[:_INDEX_WIDTH]}…"
         lines.append(one_line(f"- {skill.name}{' (contract)' if skill.has_contract else ''}: {about}"))
     return "\n".join(lines).replace("<!-- foundation:", "<!--  foundation:") + "\n"
 
 
-def wants_of(host: Host, setup: Setup, changes: Changes) -> Iterator[Want]:
+def wants_of(host: Host, setup: Setup) -> Iterator[Want]:
     yield from host.wants(setup)
     root = setup.root
     folders = (
@@ -67,19 +69,21 @@ def wants_of(host: Host, setup: Setup, changes: Changes) -> Iterator[Want]:
     # OpenClaw's workspace may be a project's folder, whose files are not ours to write.
     if (file := host.rules_file()) and not any(map(real(file).is_relative_to, folders)):
         yield setup.rules_in(file)
-    if real(host.linked_skills) != real(root.skills):
-        can_link = load_settings(root).link_skills
-        for skill in skills_in(root.skills, root.files):
-            yield Want(real(host.linked_skills) / skill.name, _link_or_copy(skill, changes, can_link=can_link))
+    if (folder := real(host.linked_skills)) != real(root.skills):
+        yield from (Want(folder / name, value) for name, value in setup.skills.items())
 
 
 def _link_or_copy(skill: Skill, changes: Changes, *, can_link: bool) -> Path | dict[str, Content]:
     """Some hosts skip a SKILL.md that is itself a link, starts with a BOM or is loose YAML. They get a mended copy."""
     try:
-        data = changes.current(real(skill.instructions))[1]
+        data = changes.current(changes.real(skill.instructions))[1]
         mended = strictly(data, skill.instructions, None)
     except (FoundationError, OSError):
         return skill.folder
     if can_link and mended == data and not skill.instructions.is_symlink():
         return skill.folder
-    return changes.tree(skill.folder) | {"SKILL.md": Content(mended)}
+    try:
+        return changes.tree(skill.folder) | {"SKILL.md": Content(mended)}
+    except (FoundationError, OSError) as error:
+        changes.note(f"The hosts get a link to {skill.name}, as it cannot be copied. {explain(error).message}")
+        return skill.folder

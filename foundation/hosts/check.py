@@ -8,9 +8,9 @@ from pathlib import Path
 
 from foundation.hosts import codex, openclaw
 from foundation.hosts.catalog import HOSTS, find_host, is_present, setup_of, wants_of
-from foundation.hosts.wants import Host, Json, Want, json_at
+from foundation.hosts.wants import Host, Want, json_at
 from foundation.loop.changes import Changes
-from foundation.loop.outcome import Outcome, without_none
+from foundation.loop.outcome import Json, Outcome, without_none
 from foundation.loop.problems import Problem
 from foundation.loop.session import Session
 from foundation.loop.shared import read_part, shared_text
@@ -72,8 +72,8 @@ def check_hosts(name: str | None, session: Session) -> Outcome:
 
 
 def enforcement(host: Host, session: Session) -> tuple[str, str, list[Problem]]:
-    setup, again = setup_of(session.root, session.machine), f"Run `foundation host connect {host.name}`."
-    wrong = [want for want in wants_of(host, setup, Changes()) if not _is_in_place(want)]
+    setup, again = setup_of(session.root, session.machine, Changes()), f"Run `foundation host connect {host.name}`."
+    wrong = [want for want in wants_of(host, setup) if not _is_in_place(want)]
     problems = [
         Problem(
             "fault" if want.is_hook else "warning",

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from foundation.hosts.wants import HOOK_TIMEOUT, OUR_SERVER, Host, Json, Setup, Want, dollar_braces
+from foundation.hosts.wants import HOOK_TIMEOUT, OUR_SERVER, Host, Setup, Want, dollar_braces
+from foundation.loop.outcome import Json
 from foundation.loop.shared import shared_text
 from foundation.workspace.host_homes import home_of
 from foundation.workspace.parts import TomlTable

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from foundation.hosts.wants import Json
+from foundation.loop.outcome import Json
 from foundation.workspace.errors import Invalid
 from foundation.workspace.models import one_or_many, validate
 from foundation.workspace.secret_shapes import first_secret

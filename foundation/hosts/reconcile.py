@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from foundation.hosts.catalog import HOSTS, setup_of, wants_of
-from foundation.hosts.wants import Host, Json, Setup, Want
+from foundation.hosts.wants import Host, Setup, Want
 from foundation.loop.changes import Changes
 from foundation.loop.files import FileChange, FileState
+from foundation.loop.outcome import Json
 from foundation.loop.shared import shared_text
 from foundation.workspace.disk import digest, json_digest, read_json
 from foundation.workspace.errors import FoundationError, Refused, explain
@@ -99,7 +100,7 @@ class Reconciliation:
         def look(host: Host) -> None:
             wants = [*host.wants(bare), *([bare.rules_in(file)] if (file := host.rules_file()) else [])]
             links = [Want(link, None) for link in sorted(real(host.linked_skills).glob("*")) if link.is_symlink()]
-            found.update(self._plainly_ours({_key(want): (want, [host.name]) for want in (*wants, *links)}))
+            found.update(self._plainly_ours({self._key(want): (want, [host.name]) for want in (*wants, *links)}))
 
         for host in HOSTS.values():
             if host.home.is_dir():
@@ -127,20 +128,25 @@ class Reconciliation:
         entries = {}
         for key, (want, hosts) in wanted.items():
             found = self._found(want)
-            if found is not None and (want.is_marked or self._is_our_link(want, found)):
+            is_our_word = isinstance(found, str) and found == want.value  # Such as the permission for our tools.
+            if found is not None and (want.is_marked or is_our_word or self._is_our_link(want, found)):
                 entries[key] = self._new_entry(want, found) | {"hosts": hosts, "value": _fingerprint(found)}
         return entries
+
+    def _key(self, want: Want) -> str:
+        path = real(want.path) if want.part else self.changes.real(want.path.parent) / want.path.name
+        return json.dumps([str(path), want.part and want.part.describe()])
 
     def _is_our_link(self, want: Want, found: Any) -> bool:
         return _is_skill_link(found) or (isinstance(found, Path) and found == want.value)
 
     def _wanted(self, names: Collection[str]) -> tuple[dict[str, tuple[Want, list[str]]], set[str]]:
         wanted: dict[str, tuple[Want, list[str]]] = {}
-        setup = setup_of(self.root, self.machine) if names else None
+        setup = setup_of(self.root, self.machine, self.changes) if names else None
 
         def gather(name: str) -> None:
-            for want in list(wants_of(HOSTS[name], setup, self.changes)) if setup else ():
-                wanted.setdefault(_key(want), (want, []))[1].append(name)
+            for want in list(wants_of(HOSTS[name], setup)) if setup else ():
+                wanted.setdefault(self._key(want), (want, []))[1].append(name)
 
         return wanted, {name for name in names if not self._try([name], gather, name)}
 
@@ -229,17 +235,14 @@ class Reconciliation:
         """The folders that we made go with the last thing of ours in them."""
         steps = [step for step in self.changes.steps[first_step:] if isinstance(step, FileChange)]
         made = sorted({*made, *(str(step.path) for step in steps if step.after and step.after.kind == "folder")})
-        paths = [str(real(Path(entry["path"]).parent)) + os.sep for entry in self.entries.values()]
+        paths = [
+            str(real(parent)) + os.sep for parent in {os.path.dirname(one["path"]) for one in self.entries.values()}
+        ]
         needed = [folder for folder in made if any(path.startswith(folder + os.sep) for path in paths)]
         for folder in reversed(made):
             if folder not in needed and not any(folder.startswith(entry["path"]) for entry in self.entries.values()):
                 self.changes.remove_if_empty(Path(folder))
         return needed
-
-
-def _key(want: Want) -> str:
-    path = real(want.path) if want.part else real(want.path.parent) / want.path.name
-    return json.dumps([str(path), want.part and want.part.describe()])
 
 
 def _fingerprint(value: Any) -> str | None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from foundation.loop.outcome import Json
 from foundation.loop.shared import shared_text
 from foundation.workspace.host_homes import home_of, hook_file
 from foundation.workspace.machine import Machine, own_command
@@ -15,8 +16,6 @@ from foundation.workspace.parts import JsonEntry, JsonItem, Part, RulesBlock
 from foundation.workspace.paths import shown
 from foundation.workspace.root import Root
 from foundation.workspace.settings import McpServer
-
-Json = dict[str, Any]
 
 HOOK_TIMEOUT = 15
 OUR_SERVER = "foundation"
@@ -48,6 +47,7 @@ class Setup:
     rules: str
     servers: Mapping[str, McpServer] = field(default_factory=dict)
     variables: tuple[str, ...] = ()  # Those that hold profiles' secrets, which our server must be handed.
+    skills: Mapping[str, Any] = field(default_factory=dict)  # Each as a link's target, or as a copy's files.
 
     def command(self, *words: str) -> list[str]:
         return [*own_command(), *words, "--root", str(self.root.path)]

@@ -10,7 +10,7 @@ from typing import Any
 from foundation.gate.places import is_secret_file, may_hold_secrets
 from foundation.gate.risk import Risk
 from foundation.loop.arrivals import Arrival
-from foundation.loop.files import FileChange, FileState, state_of
+from foundation.loop.files import FileChange, FileState, Version, version_of
 from foundation.loop.moves import Move
 from foundation.loop.repositories import Commit, Repository
 from foundation.loop.shared import SharedChange, read_part, shared_text
@@ -24,8 +24,6 @@ from foundation.workspace.secret_shapes import first_secret, mask, refuse_secret
 from foundation.workspace.text import TEXT_LIMIT, as_text, decode, encode_like, within_limit
 from foundation.workspace.tree import LITTER, Content, is_executable, read_tree
 
-Version = tuple[FileState | None, bytes]
-
 
 class Changes(Files):
     def __init__(self) -> None:
@@ -34,6 +32,7 @@ class Changes(Files):
         self._planned: dict[Path, Version] = {}
         self._inside: dict[Path, set[Path]] = {}  # For each folder, the planned paths directly in it.
         self._shared: list[SharedChange] = []
+        self._real_folders: dict[Path, Path] = {}
         self._previews: dict[Path, Path] = {}
 
     def note(self, text: str) -> None:
@@ -57,19 +56,15 @@ class Changes(Files):
         """What will be at `path` once the steps so far have run."""
         if path in self._planned:
             return self._planned[path]
-        state = state_of(path := self.on_disk(path))
-        if state is None or state.kind != "file":
-            return state, b""
-        data = path.read_bytes()
-        return state._replace(content=digest(data)), data
+        return version_of(self.on_disk(path))
 
     def content(self, path: Path) -> Content | None:
         """The file that will be at `path`, or that a link there leads to."""
-        state, data = self.current(real(path))
+        state, data = self.current(self.real(path))
         return Content(data, is_executable(state.mode)) if state and state.kind == "file" else None
 
     def text(self, path: Path, limit: int = TEXT_LIMIT) -> str:
-        state, data = self._planned.get(real(path), (None, b""))
+        state, data = self._planned.get(self.real(path), (None, b""))
         return decode(data, path) if state and state.kind == "file" else super().text(self.on_disk(path), limit)
 
     def stems(self, folder: Path) -> list[str]:
@@ -87,7 +82,7 @@ class Changes(Files):
         return state.kind == "folder" or (state.kind == "link" and self.on_disk(path.parent / state.content).is_dir())
 
     def exists(self, path: Path) -> bool:
-        planned = self._planned.get(real(path)) if self._planned else None
+        planned = self._planned.get(self.real(path)) if self._planned else None
         return planned[0] is not None if planned else self.on_disk(path).exists()
 
     def tree(self, folder: Path) -> dict[str, Content]:
@@ -103,6 +98,14 @@ class Changes(Files):
                     files.pop(name := path.relative_to(folder).as_posix(), None)
                     files |= {name: Content(data, is_executable(state.mode))} if state and state.kind == "file" else {}
         return dict(sorted(files.items()))
+
+    def real(self, path: Path) -> Path:
+        """`real`, without looking at the same folders again for each of their files."""
+        if os.path.islink(path) or path.name in ("", ".."):
+            return real(path)
+        if (parent := path.parent) not in self._real_folders:
+            self._real_folders[parent] = real(parent)
+        return path if self._real_folders[parent] == parent else self._real_folders[parent] / path.name
 
     def _planned_in(self, folder: Path) -> list[tuple[Path, FileState | None]]:
         return [(path, self._planned[path][0]) for path in self._inside.get(real(folder), ()) if path in self._planned]
@@ -176,7 +179,7 @@ class Changes(Files):
         self.put(path, self.current(path), (FileState("file", digest(data), mode), data), private=True, show=show)
 
     def folder(self, path: Path, mode: int = 0o777, risk: Risk = Risk.L1) -> None:
-        path = real(path)
+        path = self.real(path)
         found = self.current(path)
         if found[0] is None:
             self.folder(path.parent, risk=risk)
@@ -221,12 +224,13 @@ class Changes(Files):
     def commit(self, repository: Path, message: str, *, skip_secrets: bool = False, also: Iterable[str] = ()) -> None:
         """Commit what these steps change in `repository`, starting it first if need be. No secret is committed."""
         repository = real(repository)
+        clean: set[str] = set()  # By hash, as a file and its merge base are mostly the same.
         paths, prefix = list(also), os.path.join(repository, "")
         for step in self.steps:
             state = isinstance(step, FileChange) and (step.after or step.before)
             if isinstance(step, FileChange) and state and state.kind != "folder" and str(step.path).startswith(prefix):
-                text = as_text(step.new_data) or ""
-                if not first_secret(text):
+                if state.content in clean or not first_secret(text := as_text(step.new_data) or ""):
+                    clean |= {state.content} if step.after else set()
                     paths.append(str(step.path).removeprefix(prefix).replace(os.sep, "/"))
                 elif not skip_secrets:
                     refuse_secret(text, shown(step.path))
@@ -248,7 +252,7 @@ class Changes(Files):
         show: bool = True,
     ) -> None:
         # Writing through a link, rather than over it, keeps a dotfiles repository in charge of its file.
-        path = real(path)
+        path = self.real(path)
         self.folder(path.parent, risk=risk)
         state, old = found = self.current(path)
         if state and state.kind != "file":

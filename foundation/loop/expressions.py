@@ -1,16 +1,14 @@
 """Templates and expressions in steps: Jinja, sandboxed, and strict about what is undefined."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from jinja2 import StrictUndefined, TemplateSyntaxError, Undefined, meta, nodes
-from jinja2.sandbox import ImmutableSandboxedEnvironment
-
-from foundation.workspace import markdown
 from foundation.workspace.errors import Invalid
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 Variables = Mapping[str, Any]
 T = TypeVar("T")
@@ -20,30 +18,10 @@ class ExpressionError(Invalid):
     default_code = "invalid_expression"
 
 
-class _Environment(ImmutableSandboxedEnvironment):
-    def getattr(self, obj: Any, attribute: str) -> Any:
-        # An input named `items` or `values` is that input, not the mapping's method.
-        return obj[attribute] if isinstance(obj, dict) and attribute in obj else super().getattr(obj, attribute)
+def _environment() -> "Environment":
+    from foundation.loop.sandbox import environment
 
-
-def _as_argument(value: Any) -> Any:
-    return str(value).lower() if isinstance(value, bool) else value
-
-
-@cache
-def _environment() -> _Environment:
-    # `${#name}` is common in shell text, so Jinja's comments get marks that nobody will type.
-    environment = _Environment(
-        undefined=StrictUndefined,
-        keep_trailing_newline=True,
-        finalize=_as_argument,
-        comment_start_string="\0#",
-        comment_end_string="#\0",
-    )
-    environment.filters |= {"section": markdown.section, "with_section": markdown.with_section}
-    environment.filters["json"] = lambda value: json.dumps(value, ensure_ascii=False, indent=2)
-    environment.tests |= {"matching": lambda text, pattern: re.search(pattern, text) is not None}
-    return environment
+    return environment()
 
 
 def render(template: str, variables: Variables) -> str:
@@ -54,6 +32,8 @@ def render(template: str, variables: Variables) -> str:
 
 
 def evaluate(expression: str, variables: Variables) -> Any:
+    from jinja2 import Undefined
+
     def value() -> Any:
         result = _environment().compile_expression(_bare(expression), undefined_to_none=False)(variables)
         if isinstance(result, Undefined):
@@ -70,6 +50,8 @@ def holds(expression: str, variables: Variables) -> bool:
 @cache
 def variables_in(text: str, *, is_expression: bool) -> set[str]:
     """The variables that `text` uses. Raises if it does not parse."""
+    from jinja2 import TemplateSyntaxError, meta, nodes
+
     try:
         tree = _environment().parse(f"{{{{ {_bare(text)} }}}}" if is_expression else text)
         assigned = {name.name for name in tree.find_all(nodes.Name) if name.ctx == "store"}

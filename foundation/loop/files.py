@@ -4,6 +4,7 @@ import contextlib
 import errno
 import os
 import stat
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -29,7 +30,18 @@ class FileState(NamedTuple):
         return cls(stored["kind"], stored["content"], int(stored["mode"], 8)) if stored else None
 
 
-def state_of(path: Path) -> FileState | None:
+Version = tuple[FileState | None, bytes]
+
+
+def version_of(path: Path) -> Version:
+    state = state_of(path, lambda _: "")
+    if state is None or state.kind != "file":
+        return state, b""
+    data = path.read_bytes()
+    return state._replace(content=disk.digest(data)), data
+
+
+def state_of(path: Path, digest: Callable[[Path], str] = disk.file_digest) -> FileState | None:
     """What is at `path` itself, without following a link there."""
     try:
         mode = path.lstat().st_mode
@@ -38,7 +50,7 @@ def state_of(path: Path) -> FileState | None:
     if stat.S_ISLNK(mode):
         return FileState("link", os.readlink(path))
     if stat.S_ISREG(mode):
-        return FileState("file", disk.file_digest(path), stat.S_IMODE(mode))
+        return FileState("file", digest(path), stat.S_IMODE(mode))
     return FileState("folder" if stat.S_ISDIR(mode) else "other", "", stat.S_IMODE(mode))
 
 

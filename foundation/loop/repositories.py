@@ -17,7 +17,13 @@ from foundation.workspace.text import counted
 
 NAME, EMAIL = "foundation", "foundation@localhost"
 
-_SETTINGS = ("core.hooksPath=" + os.devnull, "core.fsmonitor=false", "core.safecrlf=false", "core.fsync=added")
+_SETTINGS = (
+    "core.hooksPath=" + os.devnull,
+    "core.fsmonitor=false",
+    "core.safecrlf=false",
+    "core.fsync=added",
+    "core.fsyncMethod=batch",
+)
 _OURS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
 
 

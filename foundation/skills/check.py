@@ -107,7 +107,7 @@ def secret_problem(file: Path | str) -> Problem | None:
 
 def _instructions(skill: Skill) -> Iterator[Problem]:
     front = read_front_matter(skill.instructions)
-    document, warnings = front.document, front.warnings
+    document, warnings = front.document, list(front.warnings)
     name, description = front.text("name"), front.text("description")
     if not description:
         fix = "Add `description:`, saying what the skill does and when to use it."

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ def read_front_matter(file: Path) -> FrontMatter:
     return front_matter_of(read_text(file), file)
 
 
+@lru_cache(maxsize=256)  # The hosts and their index each ask for every skill.
 def front_matter_of(text: str, file: Path) -> FrontMatter:
     match = _FRONT_MATTER.match(text)
     if match is None:
@@ -81,8 +83,9 @@ def strictly(data: bytes, file: Path, name: str | None) -> bytes:
     block = _FIELD.sub(mended, block)
     block = block if "name" in front.document.value or not name else dump_yaml({"name": name}) + block
     try:
-        yaml.safe_load(block)
-        parse_yaml(block, file)
+        yaml.load(block, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        if block != original or front.warnings:
+            parse_yaml(block, file)
     except (BadFile, yaml.YAMLError):
         block = dump_yaml(json.loads(json.dumps(front.document.value | ({"name": name} if name else {}))))
     if block == original and data.startswith(b"---"):

@@ -1,7 +1,6 @@
 """GLOBAL/.foundation/lock.json: where the managed files and the added skills came from, and what they held."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ from foundation.workspace.root import LOCK, Root
 
 LOCK_LIMIT = 64_000_000
 
-_LEAVES_ITS_FOLDER = re.compile(r"(?mi)^(/|[a-z]:)|(^|[/\\])\.(\.|git)([/\\]|$)")
+_LEADS_OUT = ("/../", "/.git/", "\n//")
 
 
 def read_lock(root: Root) -> dict[str, Any]:
@@ -23,7 +22,8 @@ def parse_lock(text: str, file: Path) -> dict[str, Any]:
         lock = dict(json.loads(text))
         pins = lock.get("skills", {})
         is_sound = all(isinstance(pin[key], str) for pin in pins.values() for key in ("source", "path", "hash"))
-        is_sound &= not _LEAVES_ITS_FOLDER.search("\n".join([*lock["files"].keys(), *pins]))
+        names = "/\n/".join(["", *lock["files"].keys(), *pins, ""]).replace("\\", "/")
+        is_sound &= not any(part in names for part in _LEADS_OUT)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         is_sound = False
     if not is_sound:

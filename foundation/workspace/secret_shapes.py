@@ -32,7 +32,7 @@ _SHAPES = {
 }
 # Text without any of these cannot hold a shape, and is spared the compiling and the search.
 _CLUES = {
-    "a private key": "private key",
+    "a private key": "-----begin",
     "a GitHub token": "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_",
     "a GitLab token": "glpat- gloas- glrt- gldt-",
     "an AWS access key": "akia asia",
@@ -47,6 +47,8 @@ _CLUES = {
     "a password in a URL": "://",
     "a credential": "token secret passw key authorization",
 }
+# A credential's clues are everyday words, and its shape is slow to search for. This part of it is quick.
+_LONG_VALUE = r"[:=][ \t\"']{0,9}(?:\w{5,6} )?[a-z0-9+/_-]{16}"
 _STAND_INS = r"(?i)pass(word|wd)?|secret|token|changeme|postgres|guest|x+|x-oauth-basic"
 
 
@@ -80,9 +82,10 @@ def sightings(text: str, *, known_only: bool = False) -> Iterator[Sighting]:
 def _shaped(text: str) -> Iterator[Sighting]:
     lowered = text.lower()
     for kind, shape in _SHAPES.items():
-        for match in (
-            re.finditer(shape, text, re.ASCII) if any(clue in lowered for clue in _CLUES[kind].split()) else ()
-        ):
+        may_match = any(clue in lowered for clue in _CLUES[kind].split())
+        if may_match and kind == "a credential":
+            may_match = re.search(_LONG_VALUE, lowered) is not None
+        for match in re.finditer(shape, text, re.ASCII) if may_match else ():
             group = match.lastgroup or 0
             if group == "random" and not _looks_random(match[group]):
                 continue

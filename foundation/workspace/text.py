@@ -56,7 +56,7 @@ def decode(data: bytes, origin: object) -> str:
     if (position := text.find("\0")) >= 0:
         line = text.count("\n", 0, position) + 1
         raise BadFile(origin, line, "this holds a NUL byte, so it is not text.", fix="Save the file as UTF-8.")
-    return _LINE_END.sub("\n", text.lstrip("\ufeff"))
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def as_text(data: bytes) -> str | None:

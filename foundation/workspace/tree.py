@@ -1,5 +1,6 @@
 """Lists and hashes the content of a folder, such as a skill or a template."""
 
+import io
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -64,8 +65,9 @@ def contents(folder: Path) -> Iterator[tuple[str, Content]]:
         files |= {f"{name}/{entry.path.removeprefix(target).replace(os.sep, '/')}": entry for entry in inside}
     for name, entry in files.items():
         if entry.is_file():
-            with open(entry, "rb", buffering=0) as file:
-                yield name, Content(file.read(), is_executable(entry.stat().st_mode))
+            with io.FileIO(entry.path) as file:
+                data = file.read()
+            yield name, Content(data, is_executable(entry.stat().st_mode))
 
 
 def read_tree(folder: Path) -> dict[str, Content]:

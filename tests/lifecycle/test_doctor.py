@@ -1,10 +1,12 @@
 import re
 import shutil
 import subprocess
+import time
 
 import pytest
 
 from tests.support.contracts import PASSES, note
+from tests.support.user import TOKEN
 
 HARMS = {
     "policy deleted": (lambda user: (user.control / "policy.yaml").unlink(), "not_found"),
@@ -14,6 +16,11 @@ HARMS = {
     "entry file deleted": (lambda user: (user.root / "shop/STATUS.md").unlink(), "not_found"),
     "project folder deleted": (lambda user: shutil.rmtree(user.root / "shop"), "not_found"),
     "linked folder deleted": (lambda user: shutil.rmtree(user.home / "code/shop"), "dead_link"),
+    "remote not recorded": (
+        lambda user: user.git("remote", "add", "origin", "git@x.test:n", cwd=user.root / "shop"),
+        "unrecorded_remote",
+    ),
+    "merge base deleted": (lambda user: shutil.rmtree(user.control / ".foundation/base"), "damaged_base"),
     "view edited": (lambda user: user.commit("PROJECTS.md", "mine", cwd=user.control), "stale_view"),
     "repository deleted": (lambda user: shutil.rmtree(user.control / ".git"), "no_repository"),
     "edit not committed": (lambda user: user.write(user.control / "GLOBAL_CONTEXT.md", "Be brief."), "uncommitted"),
@@ -25,6 +32,7 @@ HARMS = {
 def test_the_command_that_it_gives_cures_the_finding(user, shop, harm):
     user.folder = user.home
     user.write(".gitconfig", "[user]\nname = Pat\nemail = pat@example.test\n")
+    user.git("push", "origin", "main", cwd=shop)
     do_harm, code = HARMS[harm]
     do_harm(user)
 
@@ -62,3 +70,49 @@ def test_a_cure_can_be_pasted_when_the_root_has_a_space_in_its_name(newcomer):
     (newcomer.home / "My Agent/GLOBAL/policy.yaml").unlink()
     subprocess.run(newcomer.run("doctor")["error"]["hint"].split("`")[1], shell=True, check=True)
     assert newcomer.ok("doctor")["data"]["findings"] == []
+
+
+def codes(user):
+    return {finding["code"]: finding for finding in user.run("doctor")["data"]["findings"]}
+
+
+def test_a_status_is_stale_when_the_work_has_gone_on_without_it(user, shop, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) + 10 * 86_400} +0000")
+    user.commit("later.txt", "x")
+    assert "days older than its latest commit" in codes(user)["stale_status"]["message"]
+
+
+def test_an_old_status_is_stale_also_in_a_fresh_clone_until_it_is_edited(user, shop, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) - 90 * 86_400} +0000")
+    user.commit("STATUS.md", "Old.", cwd=user.root / "shop")
+    assert "stale_status" in codes(user)
+    user.write(user.root / "shop/STATUS.md", "New.")
+    assert codes(user) == {}
+
+
+def test_long_rules_and_bulky_files_make_global_oversized(user):
+    user.commit("GLOBAL_CONTEXT.md", "- One more rule to follow.\n" * 600, cwd=user.control)
+    user.commit("data.bin", bytes(11_000_000), cwd=user.control)
+    assert [finding["code"] for finding in user.ok("doctor")["data"]["findings"]] == ["oversized"] * 2
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "GLOBAL/GLOBAL_CONTEXT.md",
+        "GLOBAL/notes/x.md",
+        "shop/STATUS.md",
+        "shop/docs/x.md",
+        "GLOBAL/.agents/skills/foundation/x.md",
+    ],
+)
+def test_a_secret_is_found_by_file_and_line_and_not_repeated(user, shop, name):
+    assert codes(user) == {}
+    file = user.write(user.root / name, f"First.\n{TOKEN}\n")
+    assert (codes(user)["secret"]["file"], codes(user)["secret"]["line"]) == (str(file), 2)
+    assert TOKEN not in user.plain("doctor").text
+
+
+def test_a_route_to_a_profile_that_is_gone_is_a_fault(user, shop):
+    user.commit("projects/shop.yaml", "routes: {github: gone}\n", cwd=user.control)
+    assert codes(user)["no_route"]["level"] == "fault"

@@ -75,7 +75,7 @@ def test_inline_tokens_become_references_and_stay_where_they_were(two_hosts):
     assert files_holding(TOKEN, user.home) == [user.home / ".claude/.claude.json"]
     assert files_holding("plain-secret", user.root) == files_holding("plain-secret", user.state) == []
     assert "plain-secret" not in reply.out
-    assert user.ok("doctor")["data"]["findings"] == []
+    assert [finding["code"] for finding in user.ok("doctor")["data"]["findings"]] == ["not_portable"]
 
 
 def test_what_holds_a_secret_stays_in_its_host(user):

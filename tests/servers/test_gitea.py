@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.hosts import converse, on_path
 from tests.support.system import TOOLS_PATH, free_port, need, serving
 from tests.support.user import files_holding
 
@@ -188,3 +190,46 @@ def test_any_service_with_a_token_is_reached_through_api(user, gitea, clones):
     assert gitea.api("bob", "/repos/bob/made")["owner"]["login"] == "bob"
     assert user.run(*api, "DELETE", "/repos/bob/made")["plan"]["risk"] == "L3"
     assert (user.plain(*api, "GET", "/missing").code, user.plain(*api, "GET", "@other.test/").code) == (1, 2)
+
+
+def test_a_new_laptop_is_restored_from_the_readmes_words_and_a_real_host_runs_a_routed_skill(
+    user, gitea, clones, tmp_path, monkeypatch
+):
+    on_path("claude", monkeypatch)
+    user.ok("host", "connect", "claude", "--yes")
+    user.commit("GLOBAL_CONTEXT.md", "- RULE-MARKER\n", cwd=user.control)
+    for name, folder in clones.items():
+        assert plain_git(folder, "push", "origin", "main").returncode == 0
+        user.publish(user.root / name, tmp_path / f"{name}.git")
+    user.ok("doctor", "--fix", "--yes")
+    url, old_home = user.publish(user.control, tmp_path / "global.git").as_uri(), user.home
+    user.move_in(tmp_path / "新 laptop")
+    shutil.rmtree(old_home)
+    old_home.mkdir()
+    monkeypatch.delenv("alice_secret")
+    readme = (Path(__file__).parents[2] / "README.md").read_text()
+    first, again = (re.search(rf"(?m)^foundation (restore{rest}) +#", readme)[1] for rest in (" URL", ""))
+
+    def row(words):
+        reply = user.terminal(*words.replace("URL", url).split(), answers=["y"])
+        assert reply.code == 0, reply.text
+        return re.search(r"project +alice +(.*)", reply.out)[1].strip()
+
+    assert row(first).startswith("needs sign-in")
+    assert (user.home / "code/bob/app.txt").exists()  # Private, so it was cloned as bob.
+    monkeypatch.setenv("alice_secret", gitea.tokens["alice"])
+    assert row(again) == "restored"
+
+    user.folder = user.home / "code/alice"
+    commit = user.commit("new.txt", "From the new laptop.")
+
+    def script():
+        yield "mcp__foundation__skill_run", {"skill": "publish-branch"}
+        (waiting,) = json.loads(user.finish(user.start("status", "--json")).out)["data"]["waiting"]
+        assert user.terminal("approve", waiting["id"], answers=["y"]).code == 0
+        yield "mcp__foundation__plan_apply", {"plan": waiting["id"]}
+
+    assert "RULE-MARKER" in converse("claude", user, script())[0]
+    repository = user.git("remote", "get-url", "origin").removeprefix(gitea.url).removesuffix(".git")
+    pushed = gitea.api("alice", f"/repos{repository}/git/commits/{commit}")
+    assert pushed["commit"]["author"]["email"] == "alice@example.test"

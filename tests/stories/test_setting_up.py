@@ -56,6 +56,13 @@ def test_make_install_sets_up_the_command_and_a_root(home, clone, shell):
     assert_it_works(shell, home)
 
 
+def test_make_restore_sets_up_the_command_with_a_root_from_elsewhere(user, clone, shell, tmp_path):
+    remote = user.publish(user.control, tmp_path / "global.git")
+    user.move_in(tmp_path / "new")
+    shell(need("make"), "restore", f"ARGS={remote} --yes", f"PYTHON={sys.executable}", cwd=clone)
+    assert_it_works(shell, user.home)
+
+
 def test_make_install_leaves_another_program_of_that_name_alone(newcomer, clone, shell):
     stranger = newcomer.write(".local/bin/foundation", "not ours")
     done = shell(need("make"), "install", cwd=clone, check=False)

@@ -15,6 +15,7 @@ import pexpect
 import yaml
 
 from foundation.cli import app
+from foundation.workspace.bundle import Bundle
 
 PASSPHRASE = "correct horse"
 AGENT = {"CLAUDECODE": "1"}
@@ -112,7 +113,7 @@ class User:
         """Run the command in a real terminal, giving the answers to its prompts in turn."""
         child, seen = self.spawn(*words, env=env), ""
         for answer in answers:
-            child.expect([r"\[y/N\] ", r"(?i)(passphrase|hidden\)): "])
+            child.expect([r"\[y/N\] ", r"(?i)(passphrase|hidden\)): ", r"\[m/t/S\] ", "skips it: "])
             seen += child.before + child.after
             child.sendline(answer)
         seen += child.read()
@@ -160,6 +161,30 @@ class User:
         self.git("add", name, cwd=cwd)
         self.git("commit", "-m", f"Change {name}", cwd=cwd)
         return self.git("rev-parse", "HEAD", cwd=cwd)
+
+    def move_in(self, home):
+        """From now on this is another machine's home, with nothing in it."""
+        for name, value in os.environ.items():
+            if value.startswith(str(self.home)):
+                self._monkeypatch.setenv(name, value.replace(str(self.home), str(home)))
+        home.mkdir(parents=True, exist_ok=True)
+        self._monkeypatch.chdir(home)
+        self.__init__(home, self._capfd, self._monkeypatch)
+        self.is_untouched = False
+
+    def publish(self, folder, remote):
+        """Push a repository to a new bare remote."""
+        self.git("init", "--bare", "--initial-branch=master", remote)
+        self.git("config", "remote.origin.url", remote, cwd=folder)
+        self.git("config", "remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*", cwd=folder)
+        self.git("push", "--set-upstream", "origin", "main", cwd=folder)
+        return remote
+
+    def upstream(self, name="upstream"):
+        """A folder that is laid out like this repository."""
+        for part in ("GLOBAL", "templates", "skills"):
+            shutil.copytree(Bundle().path / part, self.home / name / part)
+        return self.home / name
 
     def repository(self, name):
         """A repository with one commit, and an empty bare remote beside it."""

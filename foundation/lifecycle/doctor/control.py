@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from foundation.context.budget import DEFAULT_BUDGET, tokens
+from foundation.gate.policy_file import PolicyFile
 from foundation.identity.profile import load_profiles
 from foundation.identity.scope import policy_of
 from foundation.lifecycle.doctor.cures import RESTORE, git_in
@@ -12,6 +13,7 @@ from foundation.projects.model import load_projects
 from foundation.workspace.errors import BadFile, Refused
 from foundation.workspace.git import git
 from foundation.workspace.lock import read_lock
+from foundation.workspace.models import load
 from foundation.workspace.paths import shown
 from foundation.workspace.root import BASE, Root
 from foundation.workspace.settings import load_settings
@@ -55,7 +57,7 @@ def history(root: Root) -> Iterator[Problem]:
         return
     changed = git(root.control, "--git-dir=.git", "status", "--porcelain", "-z", "--no-renames").split("\0")[:-1]
     if damaged := [line[3:] for line in changed if line[3:].startswith(BASE) and "D" in line[:2]]:
-        yield Problem("fault", "damaged_base", f"The merge base has lost {damaged[0]}.", RESTORE)
+        yield Problem("warning", "damaged_base", f"The merge base has lost {damaged[0]}.", RESTORE)
     elif changed:
         fix = f"Run `{command} add --all && {command} commit -m 'Save my changes'`."
         yield Problem("warning", "uncommitted", f"GLOBAL has {counted(len(changed), 'uncommitted change')}.", fix)
@@ -75,9 +77,7 @@ def machine_paths(root: Root) -> Iterator[Problem]:
     ]
     for owner, file, text in texts:
         found = _SOMEONES_HOME.search(text)
-        if found or (
-            text.startswith("/") and not re.match("/(usr|bin|sbin|opt|etc|tmp|var)\\b", text) and "/" in text[1:]
-        ):
+        if found or (text.startswith("/") and not re.match("/(usr|bin|sbin|opt|etc|var)\\b", text) and "/" in text[1:]):
             message = f"{owner} names {found[1] if found else text}, a path that another machine may not have."
             yield Problem(
                 "warning", "not_portable", message, f"If it is in your home, write it with ~ in {shown(file)}."
@@ -87,9 +87,10 @@ def machine_paths(root: Root) -> Iterator[Problem]:
 def require_healthy(root: Root) -> None:
     """The part of `doctor` that an update depends on. A dead link or a broken skill is no reason to go without one."""
     try:
+        load(root.policy_file, PolicyFile)
         load_projects(root)
         load_profiles(root)
-        faults = [one for check in (settings, policy, rules, lock) for one in check(root) if one.level == "fault"]
+        faults = [one for check in (settings, rules, lock) for one in check(root) if one.level == "fault"]
     except BadFile as error:
         faults = [Problem.of(error)]
     for folder in (root.control / ".git", root.control / BASE):

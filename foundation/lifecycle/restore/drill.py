@@ -125,7 +125,7 @@ def _secrets(root: Root) -> Iterator[Loss]:
         owners[profile.name] = logins | profile.declared.secrets
         if profile.kind == SERVER:
             yield Loss("secret", profile.name, f"The key {profile.settings['key']}.", "Copy it, by a safe way.")
-        elif not owners[profile.name]:
+        elif not owners[profile.name] and profile.kind != "git":
             yield Loss("secret", profile.name, "Its tool's own sign-in.", "There, sign in to that tool again.")
     for owner, secrets in owners.items():
         for key, source in secrets.items():
