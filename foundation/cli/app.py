@@ -96,7 +96,7 @@ def _usage_error(error: Any, arguments: list[str]) -> int:
     own = arguments[: arguments.index("--")] if "--" in arguments else arguments
     context = getattr(error, "ctx", None)
     path = context.command_path if context else "foundation"
-    message = mask(error.format_message())
+    message = mask(error.format_message()).replace("Value error, ", "")
     if message.startswith("Usage:") and "--json" not in own:
         print(message, file=sys.stderr)
         return 2

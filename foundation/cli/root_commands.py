@@ -10,6 +10,7 @@ from foundation.cli.command import Force, Keep, carry_out, command
 from foundation.context.budget import DEFAULT_BUDGET
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
+from foundation.workspace.errors import Invalid
 
 if TYPE_CHECKING:
     from foundation.loop.engine import Options
@@ -65,6 +66,8 @@ def restore(
     from foundation.lifecycle.restore.operation import Restore, restore
     from foundation.workspace.pairs import parse_pairs
 
+    if drill and (to or paths):
+        raise Invalid("A drill happens in a throwaway home.", hint="Leave --to and --path out.", code="usage")
     if drill:
         return rehearsal.drill(source, session)
     places = {stored: folders[-1] for stored, folders in parse_pairs(paths or [], "--path").items()}

@@ -11,7 +11,7 @@ from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.skills.front_matter import read_front_matter
 from foundation.skills.library import NAME, NAME_RULE, find_skill, skills_in
-from foundation.skills.pins import base_of, content_hash, pin, pins_of
+from foundation.skills.pins import base_of, content_hash, disown, pin, pins_of
 from foundation.skills.sources import Source, content_of, opened
 from foundation.skills.trust import trust_step
 from foundation.workspace.errors import BadFile, Invalid, Refused, suggest
@@ -214,6 +214,8 @@ class RemoveSkill:
             changes.write_tree(skill.folder, {})
         if skill.name in pins_of(root):
             pin(root, changes, skill.name, None, {})
+        else:
+            disown(root, changes, skill.name)
         session.report("Diagnose", "it leaves GLOBAL and every host")
         session.settle(changes, title := f"Remove skill {skill.name}")
         return Plan(self.name, title, root.path, changes.steps, scope, next="`foundation rollback` brings it back.")

@@ -29,3 +29,15 @@ def pin(root: Root, changes: Changes, name: str, origin: Json | None, files: Map
     skills |= {name: origin | {"hash": content_hash(files)}} if origin else {}
     changes.write(root.control / LOCK, lock_bytes(lock | {"skills": dict(sorted(skills.items()))}), show=False)
     changes.write_tree(root.control / BASE / SKILLS / name, files, show=False)
+
+
+def disown(root: Root, changes: Changes, name: str) -> None:
+    """If updates look after a skill of this name, they stop: the next to have the name is the person's own."""
+    lock, prefix = read_lock(Root(root.path, changes)), f"{(SKILLS / name).as_posix()}/"
+    files = {file: locked for file, locked in lock["files"].items() if not file.startswith(prefix)}
+    if files != lock["files"]:
+        lock |= {"files": files, "executable": [file for file in lock.get("executable", ()) if file in files]}
+        changes.write(
+            root.control / LOCK, lock_bytes(lock | {"removed": sorted({*lock.get("removed", ()), name})}), show=False
+        )
+        changes.write_tree(root.control / BASE / SKILLS / name, {}, show=False)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from foundation.workspace import process
 from foundation.workspace.errors import Failed
+from foundation.workspace.paths import quoted
 
 # A git hook that calls us has these set, and they would point our commands at its repository.
 REPOSITORY_VARIABLES = re.compile(
@@ -33,9 +34,12 @@ def git(
     for number in _SYSTEM_ERRORS:
         if os.strerror(number) in result.err:
             raise OSError(number, os.strerror(number), str(folder))
+    hint = "Put that right, then run the command again."
+    if re.search("index file (corrupt|smaller)", result.err):
+        hint = f"Its index can be made again: `cd {quoted(folder)} && rm .git/index && git reset`."
     raise Failed(
         f"git failed in {folder}: {' '.join(result.err.split()) or f'exit status {result.code}'}",
-        hint="Put that right, then run the command again.",
+        hint=hint,
         code="git_failed",
     )
 

@@ -16,6 +16,7 @@ PAGES = {
 - blog: D:/Work/Agent/blog
 - 丢失：`E:\\elsewhere\\lost`
 - 周五再整理
+| 表格 | D:/x |
 ## 归档
 - old：`D:\\Work\\Agent\\old`
 """,
@@ -44,7 +45,7 @@ PAGES = {
 - 默认操作边界：只读
 ## Profile：lab
 - SSH 别名：`lab.example.test`
-- SSH 主体：`me`
+- SSH 主体：me（非 root）
 """,
     "SKILL_DEPENDENCIES.md": "# 依赖\n## 主动安装的外部 Skill\n### `json-canvas`\n- 来源：`someone/skills`\n",
     "OBSIDIAN_LINK.md": "只读。\n",
@@ -87,6 +88,7 @@ def test_rules_projects_accounts_servers_and_skills_are_adopted(user, old):
     assert all(text in context["text"] for text in ("回答前先读", "上线支付", "feishu-task"))
     profiles = {one["name"]: one for one in user.ok("profile", "list")["data"]}
     assert (profiles["octo-work"]["settings"]["git_name"], profiles["octo-home"]["default"]) == ("王 Octo", True)
+    assert profiles["lab"]["account"] == "me"
     server = profiles["prod"]["settings"]
     assert (server["host"], server["port"], server["key"]) == ("192.0.2.7", "2222", "~/.ssh/prod")
     assert server["host_key"] in (user.home / ".ssh/prod.pub").read_text()
@@ -98,7 +100,15 @@ def test_rules_projects_accounts_servers_and_skills_are_adopted(user, old):
 def test_what_is_not_understood_is_listed_and_a_route_is_only_proposed(user, old):
     data = user.ok("import", old, "--yes")["data"]
     listed = "\n".join(data["not_understood"])
-    for part in ("丢失", "PROJECTS.md:6: 周五再整理", "默认操作边界", "json-canvas", "OBSIDIAN_LINK.md", "leaky"):
+    for part in (
+        "丢失",
+        "表格",
+        "PROJECTS.md:6: 周五再整理",
+        "默认操作边界",
+        "json-canvas",
+        "OBSIDIAN_LINK.md",
+        "leaky",
+    ):
         assert part in listed
     assert "待确认" not in listed
     assert data["proposed_routes"] == ["`foundation project route 商店 octo-work`"]

@@ -76,6 +76,7 @@ def test_the_new_machines_own_files_are_kept_and_rollback_gives_their_bytes_back
     assert any(step.get("path", "").endswith("CLAUDE.md") for step in reply["plan"]["steps"])
     assert (user.home / ".claude/CLAUDE.md").read_bytes().startswith(b"keep me\r\n")
     assert "This machine's" in (user.home / ".claude/skills/mine/SKILL.md").read_text()
+    assert states(reply, "project") == {"shop": "missing"}
     user.ok("rollback", "--yes")
     assert [snapshot(user.home / name) for name in (".claude", "code")] == before
 
@@ -129,6 +130,8 @@ def test_a_root_from_windows_gets_its_links_and_run_bits_back(user, lived_in, tm
 DAMAGE = {
     "a deleted policy": lambda control: (control / "policy.yaml").unlink(),
     "an emptied project": lambda control: (control / "projects/shop.yaml").write_text(""),
+    "a zeroed page": lambda control: (control / "README.md").write_bytes(bytes(99)),
+    "an emptied entry file": lambda control: (control.parent / "shop/AGENTS.md").write_text(""),
     "a deleted skill": lambda control: shutil.rmtree(control / ".agents/skills/mine"),
     "a deleted base": lambda control: shutil.rmtree(control / ".foundation"),
     "a deleted entry file": lambda control: (control.parent / "shop/STATUS.md").unlink(),
@@ -284,6 +287,7 @@ def test_a_drill_changes_nothing_and_says_what_a_move_would_lose(user, lived_in)
     user.ok("project", "add", "local", "--yes")
     user.commit("more.txt", "x", cwd=user.home / "code/shop")
     user.write(user.root / "shop/docs/draft.md", "x")
+    user.write(user.root / "stray.md", "x")
     before = snapshot(user.home)
 
     reply = user.ok("restore", "--drill")
@@ -293,6 +297,7 @@ def test_a_drill_changes_nothing_and_says_what_a_move_would_lose(user, lived_in)
         ("unpushed", "shop"),
         ("uncommitted", "shop"),
         ("no remote", "local"),
+        ("no remote", "stray.md"),
         ("secret", "work"),
     }
     assert states(reply, "project") == {"local": "missing", "shop": "restored"}
@@ -334,3 +339,34 @@ def test_after_uninstall_no_plan_connects_the_hosts_again_but_restore_does(user)
     assert not (user.home / ".claude").exists()
     user.ok("restore", "--yes")
     assert (user.home / ".claude/skills/more/SKILL.md").exists()
+
+
+def test_a_typo_beside_a_new_rule_stops_the_restore_rather_than_losing_the_rule(user):
+    policy = user.control / "policy.yaml"
+    policy.write_text(text := policy.read_text() + "  - {command: make deploy, risk: forbidden}\n  - comand: x\n")
+    reply = user.run("restore", "--yes")
+    assert (reply.ending, policy.read_text()) == ((2, "invalid", "invalid_file"), text)
+    assert "policy.yaml:18" in reply.complaint
+
+
+def test_a_root_that_lost_its_global_gets_it_from_the_url(user, lived_in):
+    shutil.rmtree(user.control)
+    user.ok("restore", lived_in, "--yes")
+    assert_set_up(user, user.root)
+
+
+def test_a_copy_gives_what_its_root_lacks_and_newer_work_in_it_is_not_passed_over(user, shop, tmp_path):
+    stick, before = shutil.copytree(user.root, tmp_path / "stick"), snapshot(user.root)
+    shutil.rmtree(user.root / "shop")
+    user.ok("restore", stick, "--to", user.root, "--yes")
+    assert snapshot(user.root) == before
+    user.commit("new.md", "Newer.", cwd=stick / "GLOBAL")
+    assert user.run("restore", stick, "--to", user.root, "--yes").ending == (4, "refused", "not_empty")
+
+
+def test_a_copy_with_no_history_gets_one_and_runnable_scripts_once(user, tmp_path):
+    user.write(user.skill("mine") / "run.sh", "#!/bin/sh\r\necho ran\r\n")
+    stick = shutil.copytree(user.root, tmp_path / "stick", ignore=shutil.ignore_patterns(".git"))
+    assert [user.ok("restore", stick, "--to", "new", "--yes")["status"] for _ in range(2)] == ["verified", "unchanged"]
+    assert subprocess.check_output([user.home / "new/GLOBAL/.agents/skills/mine/run.sh"]) == b"ran\n"
+    assert user.ok("doctor")["data"]["findings"] == []

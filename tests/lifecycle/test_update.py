@@ -307,3 +307,19 @@ def test_a_newer_format_is_refused_with_advice(user, command):
     reply = user.run(command, "--yes")
     assert (reply.ending, snapshot(user.root)) == ((4, "refused", "newer_format"), before)
     assert "Install a newer foundation" in reply.complaint
+
+
+def test_a_skill_that_took_a_removed_ones_name_or_is_a_link_is_the_persons_own(user, source):
+    user.ok("skill", "remove", "server-check", "--yes")
+    own, linked = user.skill("server-check"), (user.control / ".agents/skills/tidy").rename(user.home / "dev")
+    (user.control / ".agents/skills/tidy").symlink_to(linked)
+    user.write(source / "skills/server-check/new.sh", "x")
+    shutil.rmtree(source / "skills/tidy")
+    before = snapshot(own), snapshot(linked)
+    update(user, source, "--keep", "theirs")
+    assert (snapshot(own), snapshot(linked)) == before
+
+
+def test_a_source_of_rules_alone_drops_no_skill(user, source):
+    shutil.rmtree(source / "skills")
+    assert update(user, source)["status"] == "unchanged"

@@ -150,11 +150,11 @@ class _Adoption:
         name, text = checked_name(name, "profile"), dump_yaml(fields)
         profile = profile_from(text, name, name, self.root)
         if existing := matching_name(name, profile_names(self.root)):
-            if (load_profile(self.root, existing).kind, load_profile(self.root, existing).account) != (
-                profile.kind,
-                profile.account,
-            ):
-                raise Refused(f"GLOBAL has another profile {existing}.", hint="")
+            if load_profile(self.root, existing).identity != profile.identity | {"profile": existing}:
+                raise Refused(
+                    f"There is another profile {existing}, so add this one under a new name: {profile.summary}.",
+                    hint="",
+                )
             return
         self.changes.write_text(profile.file, text)
         self.taken["profiles"].append(name)
@@ -216,7 +216,9 @@ class _Adoption:
         )
         folder = next((real(place) for place in places if place.is_absolute() and place.is_dir()), None)
         if folder is None or folder.is_relative_to(self.root.path) or real(Path.home()).is_relative_to(folder):
-            raise Invalid(f"{written} is not a folder here that can be linked.", hint="")
+            raise Invalid(
+                f"{written} is not here. Clone it, then run `foundation project add NAME --path FOLDER`.", hint=""
+            )
         return folder
 
     @property

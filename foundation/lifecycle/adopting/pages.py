@@ -31,7 +31,7 @@ class Bullet:
     def value(self) -> str:
         """What is in backticks, else all of it. A placeholder is no value."""
         quoted = re.search("`([^`]*)`", self.rest)
-        value = (quoted[1] if quoted else self.rest).strip().rstrip("。")
+        value = (quoted[1] if quoted else re.sub(r"[（(].*[)）]。?$", "", self.rest)).strip().rstrip("。")
         return "" if value.startswith(_PLACEHOLDER) else value
 
 
@@ -71,6 +71,8 @@ class Page:
                 self.blocks.append(Block(tuple(open_headings.values())))
             elif bullet := _BULLET.match(line):
                 self.blocks[-1].bullets.append(Bullet(number, bullet[1].replace("**", "").strip()))
+            elif re.search(r"\w", line) and len(open_headings) > 1:  # Prose or a table, past the page's introduction.
+                self.blocks[-1].bullets.append(Bullet(number, line.strip()))
 
     def under(self, heading: str) -> list[Block]:
         return [block for block in self.blocks if any(heading in one for one in block.headings[:-1])]

@@ -97,5 +97,5 @@ def require_healthy(root: Root) -> None:
         if not folder.exists():
             faults.append(Problem("fault", "not_found", f"{shown(folder)} is missing.", RESTORE))
     if faults:
-        hint = "`foundation restore` brings damaged files back, and `foundation doctor` gives the cure by hand."
+        hint = f"{faults[0].fix} For a file that is lost or beyond mending, run `foundation restore`."
         raise Refused(f"An update needs a healthy root. {faults[0].message}", hint=hint, code="unhealthy")

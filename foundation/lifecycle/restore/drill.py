@@ -23,7 +23,7 @@ from foundation.workspace.paths import absolute, is_portable, quoted, real, repo
 from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import counted
-from foundation.workspace.tree import walk
+from foundation.workspace.tree import LITTER, walk
 
 # A new machine has none of this one's tokens, keyring or hosts' folders, so only these pass.
 _PASSED = re.compile(r"(?i)PATH|PATHEXT|SYSTEMROOT|LANG|LC_\w+|TZ|\w*_PROXY|(GIT_)?SSL_\w+|GIT_CONFIG_NOSYSTEM")
@@ -93,7 +93,23 @@ def _losses(root: Root) -> Iterator[Loss]:
             yield Loss("path", project.name, f"{path} is a path of this machine.", cure)
     if root.memory.is_dir() and (count := sum(entry.is_file() for _, entry in walk(str(root.memory)))):
         yield Loss("memory", "memory", f"{counted(count, 'file')} in {shown(root.memory)}.", "Copy that folder too.")
+    yield from _strays(root)
     yield from _secrets(root)
+
+
+def _strays(root: Root) -> Iterator[Loss]:
+    projects = {project.name: project for project in load_projects(root)}
+    for path in sorted(root.path.iterdir()):
+        if path.name not in ("GLOBAL", "memory", *projects, *LITTER):
+            yield Loss("no remote", path.name, f"{shown(path)} is in the root, but in no project.", "Move it into one.")
+    for name, entry in walk(str(root.control)):
+        if entry.is_symlink() and not real(entry.path).is_relative_to(root.control):
+            yield Loss("path", "GLOBAL", f"{name} is only a link, to {shown(real(entry.path))}.", "Copy that too.")
+    for name, project in projects.items():
+        if runs := list(project.folder.glob("tasks/runs/*.md")):
+            yield Loss(
+                "evidence", name, f"git ignores the evidence of {counted(len(runs), 'run')}.", "Copy tasks/runs/ too."
+            )
 
 
 def _unsaved(name: str, folder: Path, root: Root) -> Iterator[Loss]:
@@ -108,10 +124,11 @@ def _unsaved(name: str, folder: Path, root: Root) -> Iterator[Loss]:
         yield Loss("unpushed", name, f"{where} has {counted(count, 'unpushed commit')}.", f"Run `{git} push --all`.")
     if remote and is_on_disk(remote) and Path(address_of(remote, root)).is_relative_to(real(Path.home())):
         yield Loss("no remote", name, f"The remote of {where} is in this home too.", "Push it to another machine.")
-    status = ask_git(folder, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all") or ""
-    if files := [line[3:] for line in status.split("\0") if line]:
-        detail = f"{where} has {counted(len(files), 'uncommitted file')}: {', '.join(files[:5])}."
-        yield Loss("uncommitted", name, detail, f"Run `{git} add --all && {git} commit && {git} push`.")
+    for tree in re.findall(r"(?m)^worktree (.*)", ask_git(folder, "worktree", "list", "--porcelain") or ""):
+        status = Path(tree).is_dir() and ask_git(Path(tree), "status", "--porcelain", "-z", "--no-renames", "-uall")
+        if files := [line[3:] for line in (status or "").split("\0") if line]:
+            detail = f"{shown(tree)} has {counted(len(files), 'uncommitted file')}: {', '.join(files[:5])}."
+            yield Loss("uncommitted", name, detail, "Commit and push them.")
     if stashes := (ask_git(folder, "stash", "list") or "").splitlines():
         yield Loss(
             "uncommitted", name, f"{where} has work in {len(stashes)} of git's stashes.", f"See `{git} stash list`."

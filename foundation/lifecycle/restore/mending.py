@@ -1,7 +1,7 @@
 """Plans back what a root has lost: files, links and run bits. What is replaced is set aside, never dropped."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 from foundation.lifecycle.keeping import set_aside
 from foundation.lifecycle.readability import flaw_in, is_read_by_us
 from foundation.lifecycle.restore.history import LINK, PROGRAM, History
-from foundation.lifecycle.template import audited_template, first_lock
+from foundation.lifecycle.template import audited_template, first_lock, skill_of
 from foundation.lifecycle.update.merging import is_as_locked
 from foundation.loop.changes import Changes
 from foundation.loop.files import FileState
@@ -44,10 +44,15 @@ class Mending:
         _put_back(
             self.control, self.history, [name for name in self.history.files if self._is_missing(name)], self.changes
         )
+        _put_back(self.control, self.history, _wiped(self.history, self.history.files), self.changes)
         mend_forms(self.control, self.history, self.changes)
         names = {name for name in (*self._on_disk(), *self.history.files) if is_read_by_us(name)} - {LOCK}
         for name in sorted(names | {name for name in _ESSENTIAL if self._is_missing(name)}):
             self._make_readable(name)
+        for name in self._on_disk() if not self.history.files else ():
+            # Only git knew which files could be run. In a skill, one that names its interpreter could.
+            if skill_of(name) and (file := self.changes.content(self.control / name)) and file.data.startswith(b"#!"):
+                _make_runnable(self.control / name, self.changes)
         self._mend_lock()
         self._mend_base()
 
@@ -75,14 +80,19 @@ class Mending:
 
     def _make_readable(self, name: str) -> None:
         found = self.changes.content(self.control / name)
-        is_cut = found and not found.data and name in self.history.files and any(self.history.latest([name]).values())
         flaw = found and flaw_in(name, found.data)
-        if not (flaw or is_cut or (found is None and self._is_missing(name))):
+        if not (flaw or (found is None and (self._is_missing(name) or (self.history.folder / name).is_dir()))):
             return
         for origin, data in self._earlier(name):
             if data and not flaw_in(name, data):
-                why = f"cannot be read ({flaw.message})" if flaw else "is empty" if found else "is missing"
-                self.changes.note(f"{name} {why}, and comes back from {origin}")
+                if found and flaw and name != LOCK and _holds_edits(found.data, data):
+                    fix = (
+                        f"{flaw.hint} It is not replaced, as your other edits in it would go; "
+                        "`foundation doctor` says how."
+                    )
+                    raise BadFile(self.history.folder / name, flaw.line, flaw.problem, fix=fix)
+                why = f"cannot be read ({flaw.message})" if flaw else "is missing"
+                self.changes.note(f"{name} {why}, and comes back from {origin}. Check that it says what you mean")
                 if found and found.data:
                     set_aside(self.root, self.changes, name, found)
                 self.changes.write(self.control / name, data)
@@ -147,6 +157,22 @@ class Mending:
         yield from self.history.versions(f"{BASE}/{name}")
 
 
+def _holds_edits(broken: bytes, good: bytes) -> bool:
+    """A typo beside other new lines is no damage: those may be a route or a rule that was in force."""
+    mine, theirs = ({line.strip() for line in (as_text(data) or "").splitlines()} - {""} for data in (broken, good))
+    return len(mine - theirs) > 1 and 2 * len(mine & theirs) >= len(theirs)
+
+
+def _wiped(history: History, names: Iterable[str]) -> list[str]:
+    """A crash or a bad copy leaves a file empty, or full of zeros."""
+    files = {name: history.folder / name for name in names if name in history.files}
+    return [
+        name
+        for name, file in files.items()
+        if file.is_file() and not file.is_symlink() and not file.read_bytes().strip(b"\0")
+    ]
+
+
 def mend_project(project: Project, changes: Changes) -> None:
     """Only the entry files come back: any other that is gone may be work in hand."""
     history = History(changes.on_disk(project.folder))
@@ -155,7 +181,7 @@ def mend_project(project: Project, changes: Changes) -> None:
     except FoundationError as error:
         changes.note(f"Project {project.name} is left as it is. {error.message}")
         return
-    _put_back(project.folder, history, missing, changes)
+    _put_back(project.folder, history, [*missing, *_wiped(history, ENTRY_FILES)], changes)
     mend_forms(project.folder, history, changes)
 
 

@@ -14,7 +14,8 @@ from foundation.loop.session import Session
 from foundation.workspace.cloning import address_for, clone, cloned, is_bare
 from foundation.workspace.errors import Failed, Invalid, Refused
 from foundation.workspace.git import ask_git, remote_of
-from foundation.workspace.paths import absolute, quoted, real, shown
+from foundation.workspace.machine import Machine
+from foundation.workspace.paths import absolute, quoted, real, shown, yaml_stems
 from foundation.workspace.root import DEFAULT_ROOT, Root, named_root, registered_roots
 from foundation.workspace.secret_shapes import refuse_secret
 
@@ -54,10 +55,8 @@ def brought_in(source: str | None, to: str | None, session: Session, changes: Ch
         _refuse_other_kinds(local.control, shown(local.path))
         root = Root(destination or local.path, changes)
         refuse_bad_place(root, session)
-        if root.path != local.path and not _is_here_already(root, local.control):
-            if root.path.is_relative_to(local.path):
-                raise Invalid(f"{shown(root.path)} is inside the root that is to be copied.", hint="Name another --to.")
-            changes.arrive(Arrival(root.path, f"copy {shown(local.path)}", partial(copy_tree, local.path)), local.path)
+        if root.path != local.path:
+            _copy(local, root, changes)
         yield root
         return
     if path.is_dir() and not (is_bare(path) or (path / ".git").exists()):
@@ -67,11 +66,12 @@ def brought_in(source: str | None, to: str | None, session: Session, changes: Ch
     root = Root(named or real(absolute(DEFAULT_ROOT, session.folder)), changes)
     refuse_bad_place(root, session)
     if remote_of(root.control) == address:
+        changes.note(f"GLOBAL is a clone of {address} already, and is not pulled")
         yield root
         return
     with cloned(address, whole=True) as preview:
         _refuse_other_kinds(preview, address)
-        if not _is_here_already(root, preview):
+        if _needs_global(root, preview, session.machine):
             commit = ask_git(preview, "rev-parse", "HEAD")
             changes.arrive(
                 Arrival(root.control, f"clone {address}", partial(_clone_at, address, commit), commit), preview
@@ -103,17 +103,41 @@ def _clone_at(address: str, commit: str | None, folder: Path) -> None:
         raise Refused(f"{address} moved on after the plan was made.", hint="Run the command again.", code="stale_plan")
 
 
-def _is_here_already(root: Root, control: Path) -> bool:
-    """A restore may be run again, but never writes over another root or other files."""
+def _copy(source: Root, root: Root, changes: Changes) -> None:
+    if root.path.is_relative_to(source.path):
+        raise Invalid(f"{shown(root.path)} is inside the root that is to be copied.", hint="Name another --to.")
+    parts = {root.path: source.path}
+    if not is_vacant(root.path):
+        _require_same(root, source.control)
+        parts = {root.path / part.name: part for part in sorted(source.path.iterdir()) if part.is_dir()}
+        parts = {place: part for place, part in parts.items() if not os.path.lexists(place)}
+        changes.note(f"{shown(root.path)} has this root already. Only the folders that it lacks are copied")
+    for place, part in parts.items():
+        changes.arrive(Arrival(place, f"copy {shown(part)}", partial(copy_tree, part)), part)
+
+
+def _needs_global(root: Root, clone: Path, machine: Machine) -> bool:
+    """The folder is free, or holds what is left of a root that has lost its GLOBAL."""
     if is_vacant(root.path):
-        return False
-    first = [
-        ask_git(folder, "--git-dir=.git", "rev-list", "--max-parents=0", "HEAD") if folder.is_dir() else None
-        for folder in (control, root.control)
-    ]
-    if first[0] and first[0] == first[1]:
         return True
-    what = "is another root" if root.exists() else "is not empty"
+    has_its_parts = any((root.path / name).is_dir() for name in ("memory", *yaml_stems(clone / "projects")))
+    if is_vacant(root.control) and (has_its_parts or root.path in registered_roots(machine)):
+        return True
+    _require_same(root, clone)
+    return False
+
+
+def _require_same(root: Root, control: Path) -> None:
+    """A restore may be run again, but never writes over another root, nor passes newer work over in silence."""
+    if root.exists() and (control / ".git").exists():
+        head = ask_git(control, "rev-parse", "HEAD") or ""
+        if ask_git(root.control, "--git-dir=.git", "merge-base", "--is-ancestor", head, "HEAD") is not None:
+            return
+    elif root.exists():
+        files = [folder / root.rules_file.name for folder in (control, root.control)]
+        if all(map(Path.is_file, files)) and files[0].read_bytes() == files[1].read_bytes():
+            return
+    what = "is another root, or one that lacks the source's latest commits" if root.exists() else "is not empty"
     hint = "Name a new or empty folder with --to."
     hint += " If `foundation install` has only just made it, `foundation rollback` takes it away." * root.exists()
     raise Refused(f"{shown(root.path)} {what}, and is kept as it is.", hint=hint, code="not_empty")

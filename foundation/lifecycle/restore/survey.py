@@ -21,8 +21,8 @@ from foundation.skills.contract import load_contract
 from foundation.skills.library import Skill, skills_in
 from foundation.skills.pins import pins_of
 from foundation.skills.trust import is_trusted
-from foundation.workspace.errors import Failed, FoundationError, explain
-from foundation.workspace.git import ask_git
+from foundation.workspace.errors import BadFile, Failed, FoundationError, explain
+from foundation.workspace.git import ask_git, remote_of
 from foundation.workspace.paths import find_program, is_portable, quoted, shown
 from foundation.workspace.relocation import place_of
 from foundation.workspace.secret_shapes import mask
@@ -144,10 +144,9 @@ class Survey:
                 why = "has no remote" if is_portable(link.path) and not link.remote else "is not on this machine"
                 cure = f"Say where it is: `foundation restore --path {quoted(f'{link.path}=FOLDER')}`."
                 verdicts.append(("missing", f"{link.path} {why}.", cure))
-            elif link.remote and (place / ".git").exists() and ask_git(place, "rev-parse", "--git-dir") is None:
-                verdicts.append(
-                    ("failed", f"git cannot read {link.path}.", f"Run `git -C {quoted(shown(place))} status`.")
-                )
+            elif link.remote and not _is_clone(place):
+                cure = f"Move it away, and run {_AGAIN} to clone {link.remote}."
+                verdicts.append(("missing", f"{link.path} is there and is kept, but is no clone.", cure))
         if project.folder in self.lost_folders:
             verdicts.append(_unreached(self.lost_folders[project.folder]))
         elif absent := [name for name in ENTRY_FILES if not (project.folder / name).is_file()]:
@@ -184,6 +183,10 @@ class Survey:
         return "restored", f"read back as {profile.account}", None
 
 
+def _is_clone(folder: Path) -> bool:
+    return remote_of(folder) is not None and ask_git(folder, "rev-parse", "--git-dir") is not None
+
+
 def _unreached(error: FoundationError) -> _Verdict:
     if _SIGN_IN_CODES.fullmatch(error.code) or _REFUSED_LOGIN.search(error.message):
         return "needs sign-in", error.message, f"{error.hint} Then run {_AGAIN}.".strip()
@@ -194,4 +197,5 @@ def _tried(look: Callable[..., _Verdict], subject: object) -> _Verdict:
     try:
         return look(subject)
     except (FoundationError, OSError) as error:
-        return "failed", explain(error).message, f"{explain(error).hint} Then run {_AGAIN}."
+        where = f"{shown(error.file)}: " if isinstance(error, BadFile) else ""
+        return "failed", explain(error).message, f"{where}{explain(error).hint} Then run {_AGAIN}."

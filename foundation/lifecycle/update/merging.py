@@ -52,7 +52,8 @@ class Merging:
         )
         one_by_one = []
         for skill, names in by_skill.items():
-            if skill and skill not in had and os.path.lexists(self.root.control / skill):
+            is_taken = os.path.islink if skill in had else os.path.lexists
+            if skill and is_taken(self.root.control / skill):
                 self.changes.note(f"You have a skill {Path(skill).name} of your own, so the source's is not taken")
                 continue
             self.taken |= {name: self._audited(name) for name in names}

@@ -60,6 +60,8 @@ class Update:
         if (last := lock.get("source", {})).get("from") not in (None, upstream.origin.get("from")):
             again = f"`foundation update --from {quoted(last['from'])}` stays with it"
             changes.note(f"The last update came from {label_of(last)}, and what only that has goes. {again}")
+        if upstream.origin.keys() == {"from"}:
+            changes.note("No commit is pinned, as the folder is no repository or has uncommitted changes")
         session.report("Diagnose", counted(len(merging.conflicts), "conflict") + "; your other edits are kept")
         changes.write(root.control / LOCK, lock_bytes(merging.new_lock()), show=False)
         session.derive(session, changes)

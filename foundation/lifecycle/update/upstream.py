@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from foundation import __version__
-from foundation.lifecycle.template import blaming_template, shipped_files
+from foundation.lifecycle.template import SKILLS_PREFIX, blaming_template, shipped_files
 from foundation.loop.outcome import Json, without_none
 from foundation.loop.session import Session
 from foundation.skills.sources import opened
@@ -52,18 +52,21 @@ def label_of(origin: Json) -> str:
 
 def read_upstream(given: str | None, ref: str | None, lock: Json, values: Json, session: Session) -> Upstream:
     known, executable = lock["files"], set(lock.get("executable", ()))
+    left_alone = tuple(f"{SKILLS_PREFIX}{name}/" for name in lock.get("removed", ()))
     with _opened(given, ref, session) as (bundle, origin), blaming_template(label_of(origin)):
         upstream = Upstream(origin)
+        left_alone += () if bundle.skills.is_dir() else (SKILLS_PREFIX,)  # A source of rules alone drops no skill.
         for name, content in shipped_files(bundle, values):
             session.door.progress("Comparing", len(upstream.names), max(len(known), len(upstream.names) + 1))
             if name == "foundation.yaml":
                 format_of(parse_yaml(decode(content.data, name), f"{upstream.label}: {name}"))
-            if not is_personal(name):
+            if not (is_personal(name) or name.startswith(left_alone)):
                 upstream.names.add(name)
                 if (digest(content.data), content.executable) != (known.get(name), name in executable):
                     upstream.changed[name] = content
     session.door.progress("Comparing", 1, 1)
-    upstream.changed |= {name: None for name in known.keys() - upstream.names if not is_personal(name)}
+    dropped = known.keys() - upstream.names
+    upstream.changed |= {name: None for name in dropped if not (is_personal(name) or name.startswith(left_alone))}
     return upstream
 
 
@@ -82,5 +85,5 @@ def _opened(given: str | None, ref: str | None, session: Session) -> Iterator[tu
             hint = (
                 "It needs GLOBAL/GLOBAL_CONTEXT.md, and may have skills/. For skills alone, use `foundation skill add`."
             )
-            raise Invalid(f"{given} is not laid out like foundation's repository.", hint=hint, code="not_found")
+            raise Invalid(f"`{given}` is not laid out like foundation's repository.", hint=hint, code="not_found")
         yield Bundle(source.folder), without_none({"from": source.address, "ref": ref, "commit": source.commit})
