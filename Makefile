@@ -29,6 +29,7 @@ test-hosts: .venv/ready
 bench: .venv/ready
 	$(BIN)/python -m tests.benchmarks.hooks
 	$(BIN)/python -m tests.benchmarks.managed_files
+	$(BIN)/python -m tests.benchmarks.memory
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -46,6 +46,10 @@ OPERATIONS = {
     "import": "lifecycle.importing:Import",
     "skill trust": "skills.trust:TrustSkill",
     "run": "skills.run:RunSkill",
+    "memory import": "memory.importing:ImportMemory",
+    "memory forget": "memory.forgetting:Forget",
+    "memory consolidate": "memory.consolidating:Consolidate",
+    "memory mount": "memory.mounting:MountFolder",
     "rollback": "loop.rollback:Rollback",
 }
 

@@ -37,6 +37,7 @@ def home(tmp_path, tmp_path_factory, monkeypatch):
         "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
         "LANG": "C.UTF-8",
         "TZ": "UTC",
+        "FOUNDATION_MODEL": "off",
         "FOUNDATION_DEBUG": "1",
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), TOOLS_PATH]),
     }

@@ -6,7 +6,7 @@ import os
 import re
 import signal
 import sys
-from functools import cache
+from functools import lru_cache
 from typing import Annotated, Any
 
 import typer
@@ -16,6 +16,7 @@ from foundation.cli import (
     host_commands,
     identity_commands,
     loop_commands,
+    memory_commands,
     project_commands,
     root_commands,
     skill_commands,
@@ -42,6 +43,7 @@ app.add_typer(project_commands.app, name="project")
 app.add_typer(identity_commands.profile, name="profile")
 app.add_typer(identity_commands.secret, name="secret")
 app.add_typer(skill_commands.app, name="skill")
+app.add_typer(memory_commands.app, name="memory")
 app.add_typer(loop_commands.grant, name="grant")
 app.add_typer(loop_commands.policy, name="policy")
 
@@ -55,14 +57,15 @@ def _start(
         raise typer.Exit
 
 
-@cache
-def commands(wanted: str = "") -> Any:
+@lru_cache
+def commands(wanted: str = "", within: str = "") -> Any:
     """Building all of them takes longer than most take to run, so a command that is named is built alone."""
     narrowed = copy.copy(app)
     for part in app.registered_groups:
         inner = copy.copy(part.typer_instance or app)
-        if part.name != wanted:
-            inner.registered_commands = [one for one in inner.registered_commands if one.name == wanted]
+        named = [one for one in inner.registered_commands if one.name == (within if part.name == wanted else wanted)]
+        if named or part.name != wanted:
+            inner.registered_commands = named
         if wanted and (part.name == wanted or (inner.registered_commands and not isinstance(part.name, str))):
             narrowed.registered_groups = [copy.copy(part)]
             narrowed.registered_groups[0].typer_instance = inner
@@ -79,9 +82,7 @@ def run(arguments: list[str]) -> int:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
         return int(
-            commands("".join(arguments[:1]))(
-                _with_default_length(arguments), prog_name="foundation", standalone_mode=False
-            )
+            commands(*arguments[:2])(_with_default_length(arguments), prog_name="foundation", standalone_mode=False)
             or 0
         )
     except typer.Abort:

@@ -83,11 +83,14 @@ def import_(
 
 
 @command(top, "mcp", example="foundation mcp")
-def mcp(session: Session) -> Outcome:
+def mcp(
+    session: Session,
+    host: Annotated[str | None, Option(metavar="NAME", help="The host, if it is one of `local_hosts`.")] = None,
+) -> Outcome:
     """Serve the MCP tools on standard input and output. Connected hosts start this."""
     from foundation.server.tools import build_server
 
-    build_server(session.root_option).run()
+    build_server(session.root_option, host).run()
     return Outcome("ok")
 
 

@@ -125,8 +125,10 @@ def doctor(
 def context(
     session: Session,
     budget: Annotated[int, Option(metavar="TOKENS", help="The most tokens to print.")] = DEFAULT_BUDGET,
+    query: Annotated[str | None, Option(metavar="TEXT", help="Also recall what bears on this.")] = None,
+    thread: Annotated[str | None, Option(metavar="ID", help="Also give this conversation's latest turns.")] = None,
 ) -> Outcome:
     """Print what an agent needs to know in this folder."""
     from foundation.context.command import context
 
-    return context(session, budget)
+    return context(session, budget, query, thread)

@@ -1,11 +1,12 @@
-"""The briefing: the rules, this project's entry files, overrides and routes, and the skills. No other project's."""
+"""The briefing: the rules, this project's entry files, overrides and routes, the skills, and memory."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from foundation.context.budget import Omission, Section, pack
-from foundation.context.facts import Facts, Json
+from foundation.context.facts import Facts
 from foundation.gate.places import Places
+from foundation.workspace.digests import Json
 from foundation.workspace.errors import FoundationError, explain
 from foundation.workspace.paths import real, shown
 from foundation.workspace.secret_shapes import mask
@@ -14,8 +15,26 @@ from foundation.workspace.text import one_line, printable, read_text
 _ENTRY_WEIGHTS = {"AGENTS.md": 3, "STATUS.md": 3, "README.md": 1}
 
 
-def briefing(facts: Facts, folder: Path, budget: int) -> tuple[str, list[Omission]]:
-    return pack(list(_sections(facts, folder)), budget)
+def briefing(facts: Facts, folder: Path, budget: int, memory: Iterable[Section]) -> tuple[str, list[Omission]]:
+    sections = list(_sections(facts, folder))
+    try:
+        sections += memory
+    except (FoundationError, OSError) as error:
+        sections.append(Section("Memory", "", "`foundation doctor`", unreadable=mask(explain(error).message)))
+    return pack(sections, budget)
+
+
+def opening_briefing(facts: Facts, folder: Path, budget: int, host: str) -> str:
+    """For a host's new session."""
+
+    def memory() -> Iterator[Section]:
+        if facts.root.memory.is_dir() and any(facts.root.memory.iterdir()):
+            from foundation.context.remembered import memory_sections
+            from foundation.memory.reach import Reach
+
+            yield from memory_sections(Reach(facts.root, facts.machine, folder, host))
+
+    return briefing(facts, folder, budget, memory())[0]
 
 
 def _sections(facts: Facts, folder: Path) -> Iterator[Section]:

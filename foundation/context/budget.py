@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 DEFAULT_BUDGET = 4000
@@ -24,6 +24,7 @@ class Section(NamedTuple):
     source: str  # Where the rest can be read.
     weight: int = 1
     unreadable: str | None = None
+    fit: Callable[[int], str] | None = None  # Its text within so many tokens, where cutting the end off will not do.
 
 
 class Omission(NamedTuple):
@@ -69,6 +70,8 @@ def _size(section: Section) -> int:
 def _cut(section: Section, share: int) -> str:
     if _size(section) <= share:
         return section.text
+    if section.fit:
+        return section.fit(share - tokens(f"## {section.name}\n\n\n"))
     low, high = 0, min(len(section.text), 4 * share)
     while low < high:
         middle = (low + high + 1) // 2

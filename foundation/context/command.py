@@ -1,18 +1,37 @@
 """`context`."""
 
+from collections.abc import Iterator
+
 from foundation.context.briefing import briefing
-from foundation.context.budget import SMALLEST, tokens
+from foundation.context.budget import SMALLEST, Section, tokens
 from foundation.context.facts import Facts
+from foundation.context.remembered import memory_sections
 from foundation.loop.outcome import Outcome, without_none
 from foundation.loop.session import Session
+from foundation.memory.desk import consult, reach_of
+from foundation.memory.entry import Entry
+from foundation.memory.library import Library
+from foundation.memory.recall import Search
+from foundation.memory.searching import hits_for
 from foundation.workspace.errors import Invalid
 
+_MOST_RECALLED = 12
 
-def context(session: Session, budget: int) -> Outcome:
+
+def context(session: Session, budget: int, query: str | None = None, thread: str | None = None) -> Outcome:
     if budget < SMALLEST:
         raise Invalid(f"A budget of {budget} tokens is too small.", hint=f"Give at least {SMALLEST}.")
     scope = session.scope()  # Unlike a hook, this stops at a broken file.
-    text, omissions = briefing(Facts(scope.root, session.machine, save=False), scope.folder, budget)
+    text, omissions = briefing(
+        Facts(scope.root, session.machine, save=False), scope.folder, budget, _memory(session, query, thread)
+    )
     left_out = [omission._asdict() for omission in omissions]
     data = {"text": text, "tokens": tokens(text), "budget": budget, "project": scope.project, "left_out": left_out}
     return Outcome("ok", data=without_none(data))
+
+
+def _memory(session: Session, query: str | None, thread: str | None) -> Iterator[Section]:
+    def recalled(library: Library) -> list[Entry]:
+        return [hit.stored.entry for hit in hits_for(Search(query or "", _MOST_RECALLED), None, library)]
+
+    yield from memory_sections(reach_of(session), consult(session, recalled) if query and query.strip() else [], thread)

@@ -3,26 +3,20 @@
 Reading 50 projects and 200 skills takes most of a second. Comparing their times and sizes takes a millisecond or two.
 """
 
-import contextlib
-import json
 import os
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from foundation import __version__
 from foundation.gate.guard import Ground
 from foundation.gate.policy import Policy
 from foundation.gate.risk import Risk
 from foundation.gate.rules import Rule, Syntax
 from foundation.projects.locate import Location, locate, places_for
-from foundation.workspace.disk import make_private_folder, replace_file
+from foundation.workspace.digests import Json, inside, kept, settings_files
 from foundation.workspace.machine import Machine
 from foundation.workspace.root import SKILLS, Root
-
-Json = dict[str, Any]
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 
@@ -30,14 +24,8 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 class Facts:
     def __init__(self, root: Root, machine: Machine, *, save: bool = True) -> None:
         self.root, self.machine, self.save = root, machine, save
-        control = str(root.control)
-        shipped = [f"{_PACKAGE}/gate/built_in.yaml", *_inside(f"{_PACKAGE}/identity/providers")]
-        own = [file for name in ("", "projects", "profiles", "providers") for file in _inside(f"{control}/{name}")]
-        self.known = self._kept(
-            "root",
-            [*shipped, str(machine.paths_file), *(file for file in own if file.endswith((".yaml", ".yml")))],
-            self._gather,
-        )
+        shipped = [f"{_PACKAGE}/gate/built_in.yaml", *inside(f"{_PACKAGE}/identity/providers")]
+        self.known = self._kept("root", [*shipped, *settings_files(root, machine)], self._gather)
         self.folders = {name: list(map(Path, project["folders"])) for name, project in self.known["projects"].items()}
         self._locations: dict[Path, Location] = {}
         self._grounds: dict[Location, Ground] = {}
@@ -59,7 +47,7 @@ class Facts:
         found: dict[str, Json] = {}
         for folder in (self.root.skills, *(folder / SKILLS for folder in project_folders)):
             # A folder's own time changes when a contract comes or goes.
-            files = [file for skill in _inside(str(folder)) for file in (skill, f"{skill}/SKILL.md")]
+            files = [file for skill in inside(str(folder)) for file in (skill, f"{skill}/SKILL.md")]
             index = self._kept(str(folder), files, partial(_index, folder)) if files else {}
             found |= {name: skill for name, skill in index.items() if name not in found}
         return list(found.values())
@@ -70,38 +58,13 @@ class Facts:
         return gather(self.root, earlier)
 
     def _kept(self, subject: str, files: list[str], build: Callable[[Json | None], Json]) -> Json:
-        file = self.machine.state / "facts" / f"{zlib.crc32(os.fsencode(f'{self.root.path}:{subject}')):08x}.json"
-        signature = [__version__, os.path.expanduser("~"), *(f"{name} {_stamp(name)}" for name in sorted(files))]
-        stored: Json = {}
-        with contextlib.suppress(OSError, ValueError):
-            stored = json.loads(file.read_bytes())
-        if stored.get("signature") == signature:
-            return dict(stored["facts"])
-        facts = json.dumps({"signature": signature, "facts": build(stored.get("facts"))})
-        with contextlib.suppress(OSError):  # A sandbox may keep us from saving it; that only costs time.
-            if self.save:
-                make_private_folder(file.parent)
-                replace_file(file, facts.encode(), staging=file.with_suffix(f".{os.getpid()}"))
-        return dict(json.loads(facts)["facts"])
+        return kept(self.machine, f"{self.root.path}:{subject}", files, build, save=self.save)
 
 
 def _index(folder: Path, earlier: Json | None) -> Json:
     from foundation.context.gather import skill_index
 
     return skill_index(folder)
-
-
-def _inside(folder: str) -> Iterator[str]:
-    with contextlib.suppress(OSError):
-        yield from (os.path.join(folder, name) for name in os.listdir(folder))
-
-
-def _stamp(file: str) -> str:
-    try:
-        status = os.stat(file)
-    except OSError:
-        return "gone"
-    return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size} {status.st_ino}"
 
 
 def _rule(row: list[Any]) -> Rule:

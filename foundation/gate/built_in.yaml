@@ -105,4 +105,5 @@ rules:
   - {command: foundation approve|passphrase|secret, without: --help, risk: forbidden, reason: only a person may do that}
   - {command: foundation skill trust, without: --help, risk: forbidden, reason: only a person may do that}
   - {command: foundation status|context|log, risk: L0, reason: it only reads}
+  - {command: foundation memory search|get|related|stats, risk: L0, reason: it only reads}
   - {command: foundation project|skill|profile|grant list|show|check|verify, risk: L0, reason: it only reads}

@@ -3,6 +3,7 @@
 import os
 
 from foundation.workspace.errors import Refused
+from foundation.workspace.host_homes import host_named
 
 MARKERS = {
     "CLAUDECODE": "Claude Code",
@@ -26,6 +27,12 @@ def calling_agent() -> str | None:
     """The host whose shell started us, or None for a person."""
     host = next((host for marker, host in MARKERS.items() if marker in os.environ), None)
     return host or ("an agent" if os.environ.get("AGENT") == "1" else None)
+
+
+def hosts_behind(agent: str | None) -> set[str | None]:
+    """The hosts that what we print may reach. One host can run inside another; None is one that we do not know."""
+    titles = {host for marker, host in MARKERS.items() if marker in os.environ} - {"an agent"}
+    return {host_named(title) for title in {*titles, agent.removesuffix(" (MCP)")}} if agent else set()
 
 
 def refuse_agent(agent: str | None, command: str) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foundation.gate.caller import MARKERS
-from foundation.gate.places import Places, is_secret_file
+from foundation.gate.places import IN_MEMORY, Places, is_secret_file
 from foundation.gate.policy import Policy, Ruling
 from foundation.gate.risk import Risk
 from foundation.gate.rules import is_about_itself
@@ -29,13 +29,16 @@ class Ground(NamedTuple):
 
 def denial_of(
     script: str | None,
-    reads: Iterable[str],
-    writes: Iterable[str],
+    reads: Collection[str],
+    writes: Collection[str],
     folder: Path,
     ground_at: Callable[[Path], Ground],
     launchers: Path,
 ) -> str | None:
     """Why a tool call is denied, with what to use instead; or None."""
+    for word in (*reads, *writes):
+        if ground_at(folder).places.is_closed(word, folder):
+            return f"Denied: {word} {IN_MEMORY}."
     for word in writes:
         if ground_at(folder).places.is_guarded(real(folder / word)):
             return f"Denied: {word} decides what agents may do, or as whom. {_INSTEAD}"

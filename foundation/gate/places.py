@@ -29,6 +29,7 @@ _EDITORS = {
     "touch", "truncate", "unlink", "vi", "vim",
 }
 # fmt: on
+IN_MEMORY = "is in memory's own files, which keep projects and private entries apart; use `foundation memory`"
 _TAKES_A_PATTERN = {"awk", "egrep", "fgrep", "grep", "jq", "rg", "sed", "yq"}
 _INTERPRETERS = ("python", "node", "ruby", "perl")
 
@@ -37,6 +38,7 @@ class Places(NamedTuple):
     project: tuple[Path, ...] = ()  # The project's own and linked folders.
     guarded: tuple[Path, ...] = ()  # The files that decide authority, and machine state.
     foreign: tuple[Path, ...] = ()  # The root and other projects' folders, which may lie inside this one's.
+    closed: tuple[Path, ...] = ()  # Memory and its indexes, which only foundation's own commands may open.
 
     def in_project(self, path: Path | None) -> bool:
         if path is None or self.is_guarded(path):
@@ -46,6 +48,10 @@ class Places(NamedTuple):
 
     def is_guarded(self, path: Path | None) -> bool:
         return path is not None and not {path, *path.parents}.isdisjoint(self.guarded)
+
+    def is_closed(self, word: str, folder: Path | None) -> bool:
+        path = moved(folder, word) if "memory" in f"{folder}/{word}" else None
+        return path is not None and not {path, *path.parents}.isdisjoint(self.closed)
 
 
 def is_secret_file(word: str, folder: Path | None) -> bool:
@@ -79,6 +85,9 @@ def concerns(part: Part, places: Places) -> Iterator[tuple[Risk | None, str]]:
         yield Risk.FORBIDDEN, "it would print the secrets in a folder of keys"
     for word in () if part.remote else _guarded_edits(program, part, operands, places):
         yield Risk.FORBIDDEN, f"it would change {word}, which decides what agents may do"
+    for word in () if part.remote or program in ("foundation", "cd") else (*files, *part.reads, *part.writes):
+        if places.is_closed(word, part.folder):
+            yield Risk.FORBIDDEN, f"{word} {IN_MEMORY}"
     if part.writes:
         yield None, f"it writes to {part.writes[0]}"
     for word in _deleted_trees(program, part.argv, operands):

@@ -38,7 +38,7 @@ def run_hook(arguments: list[str]) -> None:
         try:
             if host is None or words[:1] not in (["start"], ["tool"]):
                 raise ValueError(f"it is used as `foundation hook start|tool --host {'|'.join(HOSTS)}`.")
-            text = respond(_event(is_start=is_start), options.get("--root"), is_start=is_start)
+            text = respond(_event(is_start=is_start), options.get("--root"), host, is_start=is_start)
             if text:
                 _print((dialects.added_context if is_start else dialects.denial)(host, text))
         except Exception as error:
@@ -80,7 +80,7 @@ def _event(*, is_start: bool) -> dict[str, Any]:
         raise ValueError("the host's message is not a JSON object.") from None
 
 
-def respond(event: dict[str, Any], root_option: str | None, *, is_start: bool) -> str | None:
+def respond(event: dict[str, Any], root_option: str | None, host: str, *, is_start: bool) -> str | None:
     """The context, or the reason for a denial."""
     from foundation.context.facts import Facts
     from foundation.workspace.machine import Machine
@@ -93,9 +93,9 @@ def respond(event: dict[str, Any], root_option: str | None, *, is_start: bool) -
     folder, machine = real(call.folder), Machine()
     facts = Facts(find_root(root_option, folder, machine), machine)
     if is_start:
-        from foundation.context.briefing import briefing
+        from foundation.context.briefing import opening_briefing
 
-        return briefing(facts, folder, START_BUDGET)[0]
+        return opening_briefing(facts, folder, START_BUDGET, host)
     from foundation.gate.guard import denial_of
 
     return denial_of(call.script, call.reads, call.writes, folder, facts.ground_at, machine.launchers)

@@ -1,6 +1,7 @@
 """The hosts that we know, and all that the connected ones should have."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from foundation.hosts import claude, codex, copilot, cursor, gemini, openclaw, opencode
@@ -61,8 +62,10 @@ def _rules(root: Root, skills: list[Skill]) -> str:
 
 
 def wants_of(host: Host, setup: Setup) -> Iterator[Want]:
-    yield from host.wants(setup)
     root = setup.root
+    yield from host.wants(
+        replace(setup, local_host=host.name if host.name in load_settings(root).memory.local_hosts else None)
+    )
     folders = (
         [folder for project in load_projects(root) for folder in project.folders] if host.name == "openclaw" else []
     )

@@ -48,6 +48,7 @@ class Setup:
     servers: Mapping[str, McpServer] = field(default_factory=dict)
     variables: tuple[str, ...] = ()  # Those that hold profiles' secrets, which our server must be handed.
     skills: Mapping[str, Any] = field(default_factory=dict)  # Each as a link's target, or as a copy's files.
+    local_host: str | None = None  # Our server is told of a host that may see private memory.
 
     def command(self, *words: str) -> list[str]:
         return [*own_command(), *words, "--root", str(self.root.path)]
@@ -65,7 +66,7 @@ class Setup:
 
     def all_servers(self, reference: Callable[[str], str | None]) -> Iterator[tuple[str, Json]]:
         """Ours, then the declared ones, with references in the host's spelling. Where it has none, we launch them."""
-        command, *arguments = self.command("mcp")
+        command, *arguments = self.command("mcp", *(("--host", self.local_host) if self.local_host else ()))
         yield OUR_SERVER, {"command": command, "args": arguments}
         for name, server in self.servers.items():
             spelled = server.spelled(reference)

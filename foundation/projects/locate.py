@@ -40,7 +40,7 @@ def places_for(location: Location, folders: Mapping[str, Sequence[Path]], root: 
     own = (*folders[location.project], *filter(None, [location.worktree])) if location.project else ()
     foreign = [path for name, paths in folders.items() if name != location.project for path in paths]
     guarded = (*root.guarded(), machine.state, machine.config, *map(real, hook_files()))
-    return Places(own, guarded, (root.path, *foreign))
+    return Places(own, guarded, (root.path, *foreign), (real(root.memory), machine.state / "memory"))
 
 
 def _is_same(one: Path, other: Path) -> bool:

@@ -44,12 +44,20 @@ def _override(value: Any) -> str | RuleEntry:
         raise
 
 
+class MemoryAccess(Model):
+    """Namespaces and mounts, beyond its own and reading `global`."""
+
+    read: Words = ()
+    write: Words = ()
+
+
 class ProjectFile(Model):
     description: str = ""
     archived: bool = False
     remote: str | None = None  # Of the project's own folder.
     links: Annotated[tuple[Link, ...], BeforeValidator(one_or_many)] = ()
     routes: dict[str, Words] = Field(default_factory=dict)
+    memory: MemoryAccess = Field(default_factory=MemoryAccess)
     overrides: Annotated[
         tuple[Annotated[str | RuleEntry, PlainValidator(_override)], ...], BeforeValidator(one_or_many)
     ] = ()
@@ -94,8 +102,8 @@ class Project:
 
     @property
     def has_authority(self) -> bool:
-        """Whether belonging to it decides an account or a risk."""
-        return bool(self.declared.routes or self.rules)
+        """Whether belonging to it decides an account, a risk or access to other memory."""
+        return bool(self.declared.routes or self.rules or self.declared.memory != MemoryAccess())
 
     @property
     def overrides(self) -> list[str]:

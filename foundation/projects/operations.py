@@ -19,6 +19,7 @@ from foundation.workspace.names import checked_name, folded, matching_name
 from foundation.workspace.paths import absolute, is_portable, portable, quoted, real, shown
 from foundation.workspace.relocation import place_of
 from foundation.workspace.root import Root
+from foundation.workspace.settings import load_settings
 from foundation.workspace.text import counted
 from foundation.workspace.yaml_writer import quoted_if_needed
 
@@ -36,6 +37,8 @@ class AddProject:
         name = checked_name(self.project, "project")
         if folded(name) in RESERVED_NAMES:
             raise Invalid(f"`{name}` is reserved, and cannot be a project's name.", hint="Choose another name.")
+        if matching_name(name, load_settings(root).memory.mounts):
+            raise Refused(f"`{name}` is the name of a mount in memory.", hint="Choose another name.", code="conflict")
         folders = _linkable(self.paths, session)
         if existing := matching_name(name, project_names(root)):
             return self._already_there(find_project(root, existing), folders)

@@ -46,24 +46,9 @@ class Machine:
     def owns(self, path: Path) -> bool:
         return path.is_relative_to(self.state) or path.is_relative_to(self.config)
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """Every write to the root or to machine state happens in here. It may be nested."""
-        from filelock import Timeout
-
-        make_private_folder(self.state)
-        try:
-            self._lock.acquire(timeout=LOCK_WAIT)
-        except Timeout:
-            raise Refused(
-                f"Another foundation command has held the lock for more than {LOCK_WAIT:g} seconds.",
-                hint="Nothing was changed. Let it finish, then run this again.",
-                code="busy",
-            ) from None
-        try:
-            yield
-        finally:
-            self._lock.release()
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        """Every write to the root or to machine state happens in here, but for memory's. It may be nested."""
+        return held(self._lock)
 
     @contextlib.contextmanager
     def unlocked(self) -> Iterator[None]:
@@ -77,6 +62,25 @@ class Machine:
     @cached_property
     def _lock(self) -> "BaseFileLock":
         return file_lock(self.state / "lock")
+
+
+@contextlib.contextmanager
+def held(lock: "BaseFileLock") -> Iterator[None]:
+    from filelock import Timeout
+
+    make_private_folder(Path(lock.lock_file).parent)
+    try:
+        lock.acquire(timeout=LOCK_WAIT, poll_interval=0.01)
+    except Timeout:
+        raise Refused(
+            f"Another foundation command has held the lock for more than {LOCK_WAIT:g} seconds.",
+            hint="Nothing was changed. Let it finish, then run this again.",
+            code="busy",
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def file_lock(path: Path) -> "BaseFileLock":

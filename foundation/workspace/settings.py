@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Callable
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from foundation.workspace.errors import Refused
 from foundation.workspace.host_homes import HOSTS, host_named
@@ -85,22 +85,37 @@ class McpServer(Model):
         return {"command": spell(self.command or ""), "args": list(map(spell, self.args)), "env": env}
 
 
+def _known_hosts(names: tuple[str, ...]) -> tuple[str, ...]:
+    for index, name in enumerate(names):
+        if not host_named(name):
+            raise fault(f"`{name}` is not a host.", f"The hosts are: {', '.join(HOSTS)}.", index)
+    return tuple(dict.fromkeys(filter(None, map(host_named, names))))
+
+
+Hosts = Annotated[Words, AfterValidator(_known_hosts)]
+
+
+class Mount(Model):
+    path: str = Field(min_length=1)
+    private: bool = False
+
+
+class MemorySettings(Model):
+    local_hosts: Hosts = ()  # Their models run on this machine, so they may see private entries.
+    retention_days: int = Field(90, ge=1, le=100_000)
+    writes_per_minute: int = Field(1200, ge=1)
+    mounts: dict[str, Mount] = Field(default_factory=dict)
+
+
 class Settings(Model):
     format: int
     language: Language = "en"
     timezone: str = "UTC"
     defaults: dict[str, str] = Field(default_factory=dict)  # For each provider, the profile used outside projects.
-    hosts: Words = ()
+    hosts: Hosts = ()
     link_skills: bool = os.name != "nt"  # Otherwise hosts get copies. Windows lets few users make links.
     mcp_servers: dict[str, McpServer] = Field(default_factory=dict)
-
-    @field_validator("hosts")
-    @classmethod
-    def _known_hosts(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        for index, name in enumerate(names):
-            if not host_named(name):
-                raise fault(f"`{name}` is not a host.", f"The hosts are: {', '.join(HOSTS)}.", index)
-        return tuple(dict.fromkeys(filter(None, map(host_named, names))))
+    memory: MemorySettings = Field(default_factory=MemorySettings)
 
     @field_validator("mcp_servers")
     @classmethod

@@ -72,6 +72,8 @@ def encode_like(text: str, original: bytes | None) -> bytes:
     if not original or as_text(original) is None:
         return text.encode("utf-8", "surrogateescape")
     mark, encoding = _form(original)
+    if encoding == "utf-8" and b"\r" not in original and "\r" not in text:
+        return mark + text.encode(encoding, "surrogateescape")
     old = re.findall(r"([^\r\n]*)(\r\n|\r|\n|\Z)", original[len(mark) :].decode(encoding))
     ends = [end for _, end in old if end]
     usual = max(("\n", "\r\n", "\r"), key=ends.count)

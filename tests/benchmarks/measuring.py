@@ -29,7 +29,13 @@ class Home:
         with tempfile.NamedTemporaryFile("r") as report:
             launched = [sys.executable, "-S", "-c", _LAUNCHER, report.name, *map(str, argv)]
             done = subprocess.run(
-                launched, cwd=cwd or self.path, env=self.env, capture_output=True, text=True, check=False
+                launched,
+                cwd=cwd or self.path,
+                env=self.env,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                check=False,
             )
             assert done.returncode == 0, (argv, done.stdout[-2000:], done.stderr[-2000:])
             seconds, kilobytes = map(float, report.read().split())

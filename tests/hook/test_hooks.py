@@ -24,7 +24,7 @@ def routed(user, shop):
 
 def verdict(folder, command=None, tool="Bash", **arguments):
     event = {"cwd": str(folder), "tool_name": tool, "tool_input": arguments | ({"command": command} if command else {})}
-    return respond(event, None, is_start=False)
+    return respond(event, None, "claude", is_start=False)
 
 
 def hook(user, event, host, message, **how):

@@ -279,6 +279,11 @@ def test_a_root_of_format_1_opens_whole(first_format):
     assert user.ok("profile", "show", "work")["data"]["account"] == "octo-work"
     assert {"mine", "borrowed"} < {skill["name"] for skill in user.ok("skill", "list")["data"]}
     user.ok("doctor")
+    user.folder = user.root / "商店"
+    assert all(text in user.ok("context")["data"]["text"] for text in ("allergy: peanuts", "Ann: 在哪里？"))
+    assert [hit["privacy"] for hit in user.ok("memory", "search", "private note")["data"]] == ["private"]
+    assert user.ok("memory", "search", "invoices", "--archived")["data"][0]["source"] == "consolidate"
+    assert user.ok("memory", "related", "shop")["data"][0]["confidence"] == 0.5
 
 
 @pytest.mark.parametrize("command", ["update", "restore"])

@@ -37,9 +37,14 @@ def send(user, shop):
 
 def test_the_tools_say_which_only_read_and_give_what_the_command_line_gives(mode, user, shop):
     hints = {tool.name: tool.annotations.read_only_hint for tool in call(mode, None)}
-    assert hints == dict.fromkeys(["context", "status", "skill_list"], True) | dict.fromkeys(
-        ["skill_run", "exec", "plan_apply"], False
-    )
+    reads = {
+        "context",
+        "status",
+        "skill_list",
+        *(f"memory_{name}" for name in ("search", "get", "related", "stats", "eval")),
+    }
+    assert {name for name, only_reads in hints.items() if only_reads} == reads
+    assert {"skill_run", "exec", "plan_apply", "memory_add", "memory_set", "memory_forget"} < hints.keys() - reads
     assert call(mode, "context", cwd=str(shop))["data"] == user.ok("context")["data"]
     assert call(mode, "exec", command=["cat"], stdin="hello")["data"]["out"] == "hello"
     assert call(mode, "exec", command=["foundation", "approve"])["error"]["code"] == "forbidden"
@@ -88,3 +93,26 @@ def test_l3_and_changes_of_authority_are_never_put_in_a_form(mode, user, shop):
     steps = {"act": [{"write": {"path": str(user.control / "policy.yaml"), "content": ""}}], "verify": PASSES}
     assert call(mode, "exec", form, command=["git", "push", "-f"], cwd=str(shop))["status"] == "waiting"
     assert call(mode, "skill_run", form, skill="foundation", steps=steps)["status"] == "waiting"
+
+
+def test_memory_works_through_the_tools_within_the_projects_reach(mode, user, shop):
+    def memory(tool, **arguments):
+        return call(mode, f"memory_{tool}", cwd=str(shop), **arguments)
+
+    user.ok("memory", "add", "A private boat", "--privacy", "private")
+    own = memory("add", text="We decided to moor the boat in Kiel from March")["data"]["id"]
+    assert (
+        memory("set", key="berth", value="7")["status"]
+        == memory("link", subject="boat", relation="see", object=own)["status"]
+        == "verified"
+    )
+    assert memory("set", key="berth", value="8")["data"]["superseded"]["value"] == "7"
+    assert memory("get", key="berth")["data"]["value"] == "8"
+    assert memory("related", node="boat")["data"][0]["node"] == own
+    assert memory("consolidate")["data"]["promoted"] == 1
+    assert "Kiel" in call(mode, "context", cwd=str(shop), query="boat")["data"]["text"]
+    assert memory("search", query="private")["data"] == []
+    assert memory("search", query="boat", namespace="personal")["status"] == "refused"
+    assert memory("forget", query="Kiel")["status"] == "planned"
+    assert memory("forget", ids=[own])["status"] == "verified"
+    assert memory("search", query="boat", limit=3)["data"] == []

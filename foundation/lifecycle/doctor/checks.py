@@ -18,10 +18,14 @@ from foundation.loop.changes import Changes
 from foundation.loop.outcome import Outcome
 from foundation.loop.problems import Problem, verdict
 from foundation.loop.session import Session
+from foundation.projects.model import load_projects, project_names
 from foundation.workspace.errors import Failed, FoundationError
 from foundation.workspace.git import ask_git
+from foundation.workspace.names import matching_name
 from foundation.workspace.paths import quoted, real, shown
+from foundation.workspace.relocation import place_of
 from foundation.workspace.root import Root, is_set_up
+from foundation.workspace.settings import load_settings
 
 Check = Callable[[], Iterable[Problem]]
 
@@ -29,7 +33,7 @@ Check = Callable[[], Iterable[Problem]]
 def doctor(session: Session) -> Outcome:
     root = session.root
     first = (control.settings, control.policy, control.rules, control.lock, projects)
-    later = (_registration, _derived, check_identities, contents.skills, _privacy, _audit_log)
+    later = (_registration, _derived, check_identities, contents.skills, _memory, _privacy, _audit_log)
     checks: list[Check] = [partial(check, root) for check in (*first, contents.loose_files, control.machine_paths)]
     checks += [partial(check, root, session) for check in later]
     with ThreadPoolExecutor(1) as pool:  # git looks at every file too, and can do so meanwhile.
@@ -89,6 +93,27 @@ def _derived(root: Root, session: Session) -> Iterator[Problem]:
                 f"{shown(path)} is not what the root's files call for.",
                 FIX,
             )
+
+
+def _memory(root: Root, session: Session) -> Iterator[Problem]:
+    mounts = load_settings(root).memory.mounts
+    for name, mount in mounts.items():
+        if not ((place := place_of(mount.path, root)) and place.is_dir()):
+            fix = (
+                f"Run `foundation restore --path {quoted(f'{mount.path}=FOLDER')}`, or "
+                f"`foundation memory mount {quoted(name)} --remove`."
+            )
+            yield Problem("warning", "dead_link", f"The mount {name}, {mount.path}, is not there.", fix)
+    known = ["global", "personal", *project_names(root), *mounts]
+    for project in load_projects(root):
+        for name in (*project.declared.memory.read, *project.declared.memory.write):
+            if not matching_name(name, known):
+                yield Problem(
+                    "warning",
+                    "not_found",
+                    f"{project.name} names the namespace {name}, which does not exist.",
+                    f"Correct {shown(project.file)}.",
+                )
 
 
 def _privacy(root: Root, session: Session) -> Iterator[Problem]:

@@ -25,6 +25,7 @@ from foundation.workspace.machine import Machine
 from foundation.workspace.paths import absolute, is_portable, real, shown
 from foundation.workspace.relocation import place_of, with_relocations
 from foundation.workspace.root import Root, is_set_up, registered_roots, registry
+from foundation.workspace.settings import load_settings
 from foundation.workspace.text import counted
 
 
@@ -74,13 +75,14 @@ class Restore:
 
     def _relocate(self, root: Root, session: Session, changes: Changes) -> None:
         stored = [link.path for project in load_projects(root) for link in project.declared.links]
+        stored += [mount.path for mount in load_settings(root).memory.mounts.values()]
         places = {path: real(absolute(folder, session.folder)) for path, folder in self.paths.items()}
         # A shell may have written `~` out.
         places = {path if path in stored else shown(path): place for path, place in places.items()}
         for path, place in places.items():
             if path not in stored:
                 hint = suggest(path, stored, f"The linked folders are: {', '.join(stored) or 'none'}.")
-                raise Invalid(f"No project links `{path}`.", hint=hint, code="not_found")
+                raise Invalid(f"Nothing links or mounts `{path}`.", hint=hint, code="not_found")
             if place.is_relative_to(root.path) or real(absolute("~", session.folder)).is_relative_to(place):
                 raise Invalid(f"{shown(place)} is in the root, or holds your home.", hint="Name the code's own folder.")
         if places:

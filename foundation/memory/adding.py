@@ -1,0 +1,93 @@
+"""`memory add`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from foundation.loop.outcome import Outcome
+from foundation.loop.session import Session
+from foundation.memory.desk import checked_line, checked_privacy, checked_text, local_day, write
+from foundation.memory.entry import CURATED_KINDS, Entry, new_id, plain, strictest
+from foundation.memory.index import Index, Stored, fingerprint
+from foundation.memory.library import Library
+from foundation.memory.shelf import CURATED, LEDGER, Shelf, thread_file
+from foundation.memory.showing import described
+from foundation.workspace import clock
+from foundation.workspace.errors import Invalid
+
+
+@dataclass(frozen=True)
+class Addition:
+    text: str
+    namespace: str | None = None
+    privacy: str = "personal"
+    thread: str | None = None
+    kind: str = "note"
+    pin: bool = False
+    source: str | None = None
+    origins: Sequence[str] = ()
+
+
+def add(addition: Addition, session: Session) -> Outcome:
+    return write(
+        session, "memory add", addition.namespace, lambda library, shelf: _add(addition, session, library, shelf)
+    )
+
+
+def _add(addition: Addition, session: Session, library: Library, shelf: Shelf) -> Outcome:
+    kind, is_curated = addition.kind.lower(), addition.pin or addition.kind.lower() != "note"
+    if kind not in ("note", *CURATED_KINDS):
+        raise Invalid(f"`{kind}` is not a kind of entry.", hint=f"Use one of: note, {', '.join(CURATED_KINDS)}.")
+    if addition.thread and is_curated:
+        raise Invalid("A turn of a thread has no kind or pin.", hint="Add it without --thread, and with --from ID.")
+    origins = library.require(addition.origins)
+    entry = Entry(
+        new_id(),
+        checked_text(addition.text),
+        clock.stamp(),
+        "turn" if addition.thread else kind,
+        checked_line(addition.source or session.caller, "the source"),
+        strictest([checked_privacy(addition.privacy), *(one.entry.privacy for one in origins)]),
+        pinned=addition.pin,
+        origins=tuple(dict.fromkeys(addition.origins)),
+    )
+    log = f"{local_day(entry.at, library.reach)}.md"
+    file = (
+        thread_file(checked_line(addition.thread, "the thread")) if addition.thread else CURATED if is_curated else log
+    )
+    index = library.index(shelf.for_privacy(entry.privacy))
+    if library.reach.may_see(entry) and (twin := _twin(entry, file, index)):
+        return _fold(entry, twin)
+    index.append(file, [entry])
+    return Outcome(
+        "verified", f"Remembered as {entry.id}, in {shelf.namespace}.", data=described(entry, index.shelf, file)
+    )
+
+
+def _twin(entry: Entry, file: str, index: Index) -> Stored | None:
+    """A conversation may say one thing many times, so there only a repeat of the last turn is a duplicate."""
+
+    def look() -> list[Stored]:
+        if entry.kind == "turn":
+            return index.select("file = ? ORDER BY position DESC LIMIT 1", file)
+        found = index.select("fingerprint = ? AND kind != 'turn' ORDER BY file DESC", fingerprint(entry))
+        return [one for one in found if one.is_live and (file != CURATED or one.file == CURATED)]
+
+    index.refresh({file, CURATED})
+    index.refresh({one.file for one in look()})  # It may have been deleted by hand.
+    same = (one for one in look() if plain(one.entry.full_text) == plain(entry.text))
+    return next((one for one in same if one.entry.privacy == entry.privacy), None)
+
+
+def _fold(entry: Entry, twin: Stored) -> Outcome:
+    kept = twin.entry._replace(
+        pinned=twin.entry.pinned or entry.pinned,
+        origins=tuple(dict.fromkeys(twin.entry.origins + tuple(set(entry.origins) - {twin.entry.id}))),
+    )
+    if kept != twin.entry:
+        twin.shelf.rewrite(twin.file, lambda one: kept if one.id == kept.id else one)
+    elif not twin.thread:
+        twin.shelf.append_text(LEDGER, f"{kept.id} repeated {entry.at}\n")  # What recurs is promoted sooner.
+    data = described(kept, twin.shelf, twin.file) | {"duplicate": True}
+    return Outcome(
+        "unchanged" if kept == twin.entry else "verified", f"That is remembered already, as {kept.id}.", data=data
+    )

@@ -1,0 +1,45 @@
+"""The days that a query names, in English, Chinese or ISO form."""
+
+import re
+from datetime import date, timedelta
+
+_MONTHS = (
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+)
+_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS)
+_DAY = r"(\d\d?)(?:st|nd|rd|th)?"
+_WRITTEN = rf"\b(?:{_DAY} (?:of )?)?({_MONTH})\b\.?(?: {_DAY}\b)?,? *(\d{{4}})\b"
+_NUMERIC = r"(?<!\d)(\d{4}) ?[-/年] ?(\d\d?)(?: ?[-/月] ?(\d\d?))?(?!\d)"
+
+
+def period_in(query: str) -> tuple[date, date] | None:
+    """The first day, and the day after the last."""
+    if not re.search(r"\d{4}", query):
+        return None
+    if found := re.search(_WRITTEN, query.lower()):
+        month = 1 + [name[:3] for name in _MONTHS].index(found[2][:3])
+        year, day = int(found[4]), found[1] or found[3]
+    elif found := re.search(_NUMERIC, query):
+        year, month, day = int(found[1]), int(found[2]), found[3]
+    else:
+        return None
+    try:
+        first = date(year, month, int(day or 1))
+        return (
+            (first, first + timedelta(days=1) if day else date(year + month // 12, month % 12 + 1, 1))
+            if year < 9999
+            else None
+        )
+    except ValueError:
+        return None

@@ -1,0 +1,32 @@
+"""What GLOBAL declares about memory, as plain data. `reach` keeps it, as reading it takes longer than a search."""
+
+from foundation.gate.policy_file import PolicyFile
+from foundation.projects.model import load_project, project_names
+from foundation.workspace.digests import Json
+from foundation.workspace.errors import FoundationError, explain
+from foundation.workspace.models import load
+from foundation.workspace.relocation import place_of
+from foundation.workspace.root import Root
+from foundation.workspace.settings import load_settings
+
+
+def declared(root: Root) -> Json:
+    settings, projects, policy_fault = load_settings(root), {}, None
+    for name in project_names(root):
+        try:
+            project = load_project(root, name)
+            about = {"folders": list(map(str, project.folders)), "archived": project.declared.archived}
+            projects[name] = about | project.declared.memory.model_dump()
+        except (FoundationError, OSError) as error:
+            projects[name] = {"folders": [str(root.path / name)], "fault": explain(error).describe()}
+    try:
+        load(root.policy_file, PolicyFile)
+    except (FoundationError, OSError) as error:
+        policy_fault = explain(error).message
+    mounts = {
+        name: {"folder": str(place), "private": mount.private}
+        for name, mount in settings.memory.mounts.items()
+        if (place := place_of(mount.path, root))
+    }
+    about = {"timezone": settings.timezone, "projects": projects, "policy_fault": policy_fault}
+    return settings.memory.model_dump() | about | {"mounts": mounts}

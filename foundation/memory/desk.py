@@ -1,0 +1,105 @@
+"""What every write to memory shares: its checks, the lock, and an audit entry that holds ids and never text."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator
+from datetime import datetime, tzinfo
+from typing import TypeVar
+
+from foundation.loop.audit import AuditLog
+from foundation.loop.outcome import Json, Outcome
+from foundation.loop.session import Session
+from foundation.memory import usage
+from foundation.memory.entry import ENTRY_LIMIT, PRIVACIES
+from foundation.memory.library import Library, with_library
+from foundation.memory.reach import Reach
+from foundation.memory.shelf import Shelf
+from foundation.workspace.errors import FoundationError, Invalid, explain
+from foundation.workspace.machine import Machine, file_lock, held
+from foundation.workspace.secret_shapes import refuse_secret
+
+T = TypeVar("T")
+
+
+def reach_of(session: Session) -> Reach:
+    return Reach(session.root, session.machine, session.folder, session.agent)
+
+
+def consult(session: Session, work: Callable[[Library], T]) -> T:
+    return with_library(reach_of(session), session.door, work)
+
+
+def memory_lock(machine: Machine) -> contextlib.AbstractContextManager[None]:
+    """It is apart from the root's lock, so that remembering never waits for a plan."""
+    return held(file_lock(machine.state / "memory.lock"))
+
+
+def checked_text(text: str, what: str = "the entry") -> str:
+    text = re.sub(r"\r\n?", "\n", text).encode("utf-8", "replace").decode().replace("\0", "\ufffd").strip()
+    if not text:
+        raise Invalid(f"{what.capitalize()} is empty.", hint="Give some text.")
+    if len(text.encode()) > ENTRY_LIMIT:
+        hint = "Put it into a file of the project, and remember where that is."
+        raise Invalid(
+            f"{what.capitalize()} is larger than the limit of {ENTRY_LIMIT // 1000} kB.", hint=hint, code="too_large"
+        )
+    refuse_secret(text, what)
+    return text
+
+
+def checked_line(text: str, what: str) -> str:
+    if len(line := " ".join(checked_text(text, what).split())) > 200:
+        raise Invalid(f"{what.capitalize()} is longer than 200 characters.", hint="Shorten it.", code="too_large")
+    return line
+
+
+def checked_privacy(privacy: str) -> str:
+    if privacy.lower() not in PRIVACIES:
+        raise Invalid(f"`{privacy}` is not a privacy.", hint=f"Use one of: {', '.join(PRIVACIES)}.")
+    return privacy.lower()
+
+
+def local_day(at: str, reach: Reach) -> str:
+    return datetime.fromisoformat(at).astimezone(zone_of(reach)).date().isoformat()
+
+
+def zone_of(reach: Reach) -> tzinfo:
+    from zoneinfo import ZoneInfo
+
+    return ZoneInfo(reach.declared["timezone"])
+
+
+def write(
+    session: Session, operation: str, namespace: str | None, work: Callable[[Library, Shelf], Outcome]
+) -> Outcome:
+    """One small write. It is L1, so it needs no plan; and it bypasses the journal, which keeps copies."""
+    reach = reach_of(session)
+    shelf = reach.writable(namespace)
+    with _noting_refusal(shelf, reach), memory_lock(session.machine):
+        usage.count_write(shelf, reach)
+        outcome = with_library(reach, session.door, lambda library: work(library, shelf))
+    usage.note(shelf, reach, "folded" if outcome.status == "unchanged" else "accepted")
+    if outcome.status != "unchanged":
+        ids = [one["id"] for one in (outcome.data if isinstance(outcome.data, list) else [outcome.data])]
+        entry: Json = {
+            "event": "memory",
+            "status": outcome.status,
+            "operation": operation,
+            "risk": "L1",
+            "entries": ids,
+        }
+        entry |= {"title": f"{operation}: {', '.join(ids)} in {shelf.namespace}", "root": str(reach.root.path)}
+        try:
+            AuditLog(session.machine).append(entry | {"project": reach.project, "caller": session.caller})
+        except (FoundationError, OSError) as error:
+            outcome.notices.append(f"It is remembered, but is not in the log. {explain(error).message}")
+    return outcome
+
+
+@contextlib.contextmanager
+def _noting_refusal(shelf: Shelf, reach: Reach) -> Iterator[None]:
+    try:
+        yield
+    except FoundationError:
+        usage.note(shelf, reach, "refused")
+        raise

@@ -1,0 +1,55 @@
+"""One thing that is remembered."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+from foundation.workspace.disk import digest
+
+ENTRY_LIMIT = 64_000
+PRIVACIES = ("public", "personal", "private")  # Each stricter than the one before.
+CURATED_KINDS = ("preference", "decision", "summary", "lesson")
+BY_HAND, BY_CONSOLIDATION = "typed by hand", "consolidate"
+
+_DIGITS = "0123456789abcdefghjkmnpqrstvwxyz"
+
+
+class Entry(NamedTuple):
+    id: str
+    text: str  # For a fact, its value.
+    at: str
+    kind: str = "note"
+    source: str = BY_HAND
+    privacy: str = "personal"
+    key: str = ""
+    pinned: bool = False
+    origins: tuple[str, ...] = ()  # The entries that it was derived from, and goes with when they are forgotten.
+    more: Mapping[str, str] = MappingProxyType({})
+    heading: str = ""
+
+    @property
+    def full_text(self) -> str:
+        return f"{self.key}: {self.text}" if self.key else self.text
+
+
+def is_id(text: str) -> bool:
+    return re.fullmatch(r"m-[0-9a-z]{12}", text) is not None
+
+
+def new_id(*derived_from: str) -> str:
+    """Random, or the same for the same words, so that an import can tell what it has brought before."""
+    seed = "\0".join(derived_from).encode("utf-8", "replace")
+    number = int(digest(seed)[:16], 16) if derived_from else int.from_bytes(os.urandom(8))
+    return "m-" + "".join(_DIGITS[number >> shift & 31] for shift in range(0, 60, 5))
+
+
+def plain(text: str) -> str:
+    """What two texts have in common if they are duplicates: all but case, spacing and the final stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".!。 ")
+
+
+def strictest(privacies: Iterable[str]) -> str:
+    return max(privacies, key=PRIVACIES.index)

@@ -1,0 +1,59 @@
+"""Removes entries down to the bytes. What was derived from them goes too, in whichever namespace it is."""
+
+from collections.abc import Collection, Iterable
+
+from foundation.memory.entry import BY_CONSOLIDATION, plain
+from foundation.memory.index import Index, Stored, fingerprint
+from foundation.memory.library import Library
+from foundation.memory.shelf import TOMBSTONES, Shelf
+from foundation.workspace import clock
+
+
+def with_derived(ids: Iterable[str], library: Library) -> list[Stored]:
+    indexes = library.fresh(library.reach.every_shelf())
+    derived = [one for index in indexes for one in index.select("origins != ''")]
+    found: dict[tuple[Shelf, int], Stored] = {}
+    wanted, asked = set(ids), set[str]()
+    while new := wanted - asked:
+        asked |= new
+        for stored in [one for index in indexes for one in index.having("id", new)]:
+            found[stored.shelf, stored.row] = stored
+            wanted |= _other_versions(
+                stored, [index for index in indexes if index.shelf.namespace == stored.shelf.namespace]
+            )
+        wanted |= {one.entry.id for one in derived if not new.isdisjoint(one.entry.origins)}
+    return list(found.values())
+
+
+def _other_versions(stored: Stored, indexes: list[Index]) -> set[str]:
+    """What says the same: a fact's earlier values, the log that a note was promoted from, and duplicates."""
+    entry = stored.entry
+    ids = {*entry.more.get("supersedes", "").split(","), *(entry.origins if entry.source == BY_CONSOLIDATION else ())}
+    twins = [one for index in indexes for one in index.select("fingerprint = ? AND kind != 'turn'", fingerprint(entry))]
+    return ids - {""} | {one.entry.id for one in twins if plain(one.entry.full_text) == plain(entry.full_text)}
+
+
+def erase(entries: Collection[Stored], library: Library) -> None:
+    """The caller holds the lock. Tombstones come first, so that after a crash the same `forget` finishes the work."""
+    for namespace in {one.shelf.namespace for one in entries}:
+        shelf = library.reach.shelf(namespace)
+        ids = {one.entry.id for one in entries if one.shelf.namespace == namespace} - tombstones(shelf).keys()
+        if ids:
+            shelf.append_text(TOMBSTONES, "".join(f"{own} {clock.stamp()}\n" for own in sorted(ids)))
+    gone = {one.entry.id for one in entries}
+    for shelf, file in {(one.shelf, one.file) for one in entries}:
+        shelf.rewrite(file, lambda entry: None if entry.id in gone else entry)
+        library.index(shelf).refresh([file])
+
+
+def scrub(shelves: Iterable[Shelf], library: Library) -> None:
+    """The index may also hold words of versions that were edited since, and a crash may have left half a file."""
+    for index in library.fresh(shelves):
+        index.scrub()
+        for leftover in index.shelf.folder.rglob(".*.md.tmp"):
+            leftover.unlink()
+
+
+def tombstones(shelf: Shelf) -> dict[str, str]:
+    """When each entry of a namespace was forgotten."""
+    return {own: at for own, at, *_ in shelf.lines(TOMBSTONES)}

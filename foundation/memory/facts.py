@@ -1,0 +1,99 @@
+"""`memory set` and `memory get`: facts by their keys, in MEMORY.md."""
+
+from dataclasses import dataclass
+
+from foundation.loop.outcome import Outcome
+from foundation.loop.session import Session
+from foundation.memory.desk import checked_line, checked_privacy, checked_text, consult, write
+from foundation.memory.entry import Entry, is_id, new_id, plain, strictest
+from foundation.memory.library import Library
+from foundation.memory.reach import Reach
+from foundation.memory.shelf import CURATED, SUPERSEDED, Shelf
+from foundation.memory.showing import described
+from foundation.workspace import clock
+from foundation.workspace.errors import Invalid, suggest
+
+
+@dataclass(frozen=True)
+class Fact:
+    key: str
+    value: str
+    namespace: str | None = None
+    privacy: str | None = None  # Left out, this and the pin are those of the fact that it supersedes.
+    pin: bool | None = None
+
+
+def set_fact(fact: Fact, session: Session) -> Outcome:
+    return write(
+        session, "memory set", fact.namespace, lambda library, shelf: _set(fact, session, library.reach, shelf)
+    )
+
+
+def _set(fact: Fact, session: Session, reach: Reach, shelf: Shelf) -> Outcome:
+    key, value = checked_line(fact.key, "the key"), checked_text(fact.value, "the value")
+    checked_text(f"{key}: {value}")  # `api_key` makes a secret of a value that would pass by itself.
+    if "**" in key:
+        raise Invalid("A key cannot hold `**`.", hint="Choose another.")
+    earlier = _under(key, [shelf, shelf.private], reach)
+    latest = earlier[0][0] if earlier else Entry("", "", "")
+    privacy = checked_privacy(fact.privacy or latest.privacy)
+    pinned = latest.pinned if fact.pin is None else fact.pin
+    if is_same := bool(earlier) and latest.text == value:
+        entry = latest._replace(privacy=privacy, pinned=pinned)
+    else:
+        more = {"supersedes": ",".join(old.id for old, _ in earlier)} if earlier else {}
+        entry = Entry(new_id(), value, clock.stamp(), "fact", session.caller, privacy, key, pinned, more=more)
+    place = shelf.for_privacy(privacy)
+    data = described(entry, place, CURATED)
+    if [(entry, place)] == earlier:
+        return Outcome("unchanged", f"That is remembered already, as {entry.id}.", data=data)
+    # The old one is kept before it is replaced, so that a crash leaves it twice rather than not at all.
+    for old, _ in earlier[is_same:]:
+        hidden = old._replace(privacy=strictest([old.privacy, privacy]), pinned=False)
+        shelf.for_privacy(hidden.privacy).append(SUPERSEDED, [hidden])
+    gone = {old.id for old, _ in earlier}
+    for one in dict.fromkeys([place, *(where for _, where in earlier)]):
+        one.rewrite(CURATED, lambda old: None if old.id in gone else old, [entry] if one == place else [])
+    if earlier and not is_same:
+        data["superseded"] = was = described(*earlier[0], SUPERSEDED)
+        return Outcome(
+            "verified", f"This contradicts and supersedes {was['id']}, which said: {was['value']}", data=data
+        )
+    return Outcome("verified", f"Remembered as {entry.id}, in {shelf.namespace}.", data=data)
+
+
+def _facts(shelves: list[Shelf], reach: Reach) -> list[tuple[Entry, Shelf]]:
+    return [
+        (one, shelf)
+        for shelf in shelves
+        if shelf.is_ours
+        for one in shelf.entries(CURATED)
+        if one.key and reach.may_see(one)
+    ]
+
+
+def _under(key: str, shelves: list[Shelf], reach: Reach) -> list[tuple[Entry, Shelf]]:
+    """Latest first. There can be several after an edit by hand, or with two devices."""
+    found = [(entry, shelf) for entry, shelf in _facts(shelves, reach) if plain(entry.key) == plain(key)]
+    return sorted(found, key=lambda pair: pair[0].at)[::-1]
+
+
+def get(key: str, namespace: str | None, session: Session) -> Outcome:
+    """A fact by its key, the nearest namespace first; or any entry by its id."""
+
+    def look(library: Library) -> Outcome:
+        if is_id(key):
+            found = library.require([key])[0]
+            return Outcome("ok", data=described(found.entry, found.shelf, found.file))
+        shelves = library.reach.shelves(namespace)
+        for name in dict.fromkeys(shelf.namespace for shelf in shelves):
+            if facts := _under(key, [shelf for shelf in shelves if shelf.namespace == name], library.reach):
+                return Outcome("ok", data=described(*facts[0], CURATED))
+        hint = suggest(
+            key,
+            [entry.key for entry, _ in _facts(shelves, library.reach)],
+            "`foundation memory search WORDS` looks further.",
+        )
+        raise Invalid(f"No fact has the key `{key}`.", hint=hint, code="not_found")
+
+    return consult(session, look)

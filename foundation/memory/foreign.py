@@ -1,0 +1,98 @@
+"""Reads what `memory import` takes: JSON Lines, an OpenClaw workspace, and Claude Code's memory folders."""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from foundation.memory.notation import Defaults, pieces
+from foundation.memory.shelf import FILE_LIMIT, day_of
+from foundation.workspace import clock
+from foundation.workspace.errors import BadFile, Invalid
+from foundation.workspace.paths import shown
+from foundation.workspace.text import read_text
+
+_FORM = 'Write one object on each line: {"text": "...", "at": "2026-03-01T09:30", "thread": "...", "source": "..."}.'
+
+
+class Item(NamedTuple):
+    where: str  # For messages.
+    text: str
+    source: str
+    at: str = ""
+    thread: str = ""
+    day: str = ""  # The log that it belongs in, if not that of its time.
+    is_curated: bool = False
+    privacy: str = ""
+
+
+def items_in(path: Path, zone: tzinfo) -> Iterator[Item]:
+    if path.is_dir():
+        for file in _markdown_in(path):
+            yield from _markdown(file, file.relative_to(path).as_posix())
+    elif path.suffix.lower() in (".md", ".markdown"):
+        yield from _markdown(path, path.name)
+    else:
+        yield from _json_lines(path, zone)
+
+
+def _json_lines(file: Path, zone: tzinfo) -> Iterator[Item]:
+    for number, line in enumerate(read_text(file, FILE_LIMIT).split("\n"), start=1):
+        if not line.strip():
+            continue
+        try:
+            fields = json.loads(line)
+        except (ValueError, RecursionError):
+            fields = None
+        if not (isinstance(fields, dict) and isinstance(fields.get("text"), str)):
+            raise BadFile(file, number, "this is not a JSON object with a `text`.", fix=_FORM)
+        try:
+            at = _moment(fields["at"], zone) if fields.get("at") not in (None, "") else ""
+        except (ValueError, TypeError, OverflowError):
+            raise BadFile(file, number, "`at` is not a time in ISO 8601.", fix=_FORM) from None
+        source, thread, privacy = (
+            "" if fields.get(key) is None else str(fields[key]) for key in ("source", "thread", "privacy")
+        )
+        if fields["text"].strip():
+            yield Item(f"{file.name}:{number}", fields["text"], source, at, thread, privacy=privacy)
+
+
+def _moment(given: Any, zone: tzinfo) -> str:
+    """One that names no zone is in the root's."""
+    moment = datetime.fromisoformat(given.strip().upper() if isinstance(given, str) else given)
+    return clock.stamp(moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC))
+
+
+def _markdown_in(folder: Path) -> list[Path]:
+    if projects := [*folder.glob("*/memory/MEMORY.md"), *folder.glob("projects/*/memory/MEMORY.md")]:
+        if len(projects) > 1:
+            hint = f"Import each from its own project's folder, such as {shown(projects[0].parent)}."
+            raise Invalid(
+                f"{shown(folder)} holds the memory of {len(projects)} projects, which must not be mixed.", hint=hint
+            )
+        folder = projects[0].parent
+    # The other files of a workspace, such as SOUL.md, are an agent's character and not its memory.
+    is_workspace = (folder / "memory").is_dir() or any((folder / name).exists() for name in ("AGENTS.md", "SOUL.md"))
+    files = [*folder.glob("MEMORY.md"), *folder.glob("memory/**/*.md")] if is_workspace else list(folder.glob("*.md"))
+    if not files:
+        hint = "Name a JSON Lines file, an OpenClaw workspace, or a folder such as ~/.claude/projects/NAME/memory."
+        raise Invalid(f"{shown(folder)} holds no MEMORY.md and no memory/*.md.", hint=hint, code="not_found")
+    return sorted(files)
+
+
+def _markdown(file: Path, name: str) -> Iterator[Item]:
+    day = day_of(file.name) or ""
+    try:
+        at = clock.stamp(
+            datetime.fromisoformat(f"{day}T12:00+00:00") if day else datetime.fromtimestamp(file.stat().st_mtime, UTC)
+        )
+    except ValueError:
+        raise BadFile(file, None, "its name is not a date.", fix="Rename it.") from None
+    for entry, lines in pieces(read_text(file, FILE_LIMIT).split("\n"), Defaults(name, at, is_ours=False)):
+        # Claude Code's MEMORY.md is an index of the files beside it, which are imported themselves.
+        pointer = re.match(r"\[[^]]*\]\(([^)/]+\.md)\)", entry.text)
+        if not (pointer and (file.parent / pointer[1]).is_file()):
+            text = f"{entry.heading}: {entry.text}" if entry.heading else entry.text
+            yield Item(f"{name}:{lines.start + 1}", text, name, at, day=day, is_curated=not day)

@@ -1,0 +1,136 @@
+"""`memory forget`. A query is turned into ids first, so that no plan or log ever holds the words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from foundation.loop.engine import Options, carry_out
+from foundation.loop.outcome import Outcome, nothing_to_do
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.loop.step import Check, Finding
+from foundation.memory.bulk import MemoryStep
+from foundation.memory.desk import consult, memory_lock
+from foundation.memory.entry import is_id
+from foundation.memory.erasing import erase, scrub, tombstones, with_derived
+from foundation.memory.index import Stored
+from foundation.memory.keywords import holding_every_word
+from foundation.memory.library import Library
+from foundation.memory.reach import Reach
+from foundation.memory.shelf import Shelf
+from foundation.memory.showing import described
+from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.paths import shown
+from foundation.workspace.text import one_line
+
+_MOST_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class Forget:
+    name: ClassVar[str] = "memory forget"
+
+    ids: Sequence[str]
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        return consult(session, lambda library: self._plan(library, session))
+
+    def _plan(self, library: Library, session: Session) -> Plan | Outcome:
+        reach = library.reach
+        shelves = [shelf for shelf in reach.nameable() if shelf.is_ours and reach.may_write(shelf.namespace)]
+        earlier = {own for shelf in shelves for own in tombstones(shelf)}
+        for stored in library.require(set(self.ids) - earlier):
+            if not stored.shelf.is_ours:
+                raise Refused(
+                    f"{stored.entry.id} is in {shown(stored.shelf.folder / stored.file)}, which is only read.",
+                    hint="Remove it from that file.",
+                )
+            reach.writable(stored.shelf.namespace)
+        doomed = with_derived(self.ids, library)
+        if not doomed:
+            scrub(shelves, library)  # A crash may have come between the files and the index.
+            return nothing_to_do("That is forgotten already.")
+        ids = sorted({one.entry.id for one in _visible(doomed, reach)})
+        session.report("Observe", f"entries named: {len(self.ids)}; with what was derived from them: {len(ids)}")
+        touched = list(dict.fromkeys(one.shelf for one in doomed))
+
+        def forget(library: Library) -> None:
+            with memory_lock(reach.machine):
+                erase(entries := with_derived(self.ids, library), library)
+                scrub({*touched, *(one.shelf for one in entries)}, library)
+
+        step = MemoryStep(
+            f"erase {', '.join(ids[:_MOST_SHOWN])}",
+            {"entries": ids},
+            "No copy is kept.",
+            lambda: consult(session, forget),
+        )
+        check = Check(
+            {"summary": "read their files again", "expect": "none of them is there"}, lambda: _read_back(doomed)
+        )
+        copies = _copies([shelf for shelf in touched if shelf in shelves], reach)
+        return Plan(
+            self.name,
+            f"Forget {len(ids)} of memory's entries",
+            reach.root.path,
+            [step],
+            checks=[check],
+            project=reach.project,
+            notes=[copies],
+            next=copies,
+            data={"forgotten": ids, "copies_may_remain": copies},
+        )
+
+
+def _visible(entries: list[Stored], reach: Reach) -> list[Stored]:
+    shelves = reach.nameable()
+    return [one for one in entries if one.shelf in shelves and reach.may_see(one.entry)]
+
+
+def _copies(shelves: list[Shelf], reach: Reach) -> str:
+    folders = dict.fromkeys(reach.shelf(shelf.namespace).folder for shelf in shelves)
+    histories = [
+        f"the git history of {shown(folder)} and its remotes" for folder in folders if (folder / ".git").exists()
+    ]
+    places = [
+        *(histories or ["any git history of this folder"]),
+        "older backups",
+        "agents' own transcripts",
+        "whatever it was imported from",
+    ]
+    return f"Copies may remain in {', in '.join(places)}."
+
+
+def _read_back(entries: list[Stored]) -> Finding:
+    ids = {one.entry.id for one in entries}
+    for shelf, file in {(one.shelf, one.file) for one in entries}:
+        if left := ids & {entry.id for entry in shelf.entries(file)}:
+            return Finding(False, f"{min(left)} is still there.")
+    return Finding(True, "none of them is in its file any more")
+
+
+def forget(ids: Sequence[str], query: str | None, namespace: str | None, session: Session, options: Options) -> Outcome:
+    if bool(ids) == (query is not None) or not all(map(is_id, ids)):
+        raise Invalid(
+            "Name entries by their ids, or by --query.",
+            hint="An id looks like m-3fa9c1d2e0ab; `foundation memory search` shows them.",
+        )
+
+    def look(library: Library) -> tuple[list[str], list[Stored]]:
+        reach = library.reach
+        shelves = [one for one in reach.shelves(namespace) if one.is_ours and reach.may_write(one.namespace)]
+        if namespace:
+            reach.writable(namespace)
+        matches = [one for index in library.fresh(shelves) for one in holding_every_word(query or "", index)]
+        chosen = list(ids) or sorted({one.entry.id for one in _visible(matches, reach)})
+        return chosen, _visible(with_derived((one.entry.id for one in library.find(chosen)), library), reach)
+
+    chosen, preview = consult(session, look)
+    if not chosen:
+        return nothing_to_do("No entry that can be forgotten from here holds all of those words.")
+    matches = [described(*one[:3]) for one in preview]
+    for one in matches[:_MOST_SHOWN]:
+        # Through the door alone: what the session reports goes into the log.
+        session.door.phase("Observe", one_line(f"{one['id']} ({one['namespace']}): {one['text'][:200]}"))
+    outcome = carry_out(Forget(chosen), session, options)
+    return replace(outcome, data={"matches": matches}) if outcome.status in ("planned", "waiting") else outcome

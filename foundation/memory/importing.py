@@ -1,0 +1,169 @@
+"""`memory import`. An entry's id follows from what it says, so a second run adds nothing, nor what was forgotten."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar
+
+from foundation.loop.outcome import Outcome, nothing_to_do
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.loop.step import Check, Finding
+from foundation.memory.bulk import MemoryStep
+from foundation.memory.desk import (
+    checked_line,
+    checked_privacy,
+    checked_text,
+    consult,
+    local_day,
+    memory_lock,
+    reach_of,
+    zone_of,
+)
+from foundation.memory.entry import Entry, new_id, plain, strictest
+from foundation.memory.foreign import Item, items_in
+from foundation.memory.index import fingerprint
+from foundation.memory.library import Library
+from foundation.memory.reach import Reach
+from foundation.memory.shelf import CURATED, TOMBSTONES, Shelf, thread_file
+from foundation.workspace import clock
+from foundation.workspace.disk import digest
+from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.paths import absolute, real, shown
+
+_BATCH = 5000  # Other writers get the lock in between.
+
+Batches = dict[tuple[Shelf, str], list[Entry]]
+
+
+@dataclass(frozen=True)
+class ImportMemory:
+    name: ClassVar[str] = "memory import"
+
+    path: str
+    namespace: str | None = None
+    privacy: str = "personal"
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        reach, path = reach_of(session), real(absolute(self.path, session.folder))
+        shelf = reach.writable(self.namespace)
+        if reach.agent and any(path.is_relative_to(place) for place in (real(reach.root.memory), reach.machine.state)):
+            raise Refused("An agent cannot import from memory's own files.", hint="Use `foundation memory search`.")
+        reading = _Reading(path, shelf, checked_privacy(self.privacy), reach)
+        for item in items_in(path, zone_of(reach)):
+            reading.take(item)
+        new = consult(session, lambda library: _only_new(reading.batches, library))
+        ids = [entry.id for entries in new.values() for entry in entries]
+        data = {
+            "namespace": shelf.namespace,
+            "imported": len(ids),
+            "duplicates": reading.count - len(ids),
+            "refused": reading.refused,
+        }
+        session.report("Observe", f"entries in {shown(path)}: {reading.count:,}, of which {len(ids):,} are new")
+        for line in reading.refused[:20]:
+            session.door.notice(f"Left out: {line}")
+        if not ids:
+            return nothing_to_do("There is no new entry in it.", data=data)
+        what, version = f"add {len(ids):,} entries to {shelf.namespace}", {"entries": digest("".join(ids).encode())}
+        step = MemoryStep(
+            what,
+            version,
+            "`foundation memory forget` removes entries.",
+            lambda: consult(session, lambda library: _write(new, library)),
+        )
+        check = Check({"summary": "read the files again", "expect": "every entry is there"}, lambda: _read_back(new))
+        return Plan(
+            self.name,
+            f"Import {shown(path)} into memory",
+            reach.root.path,
+            [step],
+            checks=[check],
+            project=reach.project,
+            confirm=False,
+            data=data,
+        )
+
+
+@dataclass
+class _Reading:
+    path: Path
+    shelf: Shelf
+    privacy: str
+    reach: Reach
+    count: int = 0
+    batches: Batches = field(default_factory=dict)
+    refused: list[str] = field(default_factory=list)
+    _repeats: Counter[str] = field(default_factory=Counter)
+    _now: str = field(default_factory=clock.stamp)
+
+    def take(self, item: Item) -> None:
+        try:
+            text, source = checked_text(item.text), item.source and checked_line(item.source, "the source")
+            thread = item.thread and thread_file(checked_line(item.thread, "the thread"))
+            privacy = strictest([self.privacy, checked_privacy(item.privacy)]) if item.privacy else self.privacy
+        except (Invalid, Refused) as error:
+            self.refused.append(f"{item.where}: {error.message}")
+            return
+        # A conversation may repeat itself. A note that is repeated is a duplicate.
+        own = (
+            new_id(self.shelf.namespace, thread, item.at, source, text)
+            if thread
+            else new_id(self.shelf.namespace, plain(text))
+        )
+        self._repeats[own] += 1
+        self.count += 1
+        if (nth := self._repeats[own]) == 1 or thread:
+            entry = Entry(
+                own if nth == 1 else new_id(own, str(nth)),
+                text,
+                item.at or self._now,
+                "turn" if thread else "note",
+                source or self.path.name,
+                privacy,
+            )
+            file = thread or (CURATED if item.is_curated else f"{item.day or local_day(entry.at, self.reach)}.md")
+            self.batches.setdefault((self.shelf.for_privacy(privacy), file), []).append(entry)
+
+
+def _only_new(batches: Batches, library: Library) -> Batches:
+    namespace = {library.reach.shelf(shelf.namespace) for shelf, _ in batches}
+    indexes = library.fresh(one for shelf in namespace for one in (shelf, shelf.private))
+    known = {words[0] for shelf in namespace for words in shelf.lines(TOMBSTONES)}
+    known |= {own for index in indexes for (own,) in index.db.execute("SELECT id FROM entries")}
+    # What was added by other ways has ids of its own.
+    notes = {
+        mark
+        for index in indexes
+        for (mark,) in index.db.execute("SELECT fingerprint FROM entries WHERE kind != 'turn'")
+    }
+
+    def is_new(entry: Entry) -> bool:
+        if entry.id in known or entry.kind == "turn" or not notes or (mark := fingerprint(entry)) not in notes:
+            return entry.id not in known
+        twins = (one.entry for index in indexes for one in index.select("fingerprint = ? AND kind != 'turn'", mark))
+        return not any(plain(twin.full_text) == plain(entry.text) and library.reach.may_see(twin) for twin in twins)
+
+    return {place: new for place, entries in batches.items() if (new := list(filter(is_new, entries)))}
+
+
+def _write(batches: Batches, library: Library) -> None:
+    total, done = sum(map(len, batches.values())), 0
+    for (shelf, file), entries in sorted(batches.items(), key=lambda pair: pair[1][-1].at):  # The latest thread last.
+        index = library.index(shelf)
+        for batch in (entries[start : start + _BATCH] for start in range(0, len(entries), _BATCH)):
+            with memory_lock(library.reach.machine), index.writing():
+                index.refresh([file])
+                there = {
+                    one.entry.id for one in index.having("id", (entry.id for entry in batch))
+                }  # From an import beside us.
+                if new := [entry for entry in batch if entry.id not in there]:
+                    index.append(file, new)
+            library.door.progress("Importing", done := done + len(batch), total)
+
+
+def _read_back(batches: Batches) -> Finding:
+    for (shelf, file), entries in batches.items():
+        if lost := {entry.id for entry in entries} - {entry.id for entry in shelf.entries(file)}:
+            return Finding(False, f"{min(lost)} is not in {shelf.folder / file}.")
+    return Finding(True, f"all {sum(map(len, batches.values())):,} entries read back from their files")

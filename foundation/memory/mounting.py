@@ -1,0 +1,109 @@
+"""`memory mount`: a folder of Markdown, such as an Obsidian vault, that is searched and never written."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from foundation.loop.changes import Changes
+from foundation.loop.outcome import Json, Outcome, nothing_to_do
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.memory.desk import reach_of
+from foundation.memory.shelf import Shelf
+from foundation.projects.model import RESERVED_NAMES, Project, find_project, load_projects, project_names
+from foundation.workspace.disk import remove_tree
+from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.models import one_or_many
+from foundation.workspace.names import checked_name, matching_name
+from foundation.workspace.paths import absolute, portable, real, shown
+from foundation.workspace.settings import load_settings
+from foundation.workspace.yaml_writer import edit_yaml, quoted_if_needed
+
+
+@dataclass(frozen=True)
+class MountFolder:
+    name: ClassVar[str] = "memory mount"
+
+    mount: str
+    folder: str | None
+    projects: Sequence[str] = ()
+    private: bool = False
+    remove: bool = False
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        root, scope, changes = session.root, session.scope(), Changes()
+        name, mounts = checked_name(self.mount, "mount"), load_settings(root).memory.mounts
+        name = matching_name(name, mounts) or name
+        if self.remove and name not in mounts:
+            return nothing_to_do(f"Nothing is mounted as {name}.")
+        entry = None if self.remove else self._entry(name, session)
+        if entry and name in mounts and mounts[name].path != entry["path"]:
+            raise Refused(
+                f"{mounts[name].path} is mounted as {name} already.",
+                hint="Choose another name, or --remove that.",
+                code="conflict",
+            )
+        readers = (
+            load_projects(root)
+            if self.remove
+            else [find_project(root, one) for one in self.projects or filter(None, [scope.project])]
+        )
+        session.report("Observe", f"mounted now: {', '.join(mounts) or 'nothing'}")
+
+        def edit(file: Any) -> None:
+            file["memory"] = file.get("memory") or {}
+            file["memory"]["mounts"] = file["memory"].get("mounts") or {}
+            if entry:
+                file["memory"]["mounts"].setdefault(quoted_if_needed(name), {}).update(entry)
+            else:
+                del file["memory"]["mounts"][name]
+
+        changes.edit_text(root.settings_file, lambda text: edit_yaml(text, edit))
+        for project in readers:
+            self._declare(name, project, changes)
+        if not changes.steps:
+            return nothing_to_do(f"That is mounted as {name} already.")
+        session.settle(changes, title := f"{'Unmount' if self.remove else 'Mount'} {name}")
+        old = reach_of(session).declared["mounts"].get(name) if self.remove else None
+
+        def drop_index(outcome: Outcome) -> Outcome:
+            if old:
+                remove_tree(Shelf(name, Path(old["folder"]), "mount").state(session.machine))
+            return outcome
+
+        where = ", ".join(["outside projects", *(f"in {project.name}" for project in readers)])
+        step = None if self.remove else f"It is searched {where}. --project NAME opens it to another."
+        return Plan(
+            self.name,
+            title,
+            root.path,
+            changes.steps,
+            scope,
+            needs_person="changes memory access",
+            next=step,
+            sequel=drop_index,
+        )
+
+    def _entry(self, name: str, session: Session) -> Json:
+        root, folder = session.root, real(absolute(self.folder or "", session.folder))
+        if matching_name(name, [*RESERVED_NAMES, *project_names(root)]):
+            raise Refused(f"{name} is a namespace already.", hint="Choose another name.", code="conflict")
+        if not (self.folder and folder.is_dir()):
+            raise Invalid(f"`{self.folder or ''}` is not a folder.", hint="Name the folder to mount.", code="not_found")
+        if real(root.memory).is_relative_to(folder) or folder.is_relative_to(real(root.memory)):
+            raise Refused(
+                f"{shown(folder)} overlaps memory itself.", hint="Declare a namespace in the project's file instead."
+            )
+        return {"path": quoted_if_needed(portable(folder, root.path))} | ({"private": True} if self.private else {})
+
+    def _declare(self, name: str, project: Project, changes: Changes) -> None:
+        def edit(file: Any) -> None:
+            file["memory"] = file.get("memory") or {}
+            others = [
+                one for one in one_or_many(file["memory"].get("read") or []) if not matching_name(str(one), [name])
+            ]
+            file["memory"]["read"] = others if self.remove else [*others, quoted_if_needed(name)]
+
+        if bool(matching_name(name, project.declared.memory.read)) == self.remove:
+            changes.edit_text(project.file, lambda text: edit_yaml(text, edit))

@@ -1,0 +1,148 @@
+"""How entries are written in Markdown: a bullet, and a comment that a renderer hides.
+
+    - 📌 **allergy**: peanuts <!-- id=m-3fa9c1d2e0ab at=2026-03-01T09:30:00+00:00 kind=fact source=terminal -->
+
+A bullet or a paragraph with no such comment was typed by hand, and is an entry too.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from foundation.memory.entry import BY_HAND, PRIVACIES, Entry, is_id, new_id
+
+PIN = "📌"
+
+_COMMENT = re.compile(r" ?<!-- (id=\S+(?: +\w+=\S*)*) *-->")
+_BULLET = re.compile(r"(\s*)(?:[-*+]|\d{1,9}[.)])(?:[ \t]|$)")
+_HEADING = re.compile(r"#{1,6}[ \t]+(.*)")
+_FACT = re.compile(r"\*\*(.+?)(?:\*\*[:：]|[:：]\*\*)[ \t]*(.*)", re.DOTALL)
+_NOTHING = re.compile(r"\s*(<!--.*-->|[-*_=]{3,})?\s*", re.DOTALL)
+_TIME = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+class Defaults(NamedTuple):
+    """What a file's place says about the entries in it that do not say so themselves."""
+
+    name: str  # Ids of entries that were typed by hand follow from it.
+    at: str
+    kind: str = "note"
+    source: str = BY_HAND
+    privacy: str = "personal"
+    has_facts: bool = False
+    is_ours: bool = True  # In another program's files, nothing is taken for one of our comments.
+
+
+class Piece(NamedTuple):
+    entry: Entry
+    lines: range
+
+
+def written(entry: Entry) -> str:
+    fields = {"id": entry.id, "at": entry.at, "kind": entry.kind, "source": entry.source, "privacy": entry.privacy}
+    fields |= {"from": ",".join(entry.origins), **entry.more}
+    comment = " ".join(f"{key}={_quoted(value)}" for key, value in fields.items() if value)
+    text = f"**{entry.key}**: {entry.text}" if entry.key else entry.text
+    # People's text stays text: it can neither end its bullet nor bring a comment of its own.
+    text = re.sub(r"<!--(\\*) id=", r"<!--\\\1 id=", re.sub(rf"^(?=\\*{PIN})", r"\\", text))
+    text = re.sub(r"\n(?=[^\n])", "\n  ", text)
+    return f"- {f'{PIN} ' if entry.pinned else ''}{text} <!-- {comment} -->\n"
+
+
+def _quoted(value: str) -> str:
+    return re.sub(r"[\s%<>]|(?<=-)-", lambda odd: "".join(f"%{byte:02X}" for byte in odd[0].encode()), value)
+
+
+def _unquoted(value: str) -> str:
+    if "%" not in value:
+        return value
+    return re.sub("(%[0-9A-F]{2})+", lambda run: bytes.fromhex(run[0].replace("%", "")).decode(errors="replace"), value)
+
+
+def pieces(lines: list[str], defaults: Defaults) -> Iterator[Piece]:
+    index, heading = _after_front_matter(lines), ""
+    while index < len(lines):
+        start, line = index, lines[index]
+        if not line.strip():
+            index += 1
+        elif title := _HEADING.match(line):
+            index, heading = index + 1, title[1].strip(" #") if start else ""
+        else:
+            bullet = _BULLET.match(line)
+            index = _end_of_bullet(lines, start, len(bullet[1])) if bullet else _end_of_paragraph(lines, start)
+            rest = (one.removeprefix("  ") if bullet else one for one in lines[start + 1 : index])
+            text = "\n".join([line[bullet.end() if bullet else 0 :], *rest])
+            if entry := _entry(text, heading, defaults):
+                yield Piece(entry, range(start, index))
+
+
+def _after_front_matter(lines: list[str]) -> int:
+    has_some = lines[0] == "---" and "---" in lines[1:200] and re.match(r"[\w-]+:", lines[1])
+    return lines.index("---", 1) + 1 if has_some else 0
+
+
+def _end_of_bullet(lines: list[str], start: int, indent: int) -> int:
+    """It runs over indented lines and the blank ones between them, up to our comment."""
+    end = start + 1
+    for index in range(start + 1, len(lines)):
+        line = lines[index]
+        if "<!-- id=" in lines[end - 1] or (line.strip() and len(line) - len(line.lstrip()) <= indent):
+            break
+        end = index + 1 if line.strip() else end
+    return end
+
+
+def _end_of_paragraph(lines: list[str], start: int) -> int:
+    fence = lines[start][:3] if lines[start].startswith(("```", "~~~")) else None
+    for index in range(start + 1, len(lines)):
+        line = lines[index]
+        if line.startswith("- ") and "<!-- id=" in line:
+            return index  # A fence that was left open must not swallow what we add after it.
+        if fence and line.startswith(fence):
+            return index + 1
+        if not fence and (not line.strip() or _BULLET.match(line) or _HEADING.match(line) or line.startswith("```")):
+            return index
+    return len(lines)
+
+
+def _entry(text: str, heading: str, defaults: Defaults) -> Entry | None:
+    fields: dict[str, str] = {}
+    if defaults.is_ours and (comment := _COMMENT.search(text)):
+        fields = {key: _unquoted(value) for key, _, value in (field.partition("=") for field in comment[1].split())}
+        text = text[: comment.start()] + text[comment.end() :]
+    if not text.strip() or (not fields and _NOTHING.fullmatch(text)):
+        return None
+    text = text.strip()
+    if pinned := defaults.is_ours and text.startswith(PIN):
+        text = text.removeprefix(PIN).lstrip()
+    if "\\" in text:
+        text = re.sub(r"<!--\\(\\* id=)", r"<!--\1", re.sub(rf"^\\(?=\\*{PIN})", "", text))
+    own_id = fields.pop("id", "")
+    own_id = own_id if is_id(own_id) else new_id(defaults.name, text)
+    kind = fields.pop("kind", None)
+    fact = _FACT.fullmatch(text) if kind == "fact" or (defaults.has_facts and not kind) else None
+    at, privacy = fields.pop("at", ""), fields.pop("privacy", defaults.privacy).lower()
+    return Entry(
+        own_id,
+        fact[2] if fact else text,
+        at if _TIME.match(at) else defaults.at,
+        "fact" if fact else kind or defaults.kind,
+        fields.pop("source", defaults.source),
+        # A word that we do not know is taken for the strictest.
+        privacy if privacy in PRIVACIES and defaults.privacy != "private" else "private",
+        fact[1].strip() if fact else "",
+        pinned,
+        tuple(filter(None, fields.pop("from", "").split(","))),
+        fields,
+        heading,
+    )
+
+
+def rewritten(text: str, defaults: Defaults, change: Callable[[Entry], Entry | None]) -> str:
+    """`text` with each entry changed, or for None taken out. Every other line stays as it is."""
+    lines, kept, position = text.split("\n"), [], 0
+    for entry, span in pieces(lines, defaults):
+        if (changed := change(entry)) != entry:
+            kept += lines[position : span.start] + ([written(changed).removesuffix("\n")] if changed else [])
+            position = span.stop
+    return "\n".join(kept + lines[position:])

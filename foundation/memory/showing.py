@@ -1,0 +1,25 @@
+"""An entry as callers get it. Files can be edited by hand, so what looks like a secret is masked on the way out."""
+
+from foundation.loop.outcome import Json
+from foundation.memory.entry import Entry
+from foundation.memory.shelf import Shelf, thread_of
+from foundation.workspace.secret_shapes import mask
+
+
+def described(entry: Entry, shelf: Shelf, file: str) -> Json:
+    about = {
+        "id": entry.id,
+        "text": mask(entry.full_text),
+        "source": mask(entry.source),
+        "at": entry.at,
+        "kind": entry.kind,
+    }
+    about |= {"privacy": entry.privacy, "namespace": shelf.namespace, "file": str(shelf.folder / file)}
+    optional = {
+        "key": mask(entry.key),
+        "value": entry.key and mask(entry.text),
+        "pinned": entry.pinned,
+        "thread": shelf.is_ours and thread_of(file),
+        "from": list(entry.origins),
+    }
+    return about | {name: value for name, value in optional.items() if value}

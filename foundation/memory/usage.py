@@ -1,0 +1,64 @@
+"""How memory is used on this machine: counts and times, never a query or a text. It also limits the rate of writes."""
+
+import contextlib
+import os
+import time
+from collections import Counter
+from pathlib import Path
+
+from foundation.loop.outcome import Json, without_none
+from foundation.memory.reach import Reach
+from foundation.memory.shelf import Shelf
+from foundation.workspace.disk import PRIVATE_FILE, make_private_folder
+from foundation.workspace.errors import Refused
+
+_MOST_BYTES = 400_000
+
+
+def _file(shelf: Shelf, reach: Reach) -> Path:
+    return shelf.state(reach.machine) / "usage.txt"
+
+
+def note(shelf: Shelf, reach: Reach, event: str, seconds: float = 0) -> None:
+    """Only statistics depend on it, so it is neither locked nor synced."""
+    file = _file(shelf, reach)
+    with contextlib.suppress(OSError):
+        make_private_folder(file.parent)
+        with open(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, PRIVATE_FILE), "a") as log:
+            log.write(f"{event} {seconds * 1000:.0f}\n")
+        if file.stat().st_size > _MOST_BYTES:
+            file.write_text(file.read_text()[_MOST_BYTES // 2 :].partition("\n")[2])
+
+
+def summary(shelf: Shelf, reach: Reach) -> Json:
+    file = _file(shelf, reach)
+    events = [line.split() for line in file.read_text(errors="replace").splitlines()] if file.exists() else []
+    counts = Counter(event[0] for event in events if event)
+    times = sorted(int(event[1]) for event in events if event[:1] in (["hit"], ["miss"]) and event[-1].isdecimal())
+    writes = {name: counts[name] for name in ("accepted", "folded", "refused")}
+    return without_none(
+        {
+            "writes": writes,
+            "acceptance": round(writes["accepted"] / sum(writes.values()), 3) if any(writes.values()) else None,
+            "searches": len(times),
+            "hit_rate": round(counts["hit"] / len(times), 3) if times else None,
+            "latency_ms": {"median": times[len(times) // 2], "p95": times[len(times) * 95 // 100]} if times else None,
+        }
+    )
+
+
+def count_write(shelf: Shelf, reach: Reach) -> None:
+    """The caller holds the lock."""
+    file, minute, limit = (
+        shelf.state(reach.machine) / "rate.txt",
+        str(int(time.time() // 60)),
+        reach.declared["writes_per_minute"],
+    )
+    then, _, count = (file.read_text(errors="replace") if file.exists() else "").partition(" ")
+    done = int(count) if then == minute and count.isdecimal() else 0
+    if done >= limit:
+        hint = "Something may be in a loop. Wait a minute; for many entries at once, use `foundation memory import`."
+        raise Refused(f"{shelf.namespace} has had {limit:,} writes in this minute.", hint=hint, code="rate_limited")
+    make_private_folder(file.parent)
+    file.touch(PRIVATE_FILE)
+    file.write_text(f"{minute} {done + 1}")

@@ -1,0 +1,53 @@
+"""Keeps what was worked out from some files, as plain data, until one of them changes."""
+
+import contextlib
+import json
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from foundation import __version__
+from foundation.workspace.disk import make_private_folder, replace_file
+from foundation.workspace.machine import Machine
+from foundation.workspace.root import Root
+
+Json = dict[str, Any]
+
+
+def settings_files(root: Root, machine: Machine) -> list[str]:
+    control = str(root.control)
+    own = [file for name in ("", "projects", "profiles", "providers") for file in inside(f"{control}/{name}")]
+    return [str(machine.paths_file), *(file for file in own if file.endswith((".yaml", ".yml")))]
+
+
+def kept(
+    machine: Machine, subject: str, files: list[str], build: Callable[[Json | None], Json], *, save: bool = True
+) -> Json:
+    """`build` is given what it gave last time, if anything."""
+    file = machine.state / "facts" / f"{zlib.crc32(os.fsencode(subject)):08x}.json"
+    signature = [__version__, os.path.expanduser("~"), *(f"{name} {_stamp(name)}" for name in sorted(files))]
+    stored: Json = {}
+    with contextlib.suppress(OSError, ValueError):
+        stored = json.loads(file.read_bytes())
+    if stored.get("signature") == signature:
+        return dict(stored["facts"])
+    facts = json.dumps({"signature": signature, "facts": build(stored.get("facts"))})
+    with contextlib.suppress(OSError):  # A sandbox may keep us from saving it; that only costs time.
+        if save:
+            make_private_folder(file.parent)
+            replace_file(file, facts.encode(), staging=file.with_suffix(f".{os.getpid()}"))
+    return dict(json.loads(facts)["facts"])
+
+
+def inside(folder: str) -> Iterator[str]:
+    with contextlib.suppress(OSError):
+        yield from (os.path.join(folder, name) for name in os.listdir(folder))
+
+
+def _stamp(file: str) -> str:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return "gone"
+    return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size} {status.st_ino}"

@@ -1,0 +1,94 @@
+import pytest
+
+from tests.support.user import TOKEN, files_holding
+
+
+def test_an_import_keeps_time_thread_and_source_and_a_second_run_adds_nothing(user, memory):
+    turn = {"text": "yes boat", "at": "2023-05-08T13:56:00+08:00", "thread": 7, "source": "D1:2"}
+    entries = [turn, turn, "A note", "a note.", f"key {TOKEN}"]
+    first = memory.load(entries)
+    assert (first["imported"], first["duplicates"], len(first["refused"])) == (3, 1, 1)
+    hit = user.ok("memory", "search", "boat")["data"][0]
+    assert (hit["at"], hit["thread"], hit["source"]) == ("2023-05-08T05:56:00+00:00", "7", "D1:2")
+    user.ok("memory", "forget", "--query", "note", "--yes")
+    assert memory.load(entries)["imported"] == 0
+    assert not files_holding(TOKEN, user.home)
+
+
+@pytest.mark.parametrize("line", ["{broken", "[1]", '{"content": "x"}', '{"text": "x", "at": "03/04/2026"}'])
+def test_a_bad_line_is_named_and_nothing_is_imported(user, memory, line):
+    reply = user.run("memory", "import", user.write("in.jsonl", f'{{"text": "fine"}}\n\n{line}\n'))
+    assert (reply.code, "in.jsonl:3" in reply.complaint, memory.found("fine")) == (2, True, [])
+
+
+def test_an_openclaw_workspace_gives_its_notes_and_days_but_not_its_character(user, memory):
+    user.write("ws/MEMORY.md", "# Memory\n## Boat\n- Moored in Kiel\n")
+    user.write("ws/memory/2026-03-01.md", "# 2026-03-01\n\nPainted the boat.\n")
+    user.write("ws/SOUL.md", "You love every boat.")
+    assert [user.ok("memory", "import", "ws")["data"]["imported"] for _ in range(2)] == [2, 0]
+    files = {hit["text"]: hit["file"].rpartition("/")[2] for hit in user.ok("memory", "search", "boat")["data"]}
+    assert files == {"Boat: Moored in Kiel": "MEMORY.md", "Painted the boat.": "2026-03-01.md"}
+
+
+def test_claude_codes_folder_gives_its_topics_and_projects_are_not_mixed(user, memory):
+    folder = user.write(
+        ".claude/projects/-code-shop/memory/MEMORY.md", "- [Tests](tests.md) — how to test\n- Use pnpm\n"
+    ).parent
+    user.write(folder / "tests.md", "---\nname: Tests\ntype: feedback\n---\nNever mock the database in tests.\n")
+    user.ok("memory", "import", ".claude")
+    assert sorted(memory.found("test pnpm")) == ["Never mock the database in tests.", "Use pnpm"]
+    user.write(".claude/projects/-code-blog/memory/MEMORY.md", "- Other\n")
+    assert "must not be mixed" in user.run("memory", "import", ".claude").complaint
+
+
+def test_what_recurs_is_promoted_and_near_duplicates_fold_but_opposites_do_not(user, memory):
+    first = memory.add("The staging database listens on port 5433")
+    assert user.ok("memory", "consolidate")["data"]["quarantined"] == 1
+    second = memory.add("staging database now listens on port 5433!")
+    for text in ("I prefer green tea over black coffee", "I prefer black coffee over green tea"):
+        memory.add(text)
+
+    data = user.ok("memory", "consolidate")["data"]
+
+    assert (data["promoted"], data["folded"], user.ok("memory", "review")["data"]) == (3, 1, [])
+    (hit,) = user.ok("memory", "search", "staging")["data"]
+    assert hit["from"] == [first, second]
+    user.ok("memory", "forget", hit["id"], "--yes")
+    assert not files_holding("listens", user.home)
+
+
+def test_review_accepts_or_drops_and_neither_comes_back(user, memory):
+    kept, dropped = memory.add("blue door"), memory.add("red gate")
+    user.ok("memory", "consolidate")
+    assert len(user.ok("memory", "review")["data"]) == 2
+    user.ok("memory", "review", "--accept", kept, "--drop", dropped)
+    assert user.ok("memory", "consolidate")["status"] == "unchanged"
+    assert user.ok("memory", "review")["data"] == []
+    assert "blue door" in (memory.folder / "personal/MEMORY.md").read_text()
+    assert memory.found("gate") == ["red gate"]
+
+
+def test_old_logs_are_archived_but_pinned_entries_never(user, memory):
+    user.write(memory.folder / "personal/2020-01-01.md", "- old boat\n- 📌 pinned boat\n")
+    user.write(memory.folder / "personal/2020-01-02.md", "An older boat.\n")
+    memory.add("new boat")
+    assert user.ok("memory", "consolidate", "--dry-run")["status"] == "planned"
+    assert len(memory.found("boat")) == 4
+
+    assert user.ok("memory", "consolidate")["data"]["archived"] == 2
+
+    assert sorted(memory.found("boat")) == ["new boat", "pinned boat"]
+    assert len(memory.found("boat", "--archived")) == 4
+    assert "pinned boat" in memory.context()
+    assert user.ok("memory", "consolidate")["status"] == "unchanged"
+
+
+def test_forgetting_by_query_previews_and_takes_no_neighbour(user, memory):
+    memory.load({"text": text, "thread": "t"} for text in ("Where is the boat?", "The boat is in Kiel", "Kiel is nice"))
+    preview = user.ok("memory", "forget", "--query", "boat Kiel", "--dry-run")
+    assert [one["text"] for one in preview["data"]["matches"]] == ["The boat is in Kiel"]
+    shown = user.terminal("memory", "forget", "--query", "boat Kiel", answers=["y"]).out
+    assert shown.index("The boat is in Kiel") < shown.index("[y/N]")
+    assert sorted(memory.found("boat Kiel")) == ["Kiel is nice", "Where is the boat?"]
+    assert not files_holding("boat is in", user.home) + files_holding("boat Kiel", user.home)
+    assert user.ok("memory", "forget", preview["data"]["matches"][0]["id"], "--yes")["status"] == "unchanged"
