@@ -30,6 +30,7 @@ bench: .venv/ready
 	$(BIN)/python -m tests.benchmarks.hooks
 	$(BIN)/python -m tests.benchmarks.managed_files
 	$(BIN)/python -m tests.benchmarks.memory
+	$(BIN)/python -m tests.benchmarks.backup
 
 lint: .venv/ready
 	$(BIN)/ruff check .

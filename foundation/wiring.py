@@ -50,6 +50,13 @@ OPERATIONS = {
     "memory forget": "memory.forgetting:Forget",
     "memory consolidate": "memory.consolidating:Consolidate",
     "memory mount": "memory.mounting:MountFolder",
+    "memory remote": "lifecycle.sync.operation:SetRemote",
+    "sync": "lifecycle.sync.operation:Sync",
+    "schedule": "lifecycle.schedule.operation:Schedule",
+    "backup init": "backup.setup:UseKey",
+    "backup target": "backup.setup:SetTarget",
+    "backup create": "backup.creating:CreateBackup",
+    "backup verify": "backup.verifying:VerifyBackups",
     "rollback": "loop.rollback:Rollback",
 }
 

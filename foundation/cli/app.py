@@ -13,6 +13,7 @@ import typer
 
 from foundation import __version__
 from foundation.cli import (
+    backup_commands,
     host_commands,
     identity_commands,
     loop_commands,
@@ -38,12 +39,14 @@ app.add_typer(skill_commands.top)
 app.add_typer(identity_commands.top)
 app.add_typer(loop_commands.app)
 app.add_typer(host_commands.top)
+app.add_typer(backup_commands.top)
 app.add_typer(host_commands.app, name="host")
 app.add_typer(project_commands.app, name="project")
 app.add_typer(identity_commands.profile, name="profile")
 app.add_typer(identity_commands.secret, name="secret")
 app.add_typer(skill_commands.app, name="skill")
 app.add_typer(memory_commands.app, name="memory")
+app.add_typer(backup_commands.app, name="backup")
 app.add_typer(loop_commands.grant, name="grant")
 app.add_typer(loop_commands.policy, name="policy")
 

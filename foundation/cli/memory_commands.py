@@ -143,13 +143,27 @@ def mount(
     return carry_out(MountFolder(name, folder, projects or [], private, remove), session, options)
 
 
+@command(app, "remote", example="foundation memory remote global git@example.com:me/memory.git --trusted")
+def remote(
+    session: Session,
+    options: "Options",
+    namespace: Annotated[str, Argument(metavar="NAMESPACE", help="Each has a repository of its own.")],
+    address: Annotated[str | None, Argument(metavar="[URL]", help="Left out, the declaration is removed.")] = None,
+    trusted: Annotated[bool, Option("--trusted", help="It may have personal entries, not only public ones.")] = False,
+) -> Outcome:
+    """Declare the git remote that `sync` keeps a namespace at."""
+    from foundation.lifecycle.sync.operation import SetRemote
+
+    return carry_out(SetRemote(namespace, address, trusted), session, options)
+
+
 @command(app, "link", example='foundation memory link shop "runs on" web-1 --since 2026-03-01')
 def link(
     session: Session,
     subject: Annotated[str, Argument(metavar="SUBJECT", help="A name, or an entry's id.")],
     relation: Annotated[str, Argument(metavar="RELATION", help="How they are related.")],
     other: Annotated[str, Argument(metavar="OBJECT", help="A name, or an entry's id.")],
-    confidence: Annotated[float, Option(metavar="0..1", help="How sure it is.")] = 1.0,
+    confidence: Annotated[float | None, Option(metavar="0..1", help="How sure it is; 1 at first.")] = None,
     since: Annotated[str | None, Option(metavar="DATE", help="The first day on which it holds.")] = None,
     until: Annotated[str | None, Option(metavar="DATE", help="The last day on which it holds.")] = None,
     namespace: Into = None,

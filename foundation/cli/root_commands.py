@@ -10,7 +10,6 @@ from foundation.cli.command import Force, Keep, carry_out, command
 from foundation.context.budget import DEFAULT_BUDGET
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
-from foundation.workspace.errors import Invalid
 
 if TYPE_CHECKING:
     from foundation.loop.engine import Options
@@ -47,7 +46,8 @@ def restore(
     session: Session,
     options: "Options",
     source: Annotated[
-        str | None, Argument(metavar="[SOURCE]", help="A root's folder or GLOBAL's git URL; by default your root.")
+        str | None,
+        Argument(metavar="[SOURCE]", help="A root, GLOBAL's git URL or a backup target; by default your root."),
     ] = None,
     to: Annotated[
         str | None, Option(metavar="DIR", help="Clone or copy it here; for a URL, ~/Agent by default.")
@@ -60,18 +60,32 @@ def restore(
         bool, Option("--drill", help="Rehearse in a throwaway home, and say what a move would lose.")
     ] = False,
     no_sign_in: Annotated[bool, Option("--no-sign-in", help="Use no profile's secret, to clone or to check.")] = False,
+    key: Annotated[
+        str | None,
+        Option(metavar="REF", help="A backup's key: file:PATH, env:NAME or command:ARGV; else it is asked for."),
+    ] = None,
+    snapshot: Annotated[str | None, Option(metavar="ID", help="A backup's snapshot; by default the latest.")] = None,
+    endpoint: Annotated[str | None, Option(metavar="URL", help="An S3 store's address; else AWS_ENDPOINT_URL.")] = None,
+    region: Annotated[str | None, Option(metavar="NAME", help="Its region; else AWS_REGION.")] = None,
+    secrets: Annotated[
+        list[str] | None,
+        Option("--secret", metavar="KEY=REF", help="Its access_key_id and secret_access_key; else AWS's variables."),
+    ] = None,
 ) -> Outcome:
     """Set a moved, cloned or damaged root up on this machine."""
+    from foundation.backup.keys import checked_reference
     from foundation.lifecycle.restore import drill as rehearsal
     from foundation.lifecycle.restore.operation import Restore, restore
+    from foundation.lifecycle.restore.snapshots import store_access
     from foundation.workspace.pairs import parse_pairs
 
-    if drill and (to or paths):
-        raise Invalid("A drill happens in a throwaway home.", hint="Leave --to and --path out.", code="usage")
-    if drill:
-        return rehearsal.drill(source, session)
-    places = {stored: folders[-1] for stored, folders in parse_pairs(paths or [], "--path").items()}
-    return restore(Restore(source, to, places, not no_sign_in), session, options)
+    places, references = (
+        {name: values[-1] for name, values in parse_pairs(pairs or [], option).items()}
+        for pairs, option in ((paths, "--path"), (secrets, "--secret"))
+    )
+    access = store_access(source or "", endpoint, region, references, session)
+    operation = Restore(source, to, places, not no_sign_in, key and checked_reference(key, session), snapshot, access)
+    return rehearsal.drill(operation, session) if drill else restore(operation, session, options)
 
 
 @command(app, "update", example="foundation update --dry-run")

@@ -120,10 +120,17 @@ class Grants:
         return next((grant for grant in self.standing() if grant.covers == covers), None)
 
     def give(self, grant: Grant) -> None:
+        self.clear_expired()
         for old in self._all():
-            if clock.has_passed(old.expires) or old.covers == grant.covers:
+            if old.covers == grant.covers:
                 self.revoke(old.id)
         write_json(self.folder / f"{grant.id}.json", grant._asdict())
+
+    def clear_expired(self) -> int:
+        expired = [grant for grant in self._all() if clock.has_passed(grant.expires)]
+        for grant in expired:
+            self.revoke(grant.id)
+        return len(expired)
 
     def revoke(self, grant_id: str) -> None:
         (self.folder / f"{grant_id}.json").unlink()

@@ -62,7 +62,7 @@ def is_secret_file(word: str, folder: Path | None) -> bool:
         return False
     try:
         with path.open("rb") as file:
-            return b"PRIVATE KEY" in file.read(200)
+            return bool(re.search(b"PRIVATE KEY|AGE-SECRET-KEY", file.read(300)))
     except OSError:
         return False
 

@@ -147,7 +147,7 @@ class Account:
 
             url, headers = self.api()
             return request(url + self.render(read_back.get or ""), READ_BACK_TIMEOUT, headers=headers)
-        argv = tuple(self.render(word, name=self.profile.name) for word in read_back.run)
+        argv = tuple(self.render(word, name=self.profile.name, python=sys.executable) for word in read_back.run)
         with self.launch(argv, dict(self.clean)) as (launched, env):
             try:
                 return process.run(launched, Path.home(), timeout=READ_BACK_TIMEOUT, env=env)

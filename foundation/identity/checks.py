@@ -50,8 +50,8 @@ def check_identities(root: Root, session: Session) -> Iterator[Problem]:
 
 def _readiness(profile: Profile) -> Iterator[Problem]:
     read_back = profile.provider.read_back
-    if read_back and read_back.run and not find_program(read_back.run[0], Path.home()):
-        message = f"Profile {profile.name} needs `{read_back.run[0]}`, which is not on the PATH."
+    if read_back and read_back.program and not find_program(read_back.program, Path.home()):
+        message = f"Profile {profile.name} needs `{read_back.program}`, which is not on the PATH."
         yield Problem(
             "warning",
             "missing_tool",

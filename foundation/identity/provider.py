@@ -36,6 +36,11 @@ class ReadBack(Model):
     get: str | None = None  # A path of the provider's `api`.
     account: str = "result.out"  # An expression for the account, or for a list of the names that it goes by.
 
+    @property
+    def program(self) -> str | None:
+        """What must be on the PATH for it."""
+        return self.run[0] if self.run and "{{" not in self.run[0] else None
+
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
         if (self.run is None) == (self.get is None):

@@ -30,7 +30,7 @@ def secrets_of(profile: Profile, clean_environment: Mapping[str, str]) -> dict[s
     }
 
 
-def fetch(source: str, owner: str, key: str) -> tuple[str | None, str, str]:
+def fetch(source: str, owner: str, key: str, *, whole: bool = False) -> tuple[str | None, str, str]:
     """The secret, what is wrong if there is none, and the cure."""
     kind, _, rest = source.partition(":")
     if kind == "keyring":
@@ -41,7 +41,7 @@ def fetch(source: str, owner: str, key: str) -> tuple[str | None, str, str]:
             f"the variable {rest} is empty or not set",
             f"Set {rest}. A script under `exec` gets it by --profile.",
         )
-    value, trouble = _printed_by([os.path.expanduser(word) for word in shlex.split(rest)], os.environ)
+    value, trouble = _printed_by([os.path.expanduser(word) for word in shlex.split(rest)], os.environ, whole=whole)
     return value, trouble, "Check that this command prints the secret, without asking anything."
 
 
@@ -69,13 +69,13 @@ def _secret(profile: Profile, key: str, wanted: Secret, clean_environment: Mappi
     return value
 
 
-def _printed_by(argv: Sequence[str], env: Mapping[str, str]) -> tuple[str | None, str]:
+def _printed_by(argv: Sequence[str], env: Mapping[str, str], *, whole: bool = False) -> tuple[str | None, str]:
     """The first line of the output, as password managers put notes after it, and what went wrong if anything did."""
     try:
         result = process.run(argv, Path.home(), timeout=_TIMEOUT, env=env)
     except (process.NotStarted, process.CutShort) as error:
         return None, error.message.rstrip(".")
-    value = result.out.strip().partition("\n")[0]
+    value = result.out.strip() if whole else result.out.strip().partition("\n")[0]
     remember(value)
     if result.code:
         return None, f"`{argv[0]}` exited with status {result.code} ({excerpt(result.err, 300)})"

@@ -29,7 +29,7 @@ from foundation.workspace.root import Root, require_set_up
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import as_text, counted
-from foundation.workspace.yaml_writer import edit_yaml, quoted_if_needed
+from foundation.workspace.yaml_writer import edit_yaml, section_of, strict
 
 _MACHINE_BOUND = (".env", ".venv", "node_modules")
 
@@ -180,8 +180,7 @@ class _Import:
             return False
 
         def edit(file: Any) -> None:
-            file["mcp_servers"] = file.get("mcp_servers") or {}
-            file["mcp_servers"][name] = _strict(declared)
+            section_of(file, "mcp_servers")[name] = strict(declared)
 
         self.changes.edit_text(self.root.settings_file, lambda text: edit_yaml(text, edit))
         for variable in references:
@@ -191,9 +190,3 @@ class _Import:
             )
         self.taken["MCP server"].append(name)
         return True
-
-
-def _strict(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _strict(item) for key, item in value.items()}
-    return list(map(_strict, value)) if isinstance(value, list) else quoted_if_needed(value)

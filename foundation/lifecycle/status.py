@@ -4,8 +4,10 @@ import contextlib
 from collections.abc import Iterator
 from itertools import islice
 
+from foundation.backup.health import health
 from foundation.gate.grants import Grants
 from foundation.identity.scope import policy_of
+from foundation.lifecycle.schedule.nightly import last_night
 from foundation.loop.audit import AuditLog
 from foundation.loop.outcome import Json, Outcome, without_none
 from foundation.loop.saved import SavedPlans
@@ -56,6 +58,14 @@ def status(session: Session) -> Outcome:
         data["recent"] = [
             {key: run.get(key) for key in ("run", "at", "status", "title")} for run in islice(runs, _RECENT_RUNS)
         ]
+    with tolerating():
+        data["backup"], troubles = health(settings.backup.targets, root, session.machine)
+        warnings |= dict.fromkeys(troubles)
+    with tolerating():
+        data["nightly"], troubles = last_night(session.machine)
+        warnings |= dict.fromkeys(troubles)
     data["warnings"] = list(warnings)
     step = "`foundation approve` goes through the waiting plans." if data["waiting"] else None
-    return Outcome("ok", data=without_none(data), next="`foundation doctor` gives the cures." if warnings else step)
+    return Outcome(
+        "ok", data=without_none(data), next=step or ("`foundation doctor` checks the root." if warnings else None)
+    )

@@ -8,10 +8,13 @@ from foundation.hosts.catalog import HOSTS
 from foundation.hosts.operations import after_disconnecting
 from foundation.hosts.reconcile import Reconciliation
 from foundation.identity.git_setup import unroute_plain_git
+from foundation.lifecycle.schedule.nightly import schedule_file
+from foundation.lifecycle.schedule.operation import take_out
 from foundation.loop.changes import Changes
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
+from foundation.workspace.disk import read_json
 from foundation.workspace.errors import Failed
 from foundation.workspace.paths import absolute, real, shown
 from foundation.workspace.root import DEFAULT_ROOT, Root, named_root, registered_roots, registry
@@ -32,6 +35,8 @@ class Uninstall:
         unroute_plain_git(machine, changes)
         for launcher in sorted(machine.launchers.glob("*")):
             changes.delete(launcher, private=True)
+        if scheduled := read_json(schedule_file(machine)):
+            take_out(scheduled["scheduler"], machine, changes)
         if known:
             # It stays known, for `rollback` and `restore`, but no later plan writes to the hosts again.
             changes.write_private(machine.roots_file, registry(known, uninstalled=True))

@@ -221,7 +221,15 @@ class Changes(Files):
                 text = step.part.write(text, step.after, shared)
         return not text
 
-    def commit(self, repository: Path, message: str, *, skip_secrets: bool = False, also: Iterable[str] = ()) -> None:
+    def commit(
+        self,
+        repository: Path,
+        message: str,
+        *,
+        skip_secrets: bool = False,
+        also: Iterable[str] = (),
+        joins: tuple[str, str] | None = None,
+    ) -> None:
         """Commit what these steps change in `repository`, starting it first if need be. No secret is committed."""
         repository = real(repository)
         clean: set[str] = set()  # By hash, as a file and its merge base are mostly the same.
@@ -234,13 +242,13 @@ class Changes(Files):
                     paths.append(str(step.path).removeprefix(prefix).replace(os.sep, "/"))
                 elif not skip_secrets:
                     refuse_secret(text, shown(step.path))
-        if not paths:
+        if not (paths or joins):
             return
         is_first = not os.path.lexists(self.on_disk(repository / ".git"))
         if is_first:
             self.steps.append(Repository(repository, create=True))
         _refuse_unfinished_merge(self.on_disk(repository))
-        self.steps.append(Commit(repository, tuple(dict.fromkeys(paths)), message, is_first))
+        self.steps.append(Commit(repository, tuple(dict.fromkeys(paths)), message, is_first, joins))
 
     def _write(
         self,

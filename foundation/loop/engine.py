@@ -123,7 +123,7 @@ def _in_conflict(plan: Plan) -> Refused:
     files = [conflict["file"] for conflict in plan.conflicts]
     return Refused(
         f"{counted(len(files), 'conflict')}: {', '.join(files[:10])}. Nothing was changed.",
-        hint="Settle them with --keep mine or --keep theirs, or run it at a terminal to choose for each.",
+        hint="Settle them with --keep mine or --keep theirs; --dry-run shows the result first.",
         code="conflict",
     )
 

@@ -24,7 +24,7 @@ _SETTINGS = (
     "core.fsync=added",
     "core.fsyncMethod=batch",
 )
-_OURS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
+OURS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
 
 
 def holds_only_our_work(folder: Path) -> bool:
@@ -108,11 +108,18 @@ class Commit(Step):
     paths: tuple[str, ...]
     message: str
     is_first: bool = False  # The same plan makes the repository, and undoing that undoes this.
+    joins: tuple[str, str] | None = None  # Our head and another commit, whose changes the paths now have.
     risk: Risk = Risk.L1
 
     @classmethod
     def from_description(cls, stored: Json) -> "Commit":
-        return cls(Path(stored["path"]), tuple(stored["files"]), stored["message"], stored["first"])
+        return cls(
+            Path(stored["path"]),
+            tuple(stored["files"]),
+            stored["message"],
+            stored["first"],
+            tuple(stored["joins"]) if "joins" in stored else None,
+        )
 
     @property
     def summary(self) -> str:
@@ -120,7 +127,11 @@ class Commit(Step):
 
     def describe(self) -> Json:
         details = {"path": str(self.folder), "files": list(self.paths), "message": self.message, "first": self.is_first}
-        return super().describe() | details
+        return super().describe() | details | ({"joins": list(self.joins)} if self.joins else {})
+
+    def recheck(self) -> str | None:
+        has_moved = self.joins and ask_git(self.folder, "rev-parse", "HEAD") != self.joins[0]
+        return f"{shown(self.folder)} has a new commit" if has_moved else None
 
     def act(self, slot: Slot) -> None:
         self._started(slot).touch(PRIVATE_FILE)
@@ -131,11 +142,22 @@ class Commit(Step):
         self._stage(own_index)
         tree = self._git("write-tree", env=own_index)
         self._stage({})
-        if tree != head_tree:
+        parents = self._parents(head)
+        if len(parents) == 1 and tree == (
+            self._git("rev-parse", f"{parents[0]}^{{tree}}") if self.joins else head_tree
+        ):
+            commit = parents[0]
+        else:
             message = f"{self.message}\n\n{self._trailer(slot)}\n".encode("utf-8", "replace")
-            parents = ("-p", head) if head else ()
-            commit = self._git("commit-tree", "--no-gpg-sign", *parents, tree, env=self._names(), stdin=message)
+            options = [word for parent in parents for word in ("-p", parent)]
+            commit = self._git("commit-tree", "--no-gpg-sign", *options, tree, env=self._names(), stdin=message)
+        if commit != head:
             self._git("update-ref", "-m", f"foundation: {slot.run}", "HEAD", commit, head, env=self._names())
+
+    def _parents(self, head: str) -> list[str]:
+        if self.joins and ask_git(self.folder, "merge-base", "--is-ancestor", head, self.joins[1]) is not None:
+            return [self.joins[1]]
+        return [head, self.joins[1]] if self.joins else [head] if head else []
 
     def read_back(self) -> None:
         status = self._git("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
@@ -149,8 +171,9 @@ class Commit(Step):
         if slot.after_crash:
             self._clear_locks(self._started(slot).stat().st_mtime)
         last = ask_git(self.folder, "log", "-1", "--no-show-signature", "--format=%H %P%n%B") or ""
-        if self._trailer(slot) in last:
-            commit, *parents = last.partition("\n")[0].split()
+        commit, *parents = last.partition("\n")[0].split() or [""]
+        if self._trailer(slot) in last or (self.joins and commit == self.joins[1]):
+            parents = [self.joins[0]] if self.joins else parents
             move = ("HEAD", parents[0]) if parents else ("-d", "HEAD")
             self._git("update-ref", "-m", f"foundation: undo {slot.run}", *move, commit, env=self._names())
         staged = self._git("diff", "--cached", "--name-only", "--no-renames", "-z").split("\0")
@@ -183,7 +206,7 @@ class Commit(Step):
                 lock.unlink()
 
     def _git(self, *arguments: str, env: dict[str, str] | None = None, stdin: bytes | None = None) -> str:
-        return git(self.folder, *_OURS, *arguments, env=env, stdin=stdin)
+        return git(self.folder, *OURS, *arguments, env=env, stdin=stdin)
 
     def _started(self, slot: Slot) -> Path:
         return slot.kept / f"committing-{slot.index}"

@@ -17,6 +17,7 @@ from foundation.loop.repositories import Repository, holds_only_our_work
 from foundation.loop.scope import Scope
 from foundation.loop.shared import SharedChange
 from foundation.loop.step import Check, Finding
+from foundation.loop.work import Work
 from foundation.workspace.errors import FoundationError, Refused
 from foundation.workspace.paths import real, shown
 
@@ -41,7 +42,7 @@ class Reversal:
                 self._shared(SharedChange.from_description(step))
             elif step["kind"] == Move.kind:
                 self._move(Move.from_description(step))
-            elif step["kind"] in (CommandStep.kind, Arrival.kind):
+            elif step["kind"] in (CommandStep.kind, Arrival.kind, Work.kind):
                 self._command(step)
             elif step["kind"] == Repository.kind and step["action"] == "create":
                 if self._remove_repository(Path(step["path"])):

@@ -1,12 +1,13 @@
 """`memory add`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.memory.desk import checked_line, checked_privacy, checked_text, local_day, write
-from foundation.memory.entry import CURATED_KINDS, Entry, new_id, plain, strictest
+from foundation.memory.entry import BY_HAND, CURATED_KINDS, Entry, new_id, plain, strictest
+from foundation.memory.hiding import make_private
 from foundation.memory.index import Index, Stored, fingerprint
 from foundation.memory.library import Library
 from foundation.memory.shelf import CURATED, LEDGER, Shelf, thread_file
@@ -39,7 +40,7 @@ def _add(addition: Addition, session: Session, library: Library, shelf: Shelf) -
         raise Invalid(f"`{kind}` is not a kind of entry.", hint=f"Use one of: note, {', '.join(CURATED_KINDS)}.")
     if addition.thread and is_curated:
         raise Invalid("A turn of a thread has no kind or pin.", hint="Add it without --thread, and with --from ID.")
-    origins = library.require(addition.origins)
+    origins = cite(addition.origins, library)
     entry = Entry(
         new_id(),
         checked_text(addition.text),
@@ -55,12 +56,30 @@ def _add(addition: Addition, session: Session, library: Library, shelf: Shelf) -
         thread_file(checked_line(addition.thread, "the thread")) if addition.thread else CURATED if is_curated else log
     )
     index = library.index(shelf.for_privacy(entry.privacy))
+    if entry.privacy == "private" and not addition.thread and shelf.folder.is_dir():
+        open_twins = library.fresh([shelf])[0].select("fingerprint = ? AND kind != 'turn'", fingerprint(entry))
+        make_private([one.entry.id for one in open_twins if plain(one.entry.full_text) == plain(entry.text)], library)
+        index.refresh()
     if library.reach.may_see(entry) and (twin := _twin(entry, file, index)):
         return _fold(entry, twin)
     index.append(file, [entry])
     return Outcome(
         "verified", f"Remembered as {entry.id}, in {shelf.namespace}.", data=described(entry, index.shelf, file)
     )
+
+
+def cite(ids: Iterable[str], library: Library) -> list[Stored]:
+    """What a new entry refers to. One that was typed by hand gets its id written down, to outlast an edit."""
+    cited = library.require(ids)
+    for one in cited:
+        if one.shelf.is_ours and one.entry.source == BY_HAND and library.reach.may_write(one.shelf.namespace):
+            _write_id_down(one)
+    return cited
+
+
+def _write_id_down(stored: Stored) -> None:
+    marked = stored.entry._replace(more={**stored.entry.more, "cited": "yes"})
+    stored.shelf.rewrite(stored.file, lambda entry: marked if entry == stored.entry else entry)
 
 
 def _twin(entry: Entry, file: str, index: Index) -> Stored | None:
@@ -79,10 +98,11 @@ def _twin(entry: Entry, file: str, index: Index) -> Stored | None:
 
 
 def _fold(entry: Entry, twin: Stored) -> Outcome:
-    kept = twin.entry._replace(
-        pinned=twin.entry.pinned or entry.pinned,
-        origins=tuple(dict.fromkeys(twin.entry.origins + tuple(set(entry.origins) - {twin.entry.id}))),
+    # One that stood by itself goes on doing so, and is not forgotten along with what the duplicate came from.
+    origins = twin.entry.origins and tuple(
+        dict.fromkeys([*twin.entry.origins, *sorted(set(entry.origins) - {twin.entry.id})])
     )
+    kept = twin.entry._replace(pinned=twin.entry.pinned or entry.pinned, origins=origins)
     if kept != twin.entry:
         twin.shelf.rewrite(twin.file, lambda one: kept if one.id == kept.id else one)
     elif not twin.thread:

@@ -10,9 +10,11 @@ from foundation.loop.outcome import Json, Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.loop.step import Check, Finding
-from foundation.memory.bulk import MemoryStep
+from foundation.loop.work import Work
 from foundation.memory.desk import local_day, memory_lock, reach_of
 from foundation.memory.entry import BY_CONSOLIDATION, Entry, new_id
+from foundation.memory.hiding import put_private_away
+from foundation.memory.library import with_library
 from foundation.memory.reach import Reach
 from foundation.memory.shelf import ARCHIVE, CURATED, LEDGER, QUARANTINE, Shelf, day_of
 from foundation.memory.worth import THRESHOLD, gist, worth
@@ -76,7 +78,7 @@ def _fold_curated(sorting: Sorting) -> dict[tuple[str, str], Entry]:
     kept: dict[tuple[str, str], Entry] = {}
     for entry in sorted(sorting.shelf.entries(CURATED), key=lambda one: one.source == BY_CONSOLIDATION):
         first = kept.setdefault(_likeness(entry), entry)
-        if first.id != entry.id and not entry.key and (entry.source == BY_CONSOLIDATION or not entry.origins):
+        if first.id != entry.id and entry.source == BY_CONSOLIDATION:
             kept[_likeness(entry)] = sorting.changed[first.id] = _joined(first, entry.origins, pinned=entry.pinned)
             sorting.changed[entry.id], sorting.folded = None, sorting.folded + 1
     return kept
@@ -179,6 +181,7 @@ class Consolidate:
 
         def work(shelf: Shelf) -> None:
             with memory_lock(reach.machine):
+                with_library(reach, session.door, partial(put_private_away, reach.shelf(shelf.namespace)))
                 _carry_out(sort_out(shelf, reach))  # Afresh, or an entry that was forgotten meanwhile would come back.
 
         def read_back() -> Finding:
@@ -190,7 +193,7 @@ class Consolidate:
             return Finding(True, "looking again finds nothing left to judge or to archive")
 
         steps = [
-            MemoryStep(
+            Work(
                 _summary(sorting),
                 {"entries": json_digest(sorting.judged)},
                 "The log keeps every entry.",

@@ -14,11 +14,15 @@ from foundation.memory.entry import ENTRY_LIMIT, PRIVACIES
 from foundation.memory.library import Library, with_library
 from foundation.memory.reach import Reach
 from foundation.memory.shelf import Shelf
-from foundation.workspace.errors import FoundationError, Invalid, explain
+from foundation.workspace.errors import FoundationError, Invalid, Refused, explain
 from foundation.workspace.machine import Machine, file_lock, held
 from foundation.workspace.secret_shapes import refuse_secret
 
 T = TypeVar("T")
+
+# People tell an agent their passwords in words, which files seldom do: a label, then letters mixed with digits.
+_PASSWORD = r"(?i)(?:pass(?:word|wd|phrase)|密码|口令|密钥|令牌) ?(?:[:=：是为]|is )\s?"
+_PASSWORD += r"(?=[!-~]*\d)(?=[!-~]*[a-z])(?![~/$]|env:|\w+://)[!-~]{7}"
 
 
 def reach_of(session: Session) -> Reach:
@@ -44,6 +48,9 @@ def checked_text(text: str, what: str = "the entry") -> str:
             f"{what.capitalize()} is larger than the limit of {ENTRY_LIMIT // 1000} kB.", hint=hint, code="too_large"
         )
     refuse_secret(text, what)
+    if re.search(_PASSWORD, text):
+        hint = "Keep it in a password manager or with `foundation secret set`, and remember only where it is."
+        raise Refused(f"{what.capitalize()} holds what looks like a password.", hint=hint, code="secret")
     return text
 
 

@@ -9,7 +9,7 @@ from foundation.memory.shelf import TOMBSTONES, Shelf
 from foundation.workspace import clock
 
 
-def with_derived(ids: Iterable[str], library: Library) -> list[Stored]:
+def with_derived(ids: Iterable[str], library: Library, *, duplicates_too: bool = True) -> list[Stored]:
     indexes = library.fresh(library.reach.every_shelf())
     derived = [one for index in indexes for one in index.select("origins != ''")]
     found: dict[tuple[Shelf, int], Stored] = {}
@@ -19,7 +19,8 @@ def with_derived(ids: Iterable[str], library: Library) -> list[Stored]:
         for stored in [one for index in indexes for one in index.having("id", new)]:
             found[stored.shelf, stored.row] = stored
             wanted |= _other_versions(
-                stored, [index for index in indexes if index.shelf.namespace == stored.shelf.namespace]
+                stored,
+                [index for index in indexes if duplicates_too and index.shelf.namespace == stored.shelf.namespace],
             )
         wanted |= {one.entry.id for one in derived if not new.isdisjoint(one.entry.origins)}
     return list(found.values())
@@ -42,7 +43,7 @@ def erase(entries: Collection[Stored], library: Library) -> None:
             shelf.append_text(TOMBSTONES, "".join(f"{own} {clock.stamp()}\n" for own in sorted(ids)))
     gone = {one.entry.id for one in entries}
     for shelf, file in {(one.shelf, one.file) for one in entries}:
-        shelf.rewrite(file, lambda entry: None if entry.id in gone else entry)
+        shelf.remove(file, gone)
         library.index(shelf).refresh([file])
 
 

@@ -6,6 +6,7 @@ from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.memory.desk import checked_line, checked_privacy, checked_text, consult, write
 from foundation.memory.entry import Entry, is_id, new_id, plain, strictest
+from foundation.memory.hiding import make_private
 from foundation.memory.library import Library
 from foundation.memory.reach import Reach
 from foundation.memory.shelf import CURATED, SUPERSEDED, Shelf
@@ -24,17 +25,15 @@ class Fact:
 
 
 def set_fact(fact: Fact, session: Session) -> Outcome:
-    return write(
-        session, "memory set", fact.namespace, lambda library, shelf: _set(fact, session, library.reach, shelf)
-    )
+    return write(session, "memory set", fact.namespace, lambda library, shelf: _set(fact, session, library, shelf))
 
 
-def _set(fact: Fact, session: Session, reach: Reach, shelf: Shelf) -> Outcome:
-    key, value = checked_line(fact.key, "the key"), checked_text(fact.value, "the value")
+def _set(fact: Fact, session: Session, library: Library, shelf: Shelf) -> Outcome:
+    key, value = checked_line(fact.key.rstrip(":： "), "the key"), checked_text(fact.value, "the value")
     checked_text(f"{key}: {value}")  # `api_key` makes a secret of a value that would pass by itself.
     if "**" in key:
         raise Invalid("A key cannot hold `**`.", hint="Choose another.")
-    earlier = _under(key, [shelf, shelf.private], reach)
+    earlier = _under(key, [shelf, shelf.private], library.reach)
     latest = earlier[0][0] if earlier else Entry("", "", "")
     privacy = checked_privacy(fact.privacy or latest.privacy)
     pinned = latest.pinned if fact.pin is None else fact.pin
@@ -54,6 +53,8 @@ def _set(fact: Fact, session: Session, reach: Reach, shelf: Shelf) -> Outcome:
     gone = {old.id for old, _ in earlier}
     for one in dict.fromkeys([place, *(where for _, where in earlier)]):
         one.rewrite(CURATED, lambda old: None if old.id in gone else old, [entry] if one == place else [])
+    if privacy == "private" and any(where.role == "shared" for _, where in earlier):
+        make_private([entry.id, *gone], library)
     if earlier and not is_same:
         data["superseded"] = was = described(*earlier[0], SUPERSEDED)
         return Outcome(
@@ -74,7 +75,7 @@ def _facts(shelves: list[Shelf], reach: Reach) -> list[tuple[Entry, Shelf]]:
 
 def _under(key: str, shelves: list[Shelf], reach: Reach) -> list[tuple[Entry, Shelf]]:
     """Latest first. There can be several after an edit by hand, or with two devices."""
-    found = [(entry, shelf) for entry, shelf in _facts(shelves, reach) if plain(entry.key) == plain(key)]
+    found = [(entry, shelf) for entry, shelf in _facts(shelves, reach) if plain(entry.key) == plain(key.rstrip(":： "))]
     return sorted(found, key=lambda pair: pair[0].at)[::-1]
 
 

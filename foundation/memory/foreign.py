@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from foundation.memory.notation import Defaults, pieces
 from foundation.memory.shelf import FILE_LIMIT, day_of
 from foundation.workspace import clock
-from foundation.workspace.errors import BadFile, Invalid
-from foundation.workspace.paths import shown
+from foundation.workspace.errors import BadFile, Invalid, Refused
+from foundation.workspace.paths import real, shown
 from foundation.workspace.text import read_text
 
 _FORM = 'Write one object on each line: {"text": "...", "at": "2026-03-01T09:30", "thread": "...", "source": "..."}.'
@@ -28,14 +28,15 @@ class Item(NamedTuple):
     privacy: str = ""
 
 
-def items_in(path: Path, zone: tzinfo) -> Iterator[Item]:
-    if path.is_dir():
-        for file in _markdown_in(path):
-            yield from _markdown(file, file.relative_to(path).as_posix())
-    elif path.suffix.lower() in (".md", ".markdown"):
-        yield from _markdown(path, path.name)
-    else:
-        yield from _json_lines(path, zone)
+def items_in(path: Path, zone: tzinfo, closed: Sequence[Path]) -> Iterator[Item]:
+    for file in _markdown_in(path) if path.is_dir() else [path]:
+        if any(map(real(file).is_relative_to, closed)):
+            hint = "To share a namespace, declare it in the project's file."
+            raise Refused(f"{shown(path)} is, holds or leads to memory's own files.", hint=hint)
+        if file.suffix.lower() in (".md", ".markdown"):
+            yield from _markdown(file, file.relative_to(path).as_posix() if path.is_dir() else file.name)
+        else:
+            yield from _json_lines(file, zone)
 
 
 def _json_lines(file: Path, zone: tzinfo) -> Iterator[Item]:

@@ -9,7 +9,7 @@ from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.loop.step import Check, Finding
-from foundation.memory.bulk import MemoryStep
+from foundation.loop.work import Work
 from foundation.memory.desk import consult, memory_lock
 from foundation.memory.entry import is_id
 from foundation.memory.erasing import erase, scrub, tombstones, with_derived
@@ -59,16 +59,18 @@ class Forget:
                 erase(entries := with_derived(self.ids, library), library)
                 scrub({*touched, *(one.shelf for one in entries)}, library)
 
-        step = MemoryStep(
+        step = Work(
             f"erase {', '.join(ids[:_MOST_SHOWN])}",
             {"entries": ids},
             "No copy is kept.",
             lambda: consult(session, forget),
         )
         check = Check(
-            {"summary": "read their files again", "expect": "none of them is there"}, lambda: _read_back(doomed)
+            {"summary": "read their files again", "expect": "none of them is there"},
+            lambda: Finding(None, unread[0]) if unread else _read_back(doomed),
         )
-        copies = _copies([shelf for shelf in touched if shelf in shelves], reach)
+        unread = [f"Not looked into: {fault}" for index in library.fresh(shelves) for fault in index.faults()]
+        copies = " ".join([_copies([shelf for shelf in touched if shelf in shelves], reach), *unread])
         return Plan(
             self.name,
             f"Forget {len(ids)} of memory's entries",

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from foundation.loop.outcome import Json, Outcome
 from foundation.loop.session import Session
+from foundation.memory.adding import cite
 from foundation.memory.desk import checked_line, checked_privacy, consult, local_day, write
 from foundation.memory.entry import Entry, is_id, new_id, plain, strictest
 from foundation.memory.library import Library
@@ -26,7 +27,7 @@ class Link:
     subject: str
     relation: str
     object: str
-    confidence: float = 1.0
+    confidence: float | None = None
     since: str | None = None
     until: str | None = None
     namespace: str | None = None
@@ -45,9 +46,9 @@ def _link(wanted: Link, session: Session, library: Library, shelf: Shelf) -> Out
         for part in (wanted.subject, wanted.relation, wanted.object)
     ]
     since, until = (day and _checked_day(day) for day in (wanted.since, wanted.until))
-    if not 0 <= wanted.confidence <= 1 or (since and until and until < since):
+    if not 0 <= (wanted.confidence or 0) <= 1 or (since and until and until < since):
         raise Invalid("A link's confidence is from 0 to 1, and it cannot end before it starts.", hint="Correct that.")
-    ends = library.require(filter(is_id, parts[::2]))
+    ends = cite(filter(is_id, parts[::2]), library)
     if foreign := next(
         (end for end in ends if end.shelf.namespace not in (shelf.namespace, GLOBAL) and end.shelf.is_ours), None
     ):
@@ -58,7 +59,11 @@ def _link(wanted: Link, session: Session, library: Library, shelf: Shelf) -> Out
     privacy = strictest([checked_privacy(wanted.privacy), *(end.entry.privacy for end in ends)])
     more = {
         name: value
-        for name, value in (("confidence", f"{wanted.confidence:g}"), ("since", since), ("until", until))
+        for name, value in (
+            ("confidence", wanted.confidence is not None and f"{round(wanted.confidence, 4):g}"),
+            ("since", since),
+            ("until", until),
+        )
         if value
     }
     entry = Entry(

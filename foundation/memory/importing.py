@@ -9,7 +9,7 @@ from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.loop.step import Check, Finding
-from foundation.memory.bulk import MemoryStep
+from foundation.loop.work import Work
 from foundation.memory.desk import (
     checked_line,
     checked_privacy,
@@ -47,10 +47,8 @@ class ImportMemory:
     def plan(self, session: Session) -> Plan | Outcome:
         reach, path = reach_of(session), real(absolute(self.path, session.folder))
         shelf = reach.writable(self.namespace)
-        if reach.agent and any(path.is_relative_to(place) for place in (real(reach.root.memory), reach.machine.state)):
-            raise Refused("An agent cannot import from memory's own files.", hint="Use `foundation memory search`.")
         reading = _Reading(path, shelf, checked_privacy(self.privacy), reach)
-        for item in items_in(path, zone_of(reach)):
+        for item in items_in(path, zone_of(reach), _closed(reach)):
             reading.take(item)
         new = consult(session, lambda library: _only_new(reading.batches, library))
         ids = [entry.id for entries in new.values() for entry in entries]
@@ -66,7 +64,7 @@ class ImportMemory:
         if not ids:
             return nothing_to_do("There is no new entry in it.", data=data)
         what, version = f"add {len(ids):,} entries to {shelf.namespace}", {"entries": digest("".join(ids).encode())}
-        step = MemoryStep(
+        step = Work(
             what,
             version,
             "`foundation memory forget` removes entries.",
@@ -83,6 +81,13 @@ class ImportMemory:
             confirm=False,
             data=data,
         )
+
+
+def _closed(reach: Reach) -> list[Path]:
+    """Importing from these would carry entries past what keeps namespaces apart."""
+    readable = {shelf.folder for shelf in reach.nameable()}
+    mounts = {Path(mount["folder"]) for mount in reach.declared["mounts"].values()} - readable
+    return [real(reach.root.memory), reach.machine.state, *mounts]
 
 
 @dataclass

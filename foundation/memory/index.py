@@ -144,11 +144,10 @@ class Index:
         """Write to the file and to the index as one, so that the file need not be read again."""
         with self.writing():
             self.refresh([name])
+            if self.one("SELECT fault FROM files WHERE name = ?", name):
+                self.shelf.text(name)  # Raises: what is added to a file that cannot be read could never be found.
             self.shelf.append(name, entries)
             last = self.select("file = ? ORDER BY position DESC LIMIT 1", name)
-            if last and last[0].entry.heading:
-                self._read_again(name)  # They have landed under a heading.
-                return
             first = last[0].position + 1 if last else 0
             self._insert(Stored(entry, self.shelf, name, first + offset, 0) for offset, entry in enumerate(entries))
             size = (self.one("SELECT size FROM files WHERE name = ?", name) or 0) + sum(

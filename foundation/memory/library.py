@@ -32,6 +32,9 @@ class Library:
 
     def fresh(self, shelves: Iterable[Shelf]) -> list[Index]:
         """The indexes of those that exist, caught up with every file."""
+        shelves = list(shelves)
+        for shelf in [shelf for shelf in shelves if shelf.role == "mount" and not shelf.folder.is_dir()]:
+            self.door.notice(f"The mount {shelf.namespace} is left out, as {shelf.folder} is not there.")
         shelves = [shelf for shelf in shelves if shelf.folder.is_dir()]
         for shelf in [shelf for shelf in shelves if shelf not in self._fresh]:
             self.index(shelf).refresh(progress=self.door.progress)
@@ -39,6 +42,10 @@ class Library:
             for fault in self.indexes[shelf].faults() if shelf in self.reach.nameable() else ():
                 self.door.notice(f"A file is left out. {fault}")
         return [self.indexes[shelf] for shelf in shelves]
+
+    def forget_freshness(self) -> None:
+        """After files were written behind the indexes' backs."""
+        self._fresh.clear()
 
     def find(self, ids: Iterable[str]) -> list[Stored]:
         """What the caller may not see is as if it were not there."""

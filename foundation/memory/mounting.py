@@ -18,7 +18,7 @@ from foundation.workspace.models import one_or_many
 from foundation.workspace.names import checked_name, matching_name
 from foundation.workspace.paths import absolute, portable, real, shown
 from foundation.workspace.settings import load_settings
-from foundation.workspace.yaml_writer import edit_yaml, quoted_if_needed
+from foundation.workspace.yaml_writer import edit_yaml, quoted_if_needed, section_of
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,8 @@ class MountFolder:
         session.report("Observe", f"mounted now: {', '.join(mounts) or 'nothing'}")
 
         def edit(file: Any) -> None:
-            file["memory"] = file.get("memory") or {}
-            file["memory"]["mounts"] = file["memory"].get("mounts") or {}
             if entry:
-                file["memory"]["mounts"].setdefault(quoted_if_needed(name), {}).update(entry)
+                section_of(file, "memory", "mounts").setdefault(quoted_if_needed(name), {}).update(entry)
             else:
                 del file["memory"]["mounts"][name]
 
@@ -99,9 +97,10 @@ class MountFolder:
 
     def _declare(self, name: str, project: Project, changes: Changes) -> None:
         def edit(file: Any) -> None:
-            file["memory"] = file.get("memory") or {}
             others = [
-                one for one in one_or_many(file["memory"].get("read") or []) if not matching_name(str(one), [name])
+                one
+                for one in one_or_many(section_of(file, "memory").get("read") or [])
+                if not matching_name(str(one), [name])
             ]
             file["memory"]["read"] = others if self.remove else [*others, quoted_if_needed(name)]
 

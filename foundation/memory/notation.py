@@ -66,7 +66,8 @@ def pieces(lines: list[str], defaults: Defaults) -> Iterator[Piece]:
         if not line.strip():
             index += 1
         elif title := _HEADING.match(line):
-            index, heading = index + 1, title[1].strip(" #") if start else ""
+            index, heading = index + 1, title[1].strip(" #")
+            heading = "" if not start and is_title(heading, defaults) else heading
         else:
             bullet = _BULLET.match(line)
             index = _end_of_bullet(lines, start, len(bullet[1])) if bullet else _end_of_paragraph(lines, start)
@@ -74,6 +75,11 @@ def pieces(lines: list[str], defaults: Defaults) -> Iterator[Piece]:
             text = "\n".join([line[bullet.end() if bullet else 0 :], *rest])
             if entry := _entry(text, heading, defaults):
                 yield Piece(entry, range(start, index))
+
+
+def is_title(heading: str, defaults: Defaults) -> bool:
+    """It only repeats the file's name."""
+    return defaults.name.casefold().endswith(f"{heading}.md".casefold())
 
 
 def _after_front_matter(lines: list[str]) -> int:
@@ -118,6 +124,8 @@ def _entry(text: str, heading: str, defaults: Defaults) -> Entry | None:
     if "\\" in text:
         text = re.sub(r"<!--\\(\\* id=)", r"<!--\1", re.sub(rf"^\\(?=\\*{PIN})", "", text))
     own_id = fields.pop("id", "")
+    # What we add lands under whichever heading is last, and has nothing to do with it.
+    heading = heading if fields.get("source", BY_HAND) == BY_HAND else ""
     own_id = own_id if is_id(own_id) else new_id(defaults.name, text)
     kind = fields.pop("kind", None)
     fact = _FACT.fullmatch(text) if kind == "fact" or (defaults.has_facts and not kind) else None
@@ -146,3 +154,12 @@ def rewritten(text: str, defaults: Defaults, change: Callable[[Entry], Entry | N
             kept += lines[position : span.start] + ([written(changed).removesuffix("\n")] if changed else [])
             position = span.stop
     return "\n".join(kept + lines[position:])
+
+
+def without_emptied_headings(before: str, after: str, defaults: Defaults) -> str:
+    """A heading says what its entries were about, so it goes with the last of them."""
+    had, has = ({piece.entry.heading for piece in pieces(text.split("\n"), defaults)} for text in (before, after))
+    lines, emptied = after.split("\n"), had - has - {""}
+    return "\n".join(
+        line for line in lines if not ((title := _HEADING.match(line)) and title[1].strip(" #") in emptied)
+    )

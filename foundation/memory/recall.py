@@ -23,7 +23,7 @@ _FROM_THE_THREAD = 0.5
 _OTHER_SPEAKER = 0.6
 _IN_THE_PERIOD, _TOLD_AFTERWARDS = 0.5, timedelta(days=7)
 _SAYS_WHEN = 1.3
-_MEANING = 0.5
+_MEANING = 0.3  # A small model is a weaker witness than the words themselves.
 
 _SPEAKER = re.compile(r"([^\W\d_][\w .'-]{0,30})[:：]")
 _ASKS_WHEN = re.compile(r"(?i)\W*(when|how long)\b|.*(什么时候|何时|哪天|多久)")

@@ -5,12 +5,12 @@ import os
 import re
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from foundation.memory.entry import Entry, new_id
-from foundation.memory.notation import Defaults, pieces, rewritten, written
+from foundation.memory.notation import Defaults, is_title, pieces, rewritten, without_emptied_headings, written
 from foundation.workspace import disk
 from foundation.workspace.errors import Failed
 from foundation.workspace.machine import Machine
@@ -23,6 +23,7 @@ TOMBSTONES, LEDGER = "tombstones.txt", "ledger.txt"
 
 FILE_LIMIT = 1_000_000_000
 
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _DAY = re.compile(r"(\d{4}-\d\d-\d\d)[^/]*\.md")
 
 Role = Literal["shared", "private", "mount", "evidence"]
@@ -80,7 +81,7 @@ class Shelf(NamedTuple):
             with contextlib.suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as listing:
                 for item in listing:
                     name = prefix + item.name
-                    if item.name[0] == "." or (name == PRIVATE and self.role == "shared"):
+                    if item.name[0] == "." or _NOT_UTF8.search(name) or (name == PRIVATE and self.role == "shared"):
                         continue
                     if item.is_dir(follow_symlinks=False):
                         pending.append((item.path, f"{name}/"))
@@ -158,6 +159,29 @@ class Shelf(NamedTuple):
             self._edit(name, edit)
         elif added:
             self.append_text(name, added)
+
+    def remove(self, name: str, ids: Collection[str]) -> None:
+        """With the headings that they leave empty, and the file if nothing but its title is left."""
+        defaults = self.defaults(name)
+
+        def edit(old: str) -> str:
+            return without_emptied_headings(
+                old, rewritten(old, defaults, lambda entry: None if entry.id in ids else entry), defaults
+            )
+
+        if self.stamp(name):
+            self._edit(name, edit)
+            if is_title(self.text(name).strip().removeprefix("# "), defaults):
+                (self.folder / name).unlink()
+
+    def replace(self, name: str, text: str) -> None:
+        """With no text, the file goes."""
+        if not text:
+            (self.folder / name).unlink(missing_ok=True)
+        elif self.stamp(name):
+            self._edit(name, lambda _: text)
+        else:
+            disk.replace_file(self._writable(name), text.encode())
 
     def lines(self, name: str) -> list[list[str]]:
         """The words of each line of the tombstones or the ledger."""

@@ -22,10 +22,14 @@ _CHINESE_SMALL_TALK = (
     "|今天|天气|不错|真好|辛苦|收到|明白|知道|一下|稍等|周末|愉快|加油|怎么样|最近|吃饭|可以|下次|再聊|再说|聊"
 )
 _COMMITS = (
-    r"(?i)\b(decided|decision|agreed|chose|always|never|must|from now on|prefer\w*|allerg\w+|deadline|promised)\b"
-    r"|\blesson\b|决定|约定|同意|以后|今后|必须|务必|禁止|永远|一律|偏好|过敏|截止|承诺|答应|教训"
+    r"(?i)\b(decided|decision|agreed|chose|must|from now on|prefer\w*|allerg\w+|deadline|promised|lesson)\b"
+    r"|(^|[.:;,] |\b(i|we|please) )(always|never)\b"
+    r"|决定|约定|同意|以后(?!再)|今后|必须|务必|禁止|永远|一律|偏好|过敏|截止|承诺|答应|教训"
 )
-_MAY_COMMIT = r"(?i)\b(will|should|due|remember|do not|don.t|todo|important)\b|不要|不能|喜欢|习惯|记住|重要|之前|需要"
+_MAY_COMMIT = (
+    r"(?i)\b(will|should|always|never|due|remember|do not|don.t|todo|important)\b"
+    r"|不要|不能|喜欢|习惯|记住|重要|之前|需要"
+)
 # Leaving these out cannot change what a line says.
 _FILLERS = {"a", "an", "the", "is", "are", "that", "very", "really", "just", "now", "please", "also", "currently", "s"}
 _FILLERS |= set("的了啊呢吧很是")
@@ -51,7 +55,6 @@ def worth(text: str, times: int = 1) -> Worth:
 
 
 def gist(text: str) -> str:
-    """What near-duplicates share. Every other word counts, in its order: `tea over coffee` is not `coffee over tea`."""
-    pieces = re.findall(r"[a-z]+|\d+|[^\W_]|[-+<>=#%$€¥/]", text.casefold())
-    kept = (piece.removesuffix("s") if len(piece) > 3 else piece for piece in pieces if piece not in _FILLERS)
-    return " ".join(kept) or text
+    """What near-duplicates share. All else counts, in its order: `tea over coffee` is not `coffee over tea`."""
+    pieces = re.findall(r"\d[\d.,:]*\d|[a-z]+|[^\s.,;:!'\"’。，、；：！]", text.casefold())
+    return " ".join(piece for piece in pieces if piece not in _FILLERS) or text

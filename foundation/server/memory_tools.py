@@ -103,7 +103,7 @@ def _add_writes(server: MCPServer[Any], answer: Answering) -> None:
         subject: str,
         relation: str,
         object: str,
-        confidence: float = 1,
+        confidence: float | None = None,
         since: str | None = None,
         until: str | None = None,
         namespace: Namespace = None,

@@ -107,6 +107,27 @@ class MemorySettings(Model):
     mounts: dict[str, Mount] = Field(default_factory=dict)
 
 
+class Target(Model):
+    place: str = Field(min_length=1)  # A folder, or s3://BUCKET/PREFIX.
+    profile: str | None = None
+    trusted: bool = False
+    off_site: bool = False
+    keep: int = Field(14, ge=1)
+    keep_months: int = Field(6, ge=0)
+
+
+class BackupSettings(Model):
+    recipient: str | None = Field(None, pattern="^age1[a-z0-9]{58}$")  # The public half of the key.
+    key: str = "keyring"  # Where the secret half is.
+    targets: dict[str, Target] = Field(default_factory=dict)
+
+
+class SyncSettings(Model):
+    profile: str | None = None
+    remotes: dict[str, str] = Field(default_factory=dict)  # For memory's namespaces.
+    trusted: Words = ()
+
+
 class Settings(Model):
     format: int
     language: Language = "en"
@@ -116,6 +137,8 @@ class Settings(Model):
     link_skills: bool = os.name != "nt"  # Otherwise hosts get copies. Windows lets few users make links.
     mcp_servers: dict[str, McpServer] = Field(default_factory=dict)
     memory: MemorySettings = Field(default_factory=MemorySettings)
+    backup: BackupSettings = Field(default_factory=BackupSettings)
+    sync: SyncSettings = Field(default_factory=SyncSettings)
 
     @field_validator("mcp_servers")
     @classmethod

@@ -46,3 +46,20 @@ def quoted_if_needed(text: str) -> str:
     from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
     return text if dump_yaml(text).startswith(text) else DoubleQuotedScalarString(text)
+
+
+def section_of(file: Any, *keys: str) -> Any:
+    """For `edit_yaml`: the mapping under these keys, made if it is missing or empty."""
+    for key in keys:
+        file[key] = file.get(key) or {}
+        file = file[key]
+    return file
+
+
+def strict(value: Any) -> Any:
+    """`quoted_if_needed` for every text in a value."""
+    if isinstance(value, dict):
+        return {key: strict(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(strict, value))
+    return quoted_if_needed(value) if isinstance(value, str) else value

@@ -96,6 +96,8 @@ def test_folders_files_and_indexes_are_the_owners_alone(user, memory):
         (("set", "api_key", "Zx81Kq7Lm3Np5Rt9Vw2Y"), "secret"),
         (("link", "a", "uses", TOKEN), "secret"),
         (("add", "x" * 64_001), "too_large"),
+        (("set", "password", "Hunter2xyz99"), "secret"),
+        (("add", "数据库密码：Xk9#mP2vL8"), "secret"),
         (("add", " "), "invalid_input"),
         (("add", "x", "--privacy", "secret"), "invalid_input"),
         (("add", "x", "--namespace", "../x"), "not_found"),

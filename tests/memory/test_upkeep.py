@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.user import TOKEN, files_holding
+from tests.support.user import AGENT, TOKEN, files_holding
 
 
 def test_an_import_keeps_time_thread_and_source_and_a_second_run_adds_nothing(user, memory):
@@ -92,3 +92,56 @@ def test_forgetting_by_query_previews_and_takes_no_neighbour(user, memory):
     assert sorted(memory.found("boat Kiel")) == ["Kiel is nice", "Where is the boat?"]
     assert not files_holding("boat is in", user.home) + files_holding("boat Kiel", user.home)
     assert user.ok("memory", "forget", preview["data"]["matches"][0]["id"], "--yes")["status"] == "unchanged"
+
+
+@pytest.mark.parametrize(
+    "pair", [("use http", "use https"), ("tests ✅", "tests ❌"), ("pay 1,500", "pay 1.500"), ("in £", "in ₹")]
+)
+def test_lines_that_differ_in_a_little_that_matters_are_not_folded(user, memory, pair):
+    for text in pair:
+        memory.add(f"We decided for the shop: {text}")
+    assert user.ok("memory", "consolidate")["data"]["promoted"] == 2
+
+
+def test_memorys_own_files_cannot_be_imported_by_any_way_round(user, shop, memory):
+    memory.add("Another project's", "--namespace", "personal")
+    (user.write(user.home / "notes/a.md", "A.").parent / "b.md").symlink_to(next(memory.folder.glob("personal/*.md")))
+    for path in (user.root, user.home / "notes", memory.folder / "personal"):
+        assert memory.as_agent("import", path).ending == (4, "refused", "forbidden")
+
+
+def test_a_heading_covers_only_what_was_typed_under_it_and_is_forgotten_with_that(user, memory):
+    user.write(memory.folder / "personal/MEMORY.md", "# Wombatitis\n- take pills daily\n")
+    user.ok("memory", "set", "editor", "vim")
+    summary = memory.add(
+        "In short: ill", "--kind", "summary", "--from", user.ok("memory", "search", "pills")["data"][0]["id"]
+    )
+    user.write(memory.folder / "personal/more.md", "## Wombatitis\n- rest\n")
+    (file := memory.folder / "personal/MEMORY.md").write_text(file.read_text().replace("daily", "weekly"))
+    turn = memory.add("Hello", "--thread", "capybaritis")
+
+    assert summary in user.ok("memory", "forget", "--query", "pills", "--yes")["data"]["forgotten"]
+    user.ok("memory", "forget", "--query", "wombatitis", "--yes")
+    user.ok("memory", "forget", turn, "--yes")
+
+    assert memory.found("editor") == ["editor: vim"]
+    assert files_holding("Wombatit", user.home) + files_holding("capybarit", user.home) == []
+
+
+def test_a_file_that_cannot_be_read_takes_no_entry_and_forget_says_that_it_was_not_looked_into(user, memory):
+    own = memory.add("zebranuts")
+    user.write(memory.folder / "personal/MEMORY.md", b"- zebranuts, caf\xe9\n")
+    assert user.run("memory", "add", "x", "--kind", "lesson").ending == (2, "invalid", "invalid_file")
+    reply = user.ok("memory", "forget", own, "--yes")
+    assert (reply["status"], "MEMORY.md" in reply["next"]) == ("ok", True)
+
+
+def test_making_an_entry_private_takes_its_earlier_values_and_what_was_derived_along(user, memory):
+    user.ok("memory", "set", "doctor", "Crane")
+    memory.add(
+        "Sees doctor Heron", "--kind", "summary", "--from", user.ok("memory", "set", "doctor", "Heron")["data"]["id"]
+    )
+    memory.add("The doctor costs 90")
+    user.ok("memory", "set", "doctor", "Heron", "--privacy", "private")
+    memory.add("The doctor costs 90", "--privacy", "private")
+    assert [len(memory.found("doctor", "--archived", env=env)) for env in ({}, AGENT)] == [4, 0]

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tests.support.backups import snapshots, unpack
 from tests.support.github import TOKENS
 from tests.support.system import need, wait_until
 from tests.support.user import AGENT, files_holding
@@ -128,3 +129,23 @@ def test_a_keyring_that_only_pretends_to_store_is_found_out(user, profile):
 def test_an_agent_neither_sets_nor_removes_a_secret(user, profile):
     for action in ("set", "remove"):
         assert user.run("secret", action, "work", "token", env=AGENT, stdin=b"x").ending == (4, "refused", "forbidden")
+
+
+def test_the_backup_key_goes_into_the_keyring_once_the_person_has_saved_it(user, gnome_keyring, tmp_path):
+    child = user.spawn("backup", "init", "--yes")
+    child.expect(r"(?s)(AGE-SECRET-KEY-1\w+)\s.*characters: ")
+    recovery = child.match[1]
+    child.sendline(recovery[-6:])
+    assert "Verified" in child.read()
+    user.ok("backup", "target", "add", "disk", tmp_path / "disk", "--yes")
+    assert command(user, "backup", "create").ending == (0, "verified", None)
+    assert command(user, "backup", "init")["status"] == "unchanged"
+    assert not files_holding(recovery, user.home)
+    (tmp_path / "key").write_text(recovery)
+    assert (unpack(*snapshots(tmp_path / "disk"), tmp_path / "key", tmp_path / "out") / "GLOBAL/policy.yaml").exists()
+
+
+def test_no_backup_key_is_made_that_nobody_has_saved(user, gnome_keyring, tmp_path):
+    assert command(user, "backup", "init", "--yes").ending == (2, "invalid", "invalid_input")
+    reply = command(user, "backup", "init", "--recovery-file", tmp_path / "key", "--yes")
+    assert (reply["data"]["recipient"] in (tmp_path / "key").read_text(), "AGE-SECRET" in reply.text) == (True, False)

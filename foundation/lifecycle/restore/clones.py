@@ -4,18 +4,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from foundation.gate.places import Places
-from foundation.gate.risk import Risk
 from foundation.identity.choice import Choice
 from foundation.identity.git_identity import Forge, parts_of_address
-from foundation.identity.router import Router
-from foundation.identity.scope import policy_of
+from foundation.identity.routed_git import RoutedGit
 from foundation.loop.arrivals import Arrival, is_vacant
 from foundation.loop.changes import Changes
 from foundation.projects.model import Project
 from foundation.projects.remotes import address_of
-from foundation.workspace import process
-from foundation.workspace.cloning import CLONE_TIMEOUT, check_out_something, unreachable
+from foundation.workspace.cloning import CLONE_TIMEOUT, check_out_something
 from foundation.workspace.errors import FoundationError, Refused, explain
 from foundation.workspace.machine import Machine
 from foundation.workspace.paths import real
@@ -56,18 +52,11 @@ class Clones:
             raise
 
     def _git(self, project: Project, timeout: float, *arguments: str) -> None:
-        root, argv = Root(project.root.path), ("git", *arguments)
-        address, policy = arguments[arguments.index("--") + 1], policy_of(root)
+        root, address = Root(project.root.path), arguments[arguments.index("--") + 1]
         if not self.may_sign_in and project.profiles and parts_of_address(address)[1]:
-            raise Refused(
-                f"{address} was not tried, as no profile signs in.", hint="Sign its profile in.", code="secret_not_set"
-            )
-        router = Router(root, self.machine, root.path, project, policy)
-        route = router.route(argv, policy.judge(argv, root.path, Places()), Risk.L0, None)
-        with route.launch(argv) as (launched, env):
-            result = process.run(launched, root.path, timeout=timeout, env=env | {"GIT_TERMINAL_PROMPT": "0"})
-        if result.code:
-            raise unreachable(address, result.err)
+            message = f"{address} was not tried, as no profile signs in."
+            raise Refused(message, hint="Sign its profile in.", code="secret_not_set")
+        RoutedGit(root, self.machine, root.path, project)(address, *arguments, timeout=timeout)
 
 
 def _as_whom(project: Project, address: str) -> str:

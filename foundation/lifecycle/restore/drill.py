@@ -8,7 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from foundation.backup.opening import access_from, key_for
+from foundation.backup.stores import S3
 from foundation.identity.profile import SERVER, load_profiles
+from foundation.lifecycle.restore.operation import Restore
 from foundation.lifecycle.restore.sources import root_at, usual_root
 from foundation.loop.outcome import Json, Outcome
 from foundation.loop.session import Session
@@ -36,21 +39,27 @@ class Loss(NamedTuple):
     next: str
 
 
-def drill(source: str | None, session: Session) -> Outcome:
-    path = real(absolute(source or "", session.folder))
+def drill(operation: Restore, session: Session) -> Outcome:
+    if operation.to or operation.paths:
+        raise Invalid("A drill happens in a throwaway home.", hint="Leave --to and --path out.", code="usage")
+    source, path = operation.source, real(absolute(operation.source or "", session.folder))
     local = root_at(path) if source else usual_root(session)
     if local and not (local.control / ".git").exists():
         hint = f"Run `foundation restore {quoted(shown(local.path))}`, which starts one."
         raise Invalid("GLOBAL is not a git repository, so there is nothing to rehearse from.", hint=hint)
-    if local:
-        source = local.control.as_uri()  # What is committed: the losses say how far the remote is behind that.
     session.report("Observe", f"restoring {shown(local.path) if local else source} in a throwaway home")
-    reply = _rehearse(str(path) if not local and path.is_dir() else str(source))
+    # Of a root, what is committed: the losses say how far the remote is behind that.
+    source = local.control.as_uri() if local else str(path) if path.exists() else str(source)
+    reply = _rehearse(source, *_for_a_backup(operation, session))
     if "items" not in reply.get("data", {}):
         return Outcome(
             reply["status"], error=reply["error"] | {"message": f"The drill failed. {reply['error']['message']}"}
         )
     losses = list(_losses(root)) if (root := local or _own_root(session)) else []
+    if root and operation.is_from_backup(session):  # A snapshot has all of the root, pushed or not.
+        losses = [
+            loss for loss in losses if loss.kind not in ("memory", "evidence") and shown(root.path) not in loss.detail
+        ]
     session.report("Diagnose", f"a real move would lose {counted(len(losses), 'thing')}")
     data = {"items": reply["data"]["items"], "losses": [loss._asdict() for loss in losses]}
     return Outcome("ok", "This was a drill: nothing on this machine was changed.", data=data)
@@ -63,12 +72,31 @@ def _own_root(session: Session) -> Root | None:
         return None
 
 
-def _rehearse(source: str) -> Json:
+def _for_a_backup(operation: Restore, session: Session) -> tuple[list[str], dict[str, str]]:
+    """Options and variables that hand the key and the store's access on."""
+    if not operation.is_from_backup(session):
+        return [], {}
+    env = {"FOUNDATION_DRILL_KEY": key_for(operation.key, session).secret}
+    if str(operation.source).startswith(S3):
+        env |= {
+            f"AWS_{name.upper()}": value for name, value in access_from(operation.access, session)._asdict().items()
+        }
+    return [
+        "--key=env:FOUNDATION_DRILL_KEY",
+        *([f"--snapshot={operation.snapshot}"] if operation.snapshot else []),
+    ], env
+
+
+def _rehearse(source: str, options: list[str], variables: dict[str, str]) -> Json:
     with tempfile.TemporaryDirectory(prefix="foundation-drill-", ignore_cleanup_errors=True) as scratch:
         home = real(scratch)
-        env = {name: value for name, value in os.environ.items() if _PASSED.fullmatch(name)}
+        env = (
+            {name: value for name, value in os.environ.items() if _PASSED.fullmatch(name)}
+            | variables
+            | {"PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}
+        )
         env |= dict.fromkeys(("HOME", "USERPROFILE", "WIN_PD_OVERRIDE_LOCAL_APPDATA"), str(home))
-        argv = [*own_command(), "restore", "--no-sign-in", "--yes", "--json", "--", source]
+        argv = [*own_command(), "restore", "--no-sign-in", "--yes", "--json", *options, "--", source]
         result = process.run(argv, home, timeout=CLONE_TIMEOUT, env=env)
     try:
         return dict(json.loads(result.out.replace(json.dumps(str(home))[1:-1], "~")))
@@ -92,7 +120,12 @@ def _losses(root: Root) -> Iterator[Loss]:
             cure = f"There, run `foundation restore --path {quoted(f'{path}=FOLDER')}`."
             yield Loss("path", project.name, f"{path} is a path of this machine.", cure)
     if root.memory.is_dir() and (count := sum(entry.is_file() for _, entry in walk(str(root.memory)))):
-        yield Loss("memory", "memory", f"{counted(count, 'file')} in {shown(root.memory)}.", "Copy that folder too.")
+        yield Loss(
+            "memory",
+            "memory",
+            f"{counted(count, 'file')} in {shown(root.memory)}.",
+            "`foundation backup` and `foundation sync` keep it.",
+        )
     yield from _strays(root)
     yield from _secrets(root)
 

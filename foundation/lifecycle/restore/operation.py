@@ -1,9 +1,11 @@
 """The plan of a restore: what is there is looked at first, and only what is missing is planned."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
+from foundation.backup.opening import is_target
 from foundation.hosts.reconcile import Reconciliation
 from foundation.identity.git_setup import route_plain_git, unroute_plain_git
 from foundation.identity.launchers import repoint_launchers
@@ -12,6 +14,7 @@ from foundation.lifecycle.migrations import migrate
 from foundation.lifecycle.restore.clones import Clones
 from foundation.lifecycle.restore.mending import Mending, make_memory_private, mend_project
 from foundation.lifecycle.restore.pinned import restore_pinned
+from foundation.lifecycle.restore.snapshots import from_backup
 from foundation.lifecycle.restore.sources import brought_in
 from foundation.lifecycle.restore.survey import Survey
 from foundation.loop.changes import Changes
@@ -37,10 +40,27 @@ class Restore:
     to: str | None = None
     paths: Mapping[str, str] = field(default_factory=dict)  # For a stored path, its folder on this machine.
     sign_in: bool = True
+    key: str | None = None  # These three are for a backup.
+    snapshot: str | None = None
+    access: Mapping[str, str] = field(default_factory=dict)
+
+    def brought_in(self, session: Session, changes: Changes) -> AbstractContextManager[Root]:
+        if self.is_from_backup(session):
+            return from_backup(self.source or "", self.to, self.key, self.snapshot, self.access, session, changes)
+        if self.key or self.snapshot:
+            raise Invalid(
+                f"`{self.source or ''}` is no backup target, or holds no snapshot.",
+                hint="Name its folder, or s3://BUCKET/PREFIX.",
+                code="not_found",
+            )
+        return brought_in(self.source, self.to, session, changes)
+
+    def is_from_backup(self, session: Session) -> bool:
+        return self.source is not None and is_target(self.source, session)
 
     def plan(self, session: Session) -> Plan | Outcome:
         changes, machine, clones = Changes(), session.machine, Clones(session.machine, self.sign_in)
-        with brought_in(self.source, self.to, session, changes) as root:
+        with self.brought_in(session, changes) as root:
             is_known = is_set_up(root, machine) and not changes.steps
             session.report("Observe", f"{shown(root.path)} is {'set up on' if is_known else 'new to'} this machine")
             (mending := Mending(root, changes)).run()
@@ -104,7 +124,7 @@ def _set_up(root: Root, machine: Machine, changes: Changes) -> None:
 
 def restore(operation: Restore, session: Session, options: Options) -> Outcome:
     """A person at a terminal is first asked for each linked folder whose path belongs to another machine."""
-    if session.has_person and not options.yes:
+    if session.has_person and not (options.yes or operation.is_from_backup(session)):
         for path in _unplaced(operation, session):
             if answer := session.door.ask_text(f"Where is {path} on this machine? Enter skips it:"):
                 operation = replace(operation, paths={**operation.paths, path: answer})

@@ -50,10 +50,10 @@ def usual_root(session: Session) -> Root:
 def brought_in(source: str | None, to: str | None, session: Session, changes: Changes) -> Iterator[Root]:
     """The root at the place that it will have, as `changes` will leave it."""
     refuse_secret(source or "", "the source")
-    path, destination = real(absolute(source or "", session.folder)), to and real(absolute(to, session.folder))
+    path = real(absolute(source or "", session.folder))
     if local := root_at(path) if source else usual_root(session):
         _refuse_other_kinds(local.control, shown(local.path))
-        root = Root(destination or local.path, changes)
+        root = Root(destination(to, session) if to else local.path, changes)
         refuse_bad_place(root, session)
         if root.path != local.path:
             _copy(local, root, changes)
@@ -62,8 +62,7 @@ def brought_in(source: str | None, to: str | None, session: Session, changes: Ch
     if path.is_dir() and not (is_bare(path) or (path / ".git").exists()):
         raise _no_root(shown(path))
     address = address_for(source or "", path)
-    named = destination or named_root(session.root_option, session.folder)
-    root = Root(named or real(absolute(DEFAULT_ROOT, session.folder)), changes)
+    root = Root(destination(to, session), changes)
     refuse_bad_place(root, session)
     if remote_of(root.control) == address:
         changes.note(f"GLOBAL is a clone of {address} already, and is not pulled")
@@ -103,17 +102,33 @@ def _clone_at(address: str, commit: str | None, folder: Path) -> None:
         raise Refused(f"{address} moved on after the plan was made.", hint="Run the command again.", code="stale_plan")
 
 
+def destination(to: str | None, session: Session) -> Path:
+    named = real(absolute(to, session.folder)) if to else named_root(session.root_option, session.folder)
+    return named or real(absolute(DEFAULT_ROOT, session.folder))
+
+
 def _copy(source: Root, root: Root, changes: Changes) -> None:
     if root.path.is_relative_to(source.path):
         raise Invalid(f"{shown(root.path)} is inside the root that is to be copied.", hint="Name another --to.")
-    parts = {root.path: source.path}
-    if not is_vacant(root.path):
-        _require_same(root, source.control)
-        parts = {root.path / part.name: part for part in sorted(source.path.iterdir()) if part.is_dir()}
-        parts = {place: part for place, part in parts.items() if not os.path.lexists(place)}
-        changes.note(f"{shown(root.path)} has this root already. Only the folders that it lacks are copied")
-    for place, part in parts.items():
+    for place, part in lacking(source, root, changes).items():
         changes.arrive(Arrival(place, f"copy {shown(part)}", partial(copy_tree, part)), part)
+
+
+def lacking(source: Root, root: Root, changes: Changes) -> dict[Path, Path]:
+    """What has to come from `source`, by its place: all of it, or the folders that the same root has lost."""
+    if is_vacant(root.path):
+        return {root.path: source.path}
+    parts = {root.path / part.name: part for part in sorted(source.path.iterdir()) if part.is_dir()}
+    if not (is_vacant(root.control) and any(map(Path.is_dir, parts))):
+        _require_same(root, source.control)
+    changes.note(
+        f"{shown(root.path)} has this root already, and gets only the folders that it lacks. --to DIR gives all"
+    )
+    return {
+        place: part
+        for place, part in parts.items()
+        if is_vacant(place) and not (place.is_dir() and place.name == "memory" and is_vacant(part))
+    }
 
 
 def _needs_global(root: Root, clone: Path, machine: Machine) -> bool:

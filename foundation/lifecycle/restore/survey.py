@@ -13,7 +13,7 @@ from foundation.identity.account import Account, clean_environment_for
 from foundation.identity.profile import load_profile, profile_names
 from foundation.identity.scope import policy_of
 from foundation.lifecycle.doctor.control import machine_paths
-from foundation.loop.outcome import Outcome, without_none
+from foundation.loop.outcome import Json, Outcome, without_none
 from foundation.loop.session import Session
 from foundation.projects.model import ENTRY_FILES, Project, load_projects
 from foundation.skills.check import problems_of
@@ -59,8 +59,8 @@ class Survey:
         rows = list(self._rows())
         items = [without_none(row._replace(detail=row.detail and mask(row.detail))._asdict()) for row in rows]
         flags = [problem.message for problem in machine_paths(self.session.root)]
-        data = (outcome.data or {}) | {"root": str(self.session.root.path), "items": items}
-        data.pop("unverified", None)  # The table says it.
+        data: Json = (outcome.data or {}) | {"root": str(self.session.root.path), "items": items}
+        data["unverified"] = [line for line in data.get("unverified", []) if not line.startswith("clone ")]
         outcome = replace(outcome, data=data, notices=[*outcome.notices, *flags])
         if failed := [row for row in rows if row.status == "failed"]:
             message = f"The rest is restored, but not {', '.join(f'{row.kind} {row.name}' for row in failed)}."
@@ -160,8 +160,8 @@ class Survey:
 
     def _profile(self, name: str) -> _Verdict:
         profile, verify = load_profile(self.session.root, name), f"`foundation profile verify {quoted(name)}`"
-        if (read_back := profile.provider.read_back) and read_back.run:
-            self._need(read_back.run[0], f"profile {name}")
+        if (read_back := profile.provider.read_back) and read_back.program:
+            self._need(read_back.program, f"profile {name}")
         if not self.may_sign_in:
             return "needs sign-in", "It was not tried.", f"Run {verify}."
         try:

@@ -1,4 +1,4 @@
-"""The step for work on many entries. It keeps nothing in the journal, and its description holds no entry's text."""
+"""The step for work that the journal must not or cannot hold, such as memory's text or a snapshot."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,14 +9,16 @@ from foundation.loop.step import Slot, Step
 
 
 @dataclass(frozen=True)
-class MemoryStep(Step):
-    kind = "memory"
+class Work(Step):
+    kind = "work"
     is_local = False
 
     what: str
     details: Json
     why_no_undo: str
     work: Callable[[], object] = field(compare=False, repr=False)
+    results: Json = field(default_factory=dict, compare=False)  # The work fills it in, also if it then fails.
+    is_optional: bool = False
     risk: Risk = Risk.L1
 
     @property
@@ -32,3 +34,6 @@ class MemoryStep(Step):
 
     def act(self, slot: Slot) -> None:
         self.work()
+
+    def result(self) -> Json:
+        return self.results

@@ -1,0 +1,95 @@
+"""tar, written and read as a stream."""
+
+import io
+import os
+import tarfile
+from collections.abc import Iterable, Iterator
+from pathlib import PureWindowsPath
+from typing import NamedTuple
+
+from foundation.backup.cipher import Damaged
+from foundation.backup.stores import CHUNK
+from foundation.backup.streams import Reader
+from foundation.workspace.errors import Refused
+
+# Beside the root's own files. The manifest comes first, so that it can be read without the rest.
+OURS = ".foundation-backup"
+MANIFEST, AUDIT_LOG = f"{OURS}/manifest.json", f"{OURS}/audit.jsonl"
+FORMAT = 1
+
+
+class Member(NamedTuple):
+    header: tarfile.TarInfo
+    content: Iterable[bytes] = ()  # It must be used before the next member is asked for.
+
+
+def member(name: str, data: bytes, mode: int = 0o600, changed: float = 0) -> Member:
+    header = tarfile.TarInfo(name)
+    header.size, header.mode, header.mtime = len(data), mode, int(changed)
+    return Member(header, [data])
+
+
+def packed(members: Iterable[Member], *, is_last: bool = True) -> Iterator[bytes]:
+    pending = bytearray()  # Small files go together, as each chunk costs a change of threads.
+    for header, content in members:
+        pending += header.tobuf(tarfile.PAX_FORMAT, "utf-8", "surrogateescape")
+        for chunk in content:
+            if len(pending) + len(chunk) >= CHUNK:
+                yield from (bytes(pending), chunk)
+                pending.clear()
+            else:
+                pending += chunk
+        pending += bytes(-header.size % tarfile.BLOCKSIZE)
+    yield bytes(pending) + bytes(2 * tarfile.BLOCKSIZE * is_last)
+
+
+class _Forward(io.RawIOBase):
+    """Lets tarfile seek, as long as it is forward."""
+
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._reader, self._position = Reader(chunks), 0
+
+    def pieces(self, size: int) -> Iterator[bytes]:
+        while size and (piece := self._reader.take(size)):
+            size, self._position = size - len(piece), self._position + len(piece)
+            yield piece  # type: ignore[misc]
+
+    def read(self, size: int = -1) -> bytes:
+        return b"".join(self.pieces(size))
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, position: int, whence: int = 0) -> int:
+        for _ in self.pieces(max(position - self._position, 0)):
+            pass
+        return self._position
+
+
+def unpacked(chunks: Iterable[bytes]) -> Iterator[Member]:
+    """Refuses whatever could reach outside the folder that it is unpacked into. It reads to the very end."""
+    stream, links = _Forward(chunks), set[str]()
+    try:
+        archive = tarfile.TarFile(fileobj=stream, encoding="utf-8", errorlevel=2)
+        while header := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]
+            header.name = _safe_name(header, links)
+            if header.name:
+                yield Member(header, stream.pieces(header.size))
+    except tarfile.TarError as error:
+        raise Damaged(f"it is not a whole tar ({error})") from None
+    if any(any(bytes(piece)) for piece in stream.pieces(1 << 62)):
+        raise Damaged("its tar cannot be read to the end")
+
+
+def _safe_name(header: tarfile.TarInfo, links: set[str]) -> str:
+    parts = [part for part in header.name.split("/") if part not in ("", ".")]
+    # Folded, as on macOS and Windows `Link/x` is inside `link`.
+    places = ["/".join(parts[: count + 1]).casefold() for count in range(len(parts))] if links or header.issym() else []
+    as_windows = PureWindowsPath(header.name)
+    leaves = ".." in as_windows.parts or as_windows.root or (os.name == "nt" and ":" in header.name)
+    if leaves or not links.isdisjoint(places) or not (header.isreg() or header.isdir() or header.issym()):
+        message = f"The snapshot has `{header.name}`, which leads out of the root or is no ordinary file."
+        raise Refused(message, hint="Nothing was written. foundation did not make this snapshot; do not use it.")
+    links.update(places[-1:] if header.issym() else ())
+    return "/".join(parts)

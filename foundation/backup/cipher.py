@@ -1,0 +1,54 @@
+"""age, over streams, and the SHA-256 of what passes."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+
+from foundation.backup.keys import Key
+from foundation.backup.streams import through
+from foundation.workspace.errors import Failed, Refused
+
+
+class Damaged(Failed):
+    default_code = "damaged_backup"
+
+    def __init__(self, how: str) -> None:
+        super().__init__(
+            f"The snapshot is damaged: {how}.", hint="`foundation backup verify` repairs it from a healthy copy."
+        )
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.size, self._hash = 0, hashlib.sha256()
+
+    def counting(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            self._hash.update(chunk)
+            self.size += len(chunk)
+            yield chunk
+
+    @property
+    def sha256(self) -> str:
+        return self._hash.hexdigest()
+
+
+def encrypted(chunks: Iterable[bytes], key: Key) -> Iterator[bytes]:
+    """pyrage can lose an error in writing, so nothing counts until it has been decrypted again."""
+    import pyrage
+
+    return through(lambda source, sink: pyrage.encrypt_io(source, sink, [key.identity.to_public()]), chunks)
+
+
+def decrypted(chunks: Iterable[bytes], key: Key) -> Iterator[bytes]:
+    """Each chunk is authentic, but only the end shows that none is missing."""
+    import pyrage
+
+    try:
+        yield from through(lambda source, sink: pyrage.decrypt_io(source, sink, [key.identity]), chunks)
+    except (pyrage.DecryptError, OSError) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise
+        if "No matching keys" in str(error):
+            hint = "Give the recovery key that `foundation backup init` showed."
+            raise Refused("This key does not open the snapshot.", hint=hint, code="wrong_key") from None
+        raise Damaged(f"it was altered or cut short ({error})") from None

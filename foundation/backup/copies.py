@@ -1,0 +1,117 @@
+"""One copy of a snapshot at one target: writing it, sealing it, and telling whether it is healthy."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from foundation.backup.archive import unpacked
+from foundation.backup.cipher import Damaged, Tally, decrypted
+from foundation.backup.keys import Key
+from foundation.backup.naming import SEAL, Name, names_among
+from foundation.backup.stores import Store, store_of
+from foundation.backup.streams import ahead, in_background
+from foundation.workspace.errors import Failed, FoundationError, explain
+from foundation.workspace.root import Root
+from foundation.workspace.settings import Target
+
+T = TypeVar("T")
+
+ANSWER_WAIT = 20.0
+
+
+@dataclass
+class Site:
+    """A target that has answered."""
+
+    name: str
+    target: Target
+    store: Store
+    files: dict[str, int]
+    tally: Tally = field(default_factory=Tally)  # Of the copy that is being read.
+
+    @property
+    def snapshots(self) -> list[Name]:
+        return names_among(self.files)
+
+    def seal_of(self, file: str) -> str | None:
+        if file + SEAL not in self.files:
+            return None
+        return b"".join(self.store.read(file + SEAL))[:64].decode("ascii", "replace")
+
+    def read(self, file: str) -> Iterator[bytes]:
+        self.tally = Tally()
+        return ahead(self.tally.counting(self.store.read(file)))
+
+    def sha256(self, file: str) -> str:
+        for _ in self.read(file):
+            pass
+        return self.tally.sha256
+
+    def open_fully(self, file: str, key: Key) -> str:
+        """Decrypts it to the last byte, and returns its SHA-256."""
+        for _ in unpacked(decrypted(self.read(file), key)):
+            pass
+        return self.tally.sha256
+
+    def put(
+        self, file: str, chunks: Iterable[bytes], read_back: Callable[[str], str], expected: Callable[[], str]
+    ) -> None:
+        """A copy that does not read back is taken away again, so that none looks good that is not."""
+        self.store.write(file, chunks)
+        try:
+            if read_back(file) != expected():
+                raise Damaged("it does not read back as it was written")
+        except (FoundationError, OSError):
+            with contextlib.suppress(FoundationError, OSError):
+                self.store.delete(file)
+            raise
+        self.files[file] = self.tally.size
+        self.seal(file, expected())
+
+    def seal(self, file: str, sha256: str) -> None:
+        """In the form that `sha256sum -c` reads."""
+        self.store.write(file + SEAL, [line := f"{sha256}  {file}\n".encode()])
+        self.files[file + SEAL] = len(line)
+
+    def remove(self, file: str) -> None:
+        for name in (file + SEAL, file):
+            if self.files.pop(name, None) is not None:
+                self.store.delete(name)
+
+
+def visit(targets: dict[str, Target], root: Root) -> tuple[list[Site], dict[str, FoundationError]]:
+    """All at once. Returns those that answer, and for the others why not."""
+    stores, troubles = {}, {}
+    for name, target in targets.items():
+        try:
+            stores[name] = store_of(target, root)
+        except (FoundationError, OSError) as error:
+            troubles[name] = explain(error)
+    listings = {name: in_background(store.sizes) for name, store in stores.items()}
+    wait(listings.values(), ANSWER_WAIT)
+    files = settled(listings, troubles)
+    return [Site(name, targets[name], stores[name], found) for name, found in files.items()], troubles
+
+
+def settled(futures: dict[str, Future[T]], troubles: dict[str, FoundationError]) -> dict[str, T]:
+    """The results of those that have ended well. The others go into `troubles`."""
+    results = {}
+    for name, future in futures.items():
+        try:
+            if not future.done():
+                raise Failed("It does not answer.", hint="Check its disk or network.", code="timeout")
+            results[name] = future.result()
+        except (FoundationError, OSError) as error:
+            troubles[name] = explain(error)
+    return results
+
+
+def failure_of(troubles: dict[str, FoundationError], rest: str) -> Failed:
+    first = next(iter(troubles.values()))
+    return Failed(
+        " ".join([*(f"Target {name}: {error.message}" for name, error in troubles.items()), rest]),
+        hint=first.hint,
+        code=first.code,
+    )

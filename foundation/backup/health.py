@@ -1,0 +1,46 @@
+"""What this machine last saw at each target, for `status`. Only the targets themselves are the truth."""
+
+from datetime import datetime
+
+from foundation.loop.outcome import Json, without_none
+from foundation.workspace import clock
+from foundation.workspace.disk import read_json, write_json
+from foundation.workspace.machine import Machine
+from foundation.workspace.root import Root
+from foundation.workspace.settings import Target
+
+_OLD_DAYS = 7
+
+
+def known(root: Root, machine: Machine) -> Json:
+    """By place: `snapshot` and `at` of the last good copy, and `error` if the last try failed."""
+    return dict((read_json(machine.state / "backups.json") or {}).get(str(root.path), {}))
+
+
+def note(root: Root, machine: Machine, target: Target, **news: str | None) -> None:
+    with machine.locked():
+        file = machine.state / "backups.json"
+        roots = read_json(file) or {}
+        places = roots.setdefault(str(root.path), {})
+        places[target.place] = without_none(places.get(target.place, {}) | news)
+        write_json(file, roots)
+
+
+def health(targets: dict[str, Target], root: Root, machine: Machine) -> tuple[Json, list[str]]:
+    """The root itself is one of the three copies. The others are those of the latest good snapshot."""
+    seen = {name: known(root, machine).get(target.place, {}) for name, target in targets.items()}
+    latest = max((one for one in seen.values() if "snapshot" in one), key=lambda one: one["snapshot"], default=None)
+    holders = [name for name, one in seen.items() if latest and one.get("snapshot") == latest["snapshot"]]
+    copies, off_site = 1 + len(holders), any(targets[name].off_site for name in holders)
+    data: Json = {
+        "targets": list(targets),
+        "copies": copies,
+        "off_site": off_site,
+        "three_copies_one_off_site": copies >= 3 and off_site,
+    }
+    warnings = [f"The last backup to {name} failed. {one['error']}" for name, one in seen.items() if "error" in one]
+    if latest:
+        age = clock.now() - datetime.fromisoformat(latest["at"])
+        data |= {"last_good": latest["at"], "age_seconds": max(0, int(age.total_seconds()))}
+        warnings += [f"The last good backup is {age.days} days old."] if age.days > _OLD_DAYS else []
+    return data, warnings

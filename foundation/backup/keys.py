@@ -1,0 +1,101 @@
+"""The age key. GLOBAL has its public half; the secret half is fetched by a reference when it is needed."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from foundation.identity import keychain
+from foundation.identity.secrets import fetch
+from foundation.loop.session import Session
+from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.paths import absolute, portable
+from foundation.workspace.secret_shapes import first_secret, remember
+from foundation.workspace.settings import BackupSettings
+from foundation.workspace.text import read_text
+
+PROMPT = "prompt"
+
+_FORMS = "Write keyring, env:NAME, command:ARGV or file:PATH."
+_typed: dict[str, str] = {}  # A plan is made again before it runs, and must not ask again.
+
+
+class Key:
+    def __init__(self, text: str | None = None) -> None:
+        """With no text, a new one."""
+        from pyrage import IdentityError, x25519
+
+        found = re.search(r"AGE-SECRET-KEY-1[A-Z0-9]+", (text or "").upper())  # age-keygen puts comments around it.
+        try:
+            self.identity: Any = (
+                x25519.Identity.generate() if text is None else x25519.Identity.from_str(found[0] if found else "")
+            )
+        except IdentityError:
+            raise Invalid(
+                "That is not an age key.", hint="It is one line that starts with AGE-SECRET-KEY-1.", code="wrong_key"
+            ) from None
+        self.secret, self.recipient = str(self.identity), str(self.identity.to_public())
+        remember(self.secret)
+
+    def keep_in_keyring(self) -> None:
+        keychain.store(f"backup/{self.recipient}", self.secret)
+
+
+def checked_reference(given: str, session: Session, root: Path | None = None) -> str:
+    """A path by itself stands for `file:`. The value is never repeated, as it may be the secret."""
+    kind, colon, rest = given.partition(":")
+    if first_secret(given) or "AGE-SECRET-KEY" in given.upper():
+        raise Refused("That is a secret itself, where a reference to one is meant.", hint=_FORMS, code="secret")
+    if given in ("keyring", PROMPT) or (kind in ("env", "command") and rest.strip()):
+        return given
+    file = absolute(rest if colon and kind == "file" else given, session.folder)
+    if not file.is_file():
+        raise Invalid("A reference names neither a known source nor a file.", hint=_FORMS, code="not_found")
+    if root and file.resolve().is_relative_to(root):
+        raise Refused(
+            "A key inside the root would be lost with it, or be committed.", hint="Keep it elsewhere.", code="secret"
+        )
+    return f"file:{portable(file, root) if root else file}"
+
+
+def secret_at(reference: str, what: str, session: Session, cure: str) -> str:
+    kind, _, rest = reference.partition(":")
+    if kind == PROMPT:
+        if what not in _typed and session.has_person:
+            _typed[what] = session.door.ask_secret(f"{what.capitalize()} (hidden)")
+        value, trouble = _typed.get(what), "there is nobody to ask"
+    elif kind == "file":
+        value, trouble = read_text(absolute(rest, session.folder)), "its file is empty"
+    elif kind in ("env", "command"):
+        value, trouble, _ = fetch(reference, "backup", what, whole=True)
+    else:
+        raise Invalid(f"`{kind}` is not a place for {what}.", hint=_FORMS)
+    if not (value := (value or "").strip()):
+        raise Refused(
+            f"{what.capitalize()} is missing: {trouble}.",
+            hint=cure,
+            code="secret_not_set",
+        )
+    remember(value)
+    return value
+
+
+def key_at(reference: str, recipient: str | None, session: Session) -> Key:
+    if reference != "keyring":
+        return Key(secret_at(reference, "the backup key", session, "Give --key file:PATH, env:NAME or command:ARGV."))
+    if not (stored := recipient and keychain.get(f"backup/{recipient}")):
+        hint = "Run `foundation backup init`, and give it the recovery key; or name that with --key."
+        raise Refused("This machine's keyring does not have the backup key.", hint=hint, code="secret_not_set")
+    return Key(stored)
+
+
+def own_key(settings: BackupSettings, session: Session) -> Key:
+    if settings.recipient is None:
+        raise Invalid("There is no backup key yet.", hint="Run `foundation backup init`.", code="not_found")
+    key = key_at(settings.key, settings.recipient, session)
+    if key.recipient != settings.recipient:
+        raise Refused(
+            f"The key at {settings.key} is not the one that backups are made for.",
+            hint="Put the right one there.",
+            code="wrong_key",
+        )
+    return key

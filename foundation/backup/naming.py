@@ -1,0 +1,66 @@
+"""Snapshots' names, which say when they were made and nothing of what they hold; and which of them are kept."""
+
+import os
+import platform
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from foundation.workspace import clock
+from foundation.workspace.disk import digest
+from foundation.workspace.root import Root
+from foundation.workspace.settings import Target
+
+SEAL = ".sha256"  # It is written last, once the copy has been read back and decrypted.
+
+_NAME = re.compile(r"(\d{8}T\d{9}Z)-([0-9a-f]{4})([0-9a-f]{4})(-full)?\.tar\.age")
+
+
+class Name(NamedTuple):
+    time: str
+    key: str
+    device: str  # Two devices may share a target, and each prunes only its own.
+    is_full: bool  # It has private entries, so it is not the same file as at untrusted targets.
+
+    @classmethod
+    def new(cls, recipient: str, root: Root) -> "Name":
+        device = digest(os.fsencode(f"{platform.node()} {root.path}"))[:4]
+        return cls(clock.now().strftime("%Y%m%dT%H%M%S%f")[:-3] + "Z", key_tag(recipient), device, False)
+
+    @property
+    def id(self) -> str:
+        return f"{self.time}-{self.key}{self.device}"
+
+    @property
+    def file(self) -> str:
+        return f"{self.id}{'-full' * self.is_full}.tar.age"
+
+    @property
+    def at(self) -> str:
+        return clock.stamp(datetime.strptime(self.time[:15], "%Y%m%dT%H%M%S").replace(tzinfo=UTC))
+
+
+def key_tag(recipient: str) -> str:
+    return digest(recipient.encode())[:4]
+
+
+def names_among(files: Iterable[str]) -> list[Name]:
+    """Oldest first. Whatever else is at a target is not ours, and is never touched."""
+    return sorted(
+        Name(found[1], found[2], found[3], bool(found[4])) for file in files if (found := _NAME.fullmatch(file))
+    )
+
+
+def retained(names: Iterable[Name], target: Target) -> set[str]:
+    """The ids to keep: for each device the latest few, and the last of each of the latest months."""
+    kept: set[str] = set()
+    series: dict[tuple[str, str], list[Name]] = {}
+    for name in sorted({name._replace(is_full=False) for name in names}, reverse=True):
+        series.setdefault((name.key, name.device), []).append(name)
+    for latest_first in series.values():
+        months: dict[str, Name] = {}
+        for name in latest_first:
+            months.setdefault(name.time[:6], name)
+        kept |= {name.id for name in (*latest_first[: target.keep], *[*months.values()][: target.keep_months])}
+    return kept

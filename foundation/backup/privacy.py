@@ -1,0 +1,40 @@
+"""What an untrusted target gets of a snapshot: all but the private entries."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from foundation.backup.archive import Member, member
+from foundation.memory.notation import Defaults, rewritten
+from foundation.workspace.text import as_text
+
+_PRIVATE_PART = re.compile(r"(?i)memory/[^/]+/private(/|$)")
+_MARKED = re.compile(r"(?i)privacy=(?!personal\s|public\s)")
+
+
+def is_private_part(name: str) -> bool:
+    return bool(_PRIVATE_PART.match(name))
+
+
+def may_mix(name: str) -> bool:
+    """A person can mark an entry private by hand, where it stands."""
+    return name.startswith("memory/") and name.endswith((".md", ".markdown"))
+
+
+def has_marked_entry(data: bytes) -> bool:
+    return bool(_MARKED.search(as_text(data) or data.decode("latin-1")))
+
+
+def without_private(members: Iterable[Member], tainted_histories: Iterable[str]) -> Iterator[Member]:
+    """A namespace's history is left out if private entries were ever committed to it, as by `git add --all`."""
+    histories = tuple(f"memory/{namespace}/.git/" for namespace in tainted_histories)
+    for header, content in members:
+        if is_private_part(header.name) or f"{header.name}/".startswith(histories):
+            continue
+        if not (header.isreg() and may_mix(header.name)):
+            yield Member(header, content)
+            continue
+        if has_marked_entry(data := b"".join(content)):
+            data = rewritten(
+                as_text(data) or "", Defaults("", ""), lambda entry: None if entry.privacy == "private" else entry
+            ).encode()
+        yield member(header.name, data, header.mode, header.mtime)

@@ -1,0 +1,208 @@
+"""`backup init` and `backup target`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from foundation.backup.keys import PROMPT, Key, checked_reference, key_at
+from foundation.backup.stores import S3, s3_profile
+from foundation.gate.caller import refuse_agent
+from foundation.loop.changes import Changes
+from foundation.loop.engine import Options, carry_out
+from foundation.loop.outcome import Outcome, nothing_to_do
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.workspace.disk import PRIVATE_FOLDER, replace_file
+from foundation.workspace.errors import Invalid, Refused, suggest
+from foundation.workspace.names import checked_name, matching_name
+from foundation.workspace.paths import absolute, portable, real, shown
+from foundation.workspace.secret_shapes import refuse_secret
+from foundation.workspace.settings import Target, load_settings
+from foundation.workspace.text import read_text
+from foundation.workspace.yaml_writer import edit_yaml, quoted_if_needed, section_of, strict
+
+_TYPED_BACK = 6
+
+
+@dataclass(frozen=True)
+class UseKey:
+    name: ClassVar[str] = "backup init"
+
+    recipient: str
+    key: str
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        root, changes, settings = session.root, Changes(), load_settings(session.root).backup
+        if (settings.recipient, settings.key) == (self.recipient, self.key):
+            return nothing_to_do("The backup key is at hand.")
+        if settings.recipient not in (None, self.recipient):
+            hint = (
+                "To change keys, keep the old one for the old snapshots, and remove `recipient` from foundation.yaml."
+            )
+            raise Refused("Backups are made for another key already.", hint=hint, code="wrong_key")
+        fields = strict({"recipient": self.recipient, "key": self.key})
+        changes.edit_text(
+            root.settings_file, lambda text: edit_yaml(text, lambda file: section_of(file, "backup").update(fields))
+        )
+        session.settle(changes, title := "Set the backup key")
+        step = "Keep a copy of the key away from this machine. Then run `foundation backup target add NAME PLACE`."
+        return Plan(
+            self.name,
+            title,
+            root.path,
+            changes.steps,
+            session.scope(root.path),
+            needs_person="changes the backup key",
+            next=step,
+            data={"recipient": self.recipient},
+        )
+
+
+def init(reference: str | None, recovery_file: str | None, session: Session, options: Options) -> Outcome:
+    """The secret is dealt with here, outside the plan, which holds only the public half."""
+    refuse_agent(session.agent, UseKey.name)
+    settings = load_settings(session.root).backup
+    reference = checked_reference(reference or settings.key, session, session.root.path)
+    if options.dry_run and reference in ("keyring", PROMPT):
+        return Outcome("planned", "This would put a key into the keyring, and its public half into foundation.yaml.")
+    if reference in ("keyring", PROMPT):
+        key, reference = _for_the_keyring(reference, settings.recipient, recovery_file, session), "keyring"
+    else:
+        key = key_at(reference, None, session)
+    return carry_out(UseKey(key.recipient, reference), session, options)
+
+
+def _for_the_keyring(reference: str, recipient: str | None, recovery_file: str | None, session: Session) -> Key:
+    file = real(absolute(recovery_file, session.folder)) if recovery_file else None
+    if file and file.is_relative_to(session.root.path):
+        raise Refused(
+            "A recovery key inside the root would be lost with it.", hint="Name a file elsewhere.", code="secret"
+        )
+    try:
+        return key_at("keyring", recipient, session)
+    except Refused as error:
+        if error.code != "secret_not_set":
+            raise
+    if file and file.exists():
+        key = Key(read_text(file))
+    elif recipient or reference == PROMPT:
+        key = key_at(PROMPT, None, session)
+    else:
+        return _new_key(file, session)
+    if recipient not in (None, key.recipient):
+        raise Refused("That is not the key that backups are made for.", hint="Give the recovery key.", code="wrong_key")
+    key.keep_in_keyring()
+    return key
+
+
+def _new_key(file: Path | None, session: Session) -> Key:
+    if not (file or session.has_person):
+        hint = "Run this at a terminal, or give --recovery-file FILE; or name a key of your own with --key."
+        raise Invalid("The recovery key has to be saved, and there is nobody to show it to.", hint=hint)
+    key = Key()
+    try:
+        key.keep_in_keyring()
+    except Refused as error:
+        hint = (
+            "Start a keyring. "
+            "Or make a key with `age-keygen -o FILE`, and give --key file:FILE, env:NAME or command:ARGV."
+        )
+        raise Refused(error.message, hint=hint, code=error.code) from None
+    if file:
+        replace_file(
+            file, f"# The recovery key of foundation's backups\n# public key: {key.recipient}\n{key.secret}\n".encode()
+        )
+        session.door.notice(f"The recovery key is in {shown(file)}. Move it off this machine.")
+        return key
+    session.door.notice(
+        f"Save this recovery key away from this machine. Without it, no backup can be opened.\n\n{key.secret}\n"
+    )
+    if (
+        session.door.ask_text(f"Once it is saved, type its last {_TYPED_BACK} characters:").upper()
+        != key.secret[-_TYPED_BACK:]
+    ):
+        raise Refused(
+            "That is not how the key ends. It is not used.", hint="Run this again, for a new one.", code="declined"
+        )
+    return key
+
+
+@dataclass(frozen=True)
+class SetTarget:
+    name: ClassVar[str] = "backup target"
+
+    target: str
+    place: str | None  # None removes it.
+    profile: str | None = None
+    trusted: bool = False
+    off_site: bool = False
+    keep: int = 14
+    keep_months: int = 6
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        root, changes, targets = session.root, Changes(), load_settings(session.root).backup.targets
+        name = matching_name(self.target, targets) or checked_name(self.target, "target")
+        if self.place is None and name not in targets:
+            raise Invalid(
+                f"There is no target `{name}`.",
+                hint=suggest(name, targets, "`foundation status` names them."),
+                code="not_found",
+            )
+        target = self._target(self.place, session, changes) if self.place is not None else None
+        if target and (
+            twin := next((one for one in targets if one != name and targets[one].place == target.place), None)
+        ):
+            raise Refused(
+                f"That place is the target {twin} already.",
+                hint="Two copies in one place are one copy.",
+                code="conflict",
+            )
+        if target == targets.get(name) and not changes.steps:
+            return nothing_to_do(f"Target {name} is declared so already.")
+
+        def edit(file: Any) -> None:
+            if target:
+                section_of(file, "backup", "targets")[quoted_if_needed(name)] = strict(
+                    target.model_dump(exclude_none=True)
+                )
+            else:
+                del file["backup"]["targets"][name]
+
+        changes.edit_text(root.settings_file, lambda text: edit_yaml(text, edit))
+        session.settle(changes, title := f"{'Declare' if target else 'Remove'} backup target {name}")
+        gets = "everything, private entries too" if self.trusted else "everything but private entries"
+        note = (
+            f"From now on it gets {gets}, unasked. "
+            f"The latest {self.keep} snapshots stay, and the last of {self.keep_months} months"
+        )
+        step = "Run `foundation backup create`." if target else "Its snapshots stay where they are."
+        return Plan(
+            self.name,
+            title,
+            root.path,
+            changes.steps,
+            session.scope(root.path),
+            needs_person="changes backup targets",
+            notes=[note] if target else [],
+            next=step,
+        )
+
+    def _target(self, place: str, session: Session, changes: Changes) -> Target:
+        refuse_secret(place, "the place")
+        if self.keep < 1 or self.keep_months < 0:
+            raise Invalid("A target keeps at least one snapshot.", hint="Correct --keep or --keep-months.")
+        fields = {"profile": self.profile, "trusted": self.trusted, "keep": self.keep, "keep_months": self.keep_months}
+        if place.lower().startswith(S3) and len(place) > len(S3):
+            target = Target.model_validate(fields | {"place": S3 + place[len(S3) :].rstrip("/"), "off_site": True})
+            s3_profile(target, session.root)
+            return target
+        folder = real(absolute(place, session.folder))
+        if "://" in place or self.profile or not place:
+            raise Invalid(
+                f"`{place}` is no folder that needs no profile, and no s3://BUCKET/PREFIX.",
+                hint="A store's address goes into its profile's `endpoint_url`.",
+            )
+        if folder.is_relative_to(session.root.path) or session.machine.owns(folder):
+            raise Refused(f"{shown(folder)} would be lost along with the root.", hint="Name a folder on another disk.")
+        changes.folder(folder, PRIVATE_FOLDER)
+        return Target.model_validate(fields | {"place": portable(folder, session.root.path), "off_site": self.off_site})

@@ -1,0 +1,135 @@
+"""The places that hold snapshots. A file appears there whole or not at all."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Protocol
+
+from foundation.gate.risk import Risk
+from foundation.identity.account import Account, clean_environment_for
+from foundation.identity.profile import Profile, load_profile
+from foundation.workspace import s3
+from foundation.workspace.disk import PRIVATE_FILE, sync_folder
+from foundation.workspace.errors import Failed, FoundationError, Invalid, Refused
+from foundation.workspace.paths import quoted, shown
+from foundation.workspace.relocation import place_of
+from foundation.workspace.root import Root
+from foundation.workspace.settings import Target
+
+CHUNK = 1 << 20
+S3 = "s3://"
+
+_PART = 8 * CHUNK  # With S3's 10,000 parts, a snapshot can have 80 GB.
+
+
+class Store(Protocol):
+    def sizes(self) -> dict[str, int]: ...
+    def read(self, name: str) -> Iterator[bytes]: ...
+    def write(self, name: str, chunks: Iterable[bytes]) -> None: ...
+    def delete(self, name: str) -> None: ...
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def sizes(self) -> dict[str, int]:
+        # It is never made here: a disk that is not mounted would turn into a folder on this machine's own.
+        if not self.path.is_dir():
+            raise Failed(f"{shown(self.path)} is not there.", hint="Connect or mount its disk.", code="unreachable")
+        return {entry.name: entry.stat().st_size for entry in os.scandir(self.path) if entry.is_file()}
+
+    def read(self, name: str) -> Iterator[bytes]:
+        with (self.path / name).open("rb", buffering=0) as file:
+            while chunk := file.read(CHUNK):
+                yield chunk
+
+    def write(self, name: str, chunks: Iterable[bytes]) -> None:
+        partial = self.path / f"{name}.partial"
+        try:
+            partial.touch(PRIVATE_FILE)
+            with partial.open("wb") as file:
+                for chunk in chunks:
+                    file.write(chunk)
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(partial, self.path / name)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, error.filename or str(self.path)) from None
+        finally:
+            with contextlib.suppress(OSError):
+                partial.unlink()
+        sync_folder(self.path)
+
+    def delete(self, name: str) -> None:
+        (self.path / name).unlink(missing_ok=True)
+
+
+class Bucket:
+    def __init__(self, place: str, access: s3.Access) -> None:
+        self.place = place
+        bucket, _, prefix = place.removeprefix(S3).partition("/")
+        with self._worded():
+            self.store = s3.open_bucket(bucket, prefix.strip("/"), access)
+
+    def sizes(self) -> dict[str, int]:
+        with self._worded():
+            return {found["path"]: found["size"] for found in self.store.list_with_delimiter()["objects"]}
+
+    def read(self, name: str) -> Iterator[bytes]:
+        # By ranges, as one request for all of a large file would run into the time limit on a slow line.
+        with self._worded():
+            size = self.store.head(name)["size"]
+            for start in range(0, size, _PART):
+                yield self.store.get_range(name, start=start, end=min(start + _PART, size)).to_bytes()
+
+    def write(self, name: str, chunks: Iterable[bytes]) -> None:
+        import obstore
+
+        with self._worded():
+            writer = obstore.open_writer(self.store, name, buffer_size=_PART, max_concurrency=2)
+            for chunk in chunks:
+                writer.write(chunk)
+            writer.close()  # Only this makes the object, so it is not called after a failure.
+
+    def delete(self, name: str) -> None:
+        with self._worded():
+            self.store.delete(name)
+
+    @contextlib.contextmanager
+    def _worded(self) -> Iterator[None]:
+        try:
+            yield
+        except FoundationError:
+            raise
+        except Exception as error:  # obstore raises its own errors, OSError and ValueError.
+            hint = "Check the endpoint, the bucket, the keys and the network."
+            raise Failed(f"{self.place} cannot be used: {s3.reason(error)}", hint=hint, code="unreachable") from None
+
+
+def store_of(target: Target, root: Root) -> Store:
+    if not target.place.startswith(S3):
+        return Folder(place_of(target.place, root) or Path(target.place))
+    profile = s3_profile(target, root)
+    secrets = Account(profile, clean_environment_for(profile)).secrets
+    if missing := [key for key in ("access_key_id", "secret_access_key") if not secrets[key]]:
+        hint = f"Store it with `foundation secret set {quoted(profile.name)} {missing[0]}`."
+        raise Refused(f"Profile {profile.name} has no `{missing[0]}`.", hint=hint, code="secret_not_set")
+    return Bucket(target.place, s3.Access(profile.settings["endpoint_url"], profile.settings["region"], **secrets))
+
+
+def s3_profile(target: Target, root: Root) -> Profile:
+    profile = load_profile(root, target.profile) if target.profile else None
+    if profile is None or profile.kind not in ("s3", "aws"):
+        hint = "Add one with `foundation profile add NAME --provider s3 --account BUCKET`, and name it with --profile."
+        raise Invalid(f"{target.place} needs a profile of s3 or aws for its keys.", hint=hint)
+    if profile.kind == "s3" and profile.account != target.place.removeprefix(S3).partition("/")[0]:
+        raise Refused(
+            f"Profile {profile.name} is for the bucket {profile.account}, not for {target.place}.",
+            hint="Name another.",
+            code="identity_mismatch",
+        )
+    if profile.declared.max_risk < Risk.L1:
+        raise Refused(f"Profile {profile.name} may only read.", hint="Name another.")
+    return profile

@@ -1,0 +1,135 @@
+"""Streams of chunks between threads, with a few megabytes in flight however large the root is."""
+
+import io
+import queue
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from foundation.backup.stores import CHUNK
+from foundation.workspace.errors import Failed
+
+T = TypeVar("T")
+
+STALL = 180.0  # Seconds for which a taker may take nothing before it is left behind.
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """A daemon thread, as a disk that hangs cannot be interrupted and must not keep us from ending."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+class Channel:
+    """One thread gives chunks and another takes them. Either side's failure ends the other's wait."""
+
+    def __init__(self) -> None:
+        self._queue: queue.Queue[bytes | BaseException | None] = queue.Queue(4)
+        self.is_abandoned = False
+
+    def give(self, item: bytes | BaseException | None, patience: float = float("inf")) -> bool:
+        """None is the end. Returns whether it was taken."""
+        while not self.is_abandoned and (patience := patience - 0.1) > 0:
+            try:
+                self._queue.put(item, timeout=0.1)
+                return True
+            except queue.Full:
+                continue
+        self.is_abandoned = True
+        return False
+
+    def __iter__(self) -> Iterator[bytes]:
+        try:
+            while not self.is_abandoned and (item := self._queue.get()) is not None:
+                if isinstance(item, BaseException):
+                    raise item
+                yield item
+            if self.is_abandoned:
+                raise Failed(
+                    f"It took nothing for {STALL:g} seconds.", hint="Check its disk or network.", code="timeout"
+                )
+        finally:
+            self.is_abandoned = True
+
+
+class Reader(io.RawIOBase):
+    """Chunks as a file. It remembers their failure, which pyrage would turn into one of its own."""
+
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._chunks, self._rest = iter(chunks), memoryview(b"")
+        self.failure: BaseException | None = None
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        piece = self.take(len(buffer))
+        buffer[: len(piece)] = piece
+        return len(piece)
+
+    def take(self, most: int) -> memoryview:
+        """Empty at the end."""
+        try:
+            while not self._rest and (chunk := next(self._chunks, None)) is not None:
+                self._rest = memoryview(chunk)
+        except BaseException as error:
+            self.failure = error
+            raise
+        piece, self._rest = self._rest[:most], self._rest[most:]
+        return piece
+
+
+class _Writer(io.RawIOBase):
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        if not self._channel.give(bytes(data)):
+            raise BrokenPipeError
+        return len(data)
+
+
+def through(transform: Callable[[Any, Any], object], chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """What a function that copies one file to another makes of `chunks`."""
+    channel, reader = Channel(), Reader(chunks)
+
+    def run() -> None:
+        writer = io.BufferedWriter(_Writer(channel), CHUNK)
+        try:
+            transform(io.BufferedReader(reader, CHUNK), writer)
+            writer.flush()
+            channel.give(reader.failure)
+        except BaseException as error:
+            channel.give(reader.failure or error)
+        finally:
+            writer.raw.close()  # So that what is left in its buffer is dropped.
+
+    in_background(run)
+    yield from channel
+
+
+def ahead(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The same chunks, made in a thread of their own. Reading and hashing then go on beside the cipher."""
+    channel = Channel()
+
+    def run() -> None:
+        try:
+            if all(map(channel.give, chunks)):
+                channel.give(None)
+        except BaseException as error:
+            channel.give(error)
+
+    in_background(run)
+    yield from channel

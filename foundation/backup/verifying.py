@@ -1,0 +1,174 @@
+"""`backup list` and `backup verify`."""
+
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from typing import ClassVar
+
+from foundation.backup import health
+from foundation.backup.archive import member, packed, unpacked
+from foundation.backup.cipher import Damaged, Tally, decrypted, encrypted
+from foundation.backup.copies import Site, failure_of, visit
+from foundation.backup.creating import backup_lock, declared_backup
+from foundation.backup.keys import Key, own_key
+from foundation.backup.naming import SEAL, Name, key_tag, names_among, retained
+from foundation.backup.privacy import without_private
+from foundation.loop.outcome import Json, Outcome
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.loop.step import Check, Finding
+from foundation.loop.work import Work
+from foundation.workspace.errors import Failed, FoundationError, explain
+from foundation.workspace.settings import BackupSettings
+
+
+def list_backups(session: Session) -> Outcome:
+    sites, troubles = visit(declared_backup(session).targets, session.root)
+    rows: dict[str, Json] = {}
+    copies = [(site, name) for site in sites for name in site.snapshots]
+    for site, name in sorted(copies, key=lambda pair: pair[1], reverse=True):
+        if name.file + SEAL in site.files:
+            copy = {"target": site.name, "file": name.file, "bytes": site.files[name.file]}
+            rows.setdefault(name.id, {"id": name.id, "at": name.at, "copies": []})["copies"].append(copy)
+    notices = [f"Target {name} is left out. {error.message}" for name, error in troubles.items()]
+    return Outcome(
+        "ok", data=list(rows.values()), notices=notices, next=None if rows else "Run `foundation backup create`."
+    )
+
+
+@dataclass(frozen=True)
+class VerifyBackups:
+    name: ClassVar[str] = "backup verify"
+
+    def plan(self, session: Session) -> Plan:
+        run = _Run(session, settings := declared_backup(session))
+        step = Work(
+            f"check every copy at {', '.join(settings.targets)}, and repair what is damaged or missing",
+            {"backup": settings.model_dump(mode="json")},
+            "Only a damaged copy is replaced.",
+            run.verify,
+            run.results,
+        )
+        check = Check({"summary": "hash each copy", "expect": "it matches its SHA-256"}, run.finding)
+        return Plan(
+            self.name,
+            "Verify the backups",
+            session.root.path,
+            [step],
+            session.scope(session.root.path),
+            [check],
+            confirm=False,
+        )
+
+
+@dataclass
+class _Run:
+    session: Session
+    settings: BackupSettings
+    results: Json = field(default_factory=lambda: {"copies": []})
+    troubles: dict[str, FoundationError] = field(default_factory=dict)
+    latest: dict[str, Name] = field(default_factory=dict)  # The latest good copy at each target.
+
+    @cached_property
+    def key(self) -> Key:
+        """It is needed only where a hash is missing, or private entries have to be taken out."""
+        return own_key(self.settings, self.session)
+
+    def verify(self) -> None:
+        root, machine = self.session.root, self.session.machine
+        with backup_lock(machine):
+            sites, self.troubles = visit(self.settings.targets, root)
+            files = [file.removesuffix(SEAL) for site in sites for file in site.files]
+            files += [
+                f"{seen['snapshot']}.tar.age"
+                for site in sites
+                if "snapshot" in (seen := health.known(root, machine).get(site.target.place, {}))
+            ]
+            names = [name for name in names_among(files) if name.key == key_tag(self.settings.recipient or "")]
+            snapshots = sorted({name._replace(is_full=False) for name in names})
+            for snapshot in self.session.counting("Verifying snapshots", snapshots):
+                self._mend(snapshot, sites, [site for site in sites if snapshot.id in retained(names, site.target)])
+        for site in sites:
+            latest, trouble = self.latest.get(site.name), self.troubles.get(site.name)
+            health.note(
+                root,
+                machine,
+                site.target,
+                snapshot=latest and latest.id,
+                at=latest and latest.at,
+                error=trouble.message if trouble else None,
+            )
+        if self.troubles:
+            raise failure_of(self.troubles, self.finding().text.capitalize() + ".")
+        if not snapshots:
+            raise Failed("No target has a snapshot.", hint="Run `foundation backup create`.", code="not_found")
+
+    def finding(self) -> Finding:
+        states = [copy["status"] for copy in self.results["copies"]]
+        healthy, repaired = states.count("healthy"), states.count("repaired")
+        return Finding(
+            healthy + repaired == len(states),
+            f"of {len(states)} copies, {healthy} were healthy and {repaired} repaired",
+        )
+
+    def _mend(self, snapshot: Name, sites: list[Site], wanting: list[Site]) -> None:
+        variants = [snapshot._replace(is_full=True), snapshot]
+        held = {
+            site.name: next((name for name in variants if {name.file, name.file + SEAL} & site.files.keys()), None)
+            for site in sites
+        }
+        healthy = [(site, name) for site in sites if (name := held[site.name]) and self._is_healthy(site, name)]
+        for site in [site for site in sites if held[site.name] or site in wanting]:
+            name, state = held[site.name], "healthy"
+            if (site, name) not in healthy:
+                state = "damaged" if name and name.file in site.files else "missing"
+                try:
+                    healthy.append((site, self._repair(site, name, healthy, snapshot)))
+                    state = "repaired"
+                except (FoundationError, OSError) as error:
+                    cause = explain(error)
+                    self.troubles[site.name] = Failed(
+                        f"{snapshot.id} is {state}. {cause.message}", hint=cause.hint, code=cause.code
+                    )
+            self.latest |= {site.name: snapshot} if state in ("healthy", "repaired") else {}
+            self.results["copies"].append({"target": site.name, "snapshot": snapshot.id, "status": state})
+
+    def _is_healthy(self, site: Site, name: Name) -> bool:
+        try:
+            if name.file not in site.files:
+                return False
+            if site.seal_of(name.file) != site.sha256(name.file):
+                # It may be the hash that is damaged, and age can tell.
+                site.seal(name.file, site.open_fully(name.file, self.key))
+        except (FoundationError, OSError):
+            return False
+        return True
+
+    def _repair(self, site: Site, had: Name | None, healthy: list[tuple[Site, Name]], snapshot: Name) -> Name:
+        if not healthy:
+            hint = (
+                "Run `foundation backup create` for a new snapshot. Once you have one, this one's files can be deleted."
+            )
+            raise Failed("No target has a healthy copy of it.", hint=hint, code=Damaged.default_code)
+        source, name = min(healthy, key=lambda pair: pair[1].is_full != site.target.trusted)
+        if name.is_full and not site.target.trusted:
+            members = unpacked(decrypted(source.read(name.file), self.key))
+            header, content = next(members)
+            manifest = member(header.name, data := b"".join(content), header.mode, header.mtime)
+            shared, tally = without_private(chain([manifest], members), json.loads(data)["private_histories"]), Tally()
+            site.put(
+                snapshot.file,
+                tally.counting(encrypted(packed(shared), self.key)),
+                lambda file: site.open_fully(file, self.key),
+                lambda: tally.sha256,
+            )
+            return snapshot
+        site.put(name.file, source.read(name.file), site.sha256, lambda: source.seal_of(name.file) or "")
+        if had and had != name:
+            site.remove(had.file)
+            self.session.door.notice(
+                f"{snapshot.id} at {site.name} now lacks the private entries, which no other copy had. "
+                "Make a new backup."
+            )
+        return name

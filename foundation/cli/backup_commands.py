@@ -1,0 +1,172 @@
+"""backup, sync, schedule and nightly."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from foundation.cli.command import Keep, carry_out, command, group
+from foundation.cli.screen import say, table
+from foundation.loop.outcome import Json, Outcome
+from foundation.loop.session import Session
+from foundation.workspace.clock import local_time
+
+if TYPE_CHECKING:
+    from foundation.loop.engine import Options
+
+top = typer.Typer()
+app = group("Make, check and repair encrypted backups.")
+target = group("Declare where backups go.")
+app.add_typer(target, name="target")
+
+Name = Annotated[str, Argument(metavar="NAME", help="The target's name.")]
+
+
+def _copies(data: Json) -> None:
+    table(
+        [[one["target"], one.get("snapshot") or one.get("file", ""), one["status"]] for one in data.get("copies", [])],
+        indent=2,
+    )
+    if left_out := data.get("left_out"):
+        say(f"Left out, as they hold secrets: {', '.join(left_out[:10])}")
+
+
+def _snapshots(data: list[Json]) -> None:
+    rows = [
+        [
+            one["id"],
+            local_time(one["at"]),
+            f"{one['copies'][0]['bytes'] / 1e6:,.1f} MB",
+            ", ".join(copy["target"] for copy in one["copies"]),
+        ]
+        for one in data
+    ]
+    if rows:
+        table([["Snapshot", "Time", "Size", "Targets"], *rows], headed=True)
+
+
+def _states(data: Json) -> None:
+    table([[one["name"], one["status"]] for one in data.get("repositories") or data.get("parts", [])], indent=2)
+
+
+def _text(data: Json) -> None:
+    if "text" in data:
+        say(data["text"].rstrip("\n"))
+
+
+@command(app, "init", example="foundation backup init")
+def init(
+    session: Session,
+    options: "Options",
+    key: Annotated[
+        str | None, Option(metavar="REF", help="A key of your own: env:NAME, command:ARGV or file:PATH.")
+    ] = None,
+    recovery_file: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Write the recovery key there, not to the screen; or take it from there."),
+    ] = None,
+) -> Outcome:
+    """Make the backup key, keep it in the keyring, and have you save a copy. On a second device it asks for that."""
+    from foundation.backup.setup import init
+
+    return init(key, recovery_file, session, options)
+
+
+@command(target, "add", example="foundation backup target add disk /media/backup --trusted")
+def add_target(
+    session: Session,
+    options: "Options",
+    name: Name,
+    place: Annotated[str, Argument(metavar="PLACE", help="A folder, or s3://BUCKET/PREFIX.")],
+    profile: Annotated[
+        str | None, Option(metavar="NAME", help="For S3: the profile with its address and keys.")
+    ] = None,
+    trusted: Annotated[bool, Option("--trusted", help="It gets private entries too.")] = False,
+    off_site: Annotated[
+        bool, Option("--off-site", help="This folder is in another building. S3 always counts so.")
+    ] = False,
+    keep: Annotated[int, Option(metavar="N", help="How many of the latest snapshots stay.")] = 14,
+    keep_months: Annotated[int, Option(metavar="N", help="For how many months the last one stays too.")] = 6,
+) -> Outcome:
+    """Declare a target, or change it. From then on it is written and pruned unasked."""
+    from foundation.backup.setup import SetTarget
+
+    return carry_out(SetTarget(name, place, profile, trusted, off_site, keep, keep_months), session, options)
+
+
+@command(target, "remove", example="foundation backup target remove disk")
+def remove_target(session: Session, options: "Options", name: Name) -> Outcome:
+    """Stop backing up to a target. Its snapshots stay."""
+    from foundation.backup.setup import SetTarget
+
+    return carry_out(SetTarget(name, None), session, options)
+
+
+@command(app, "create", example="foundation backup create", view=_copies)
+def create(session: Session, options: "Options") -> Outcome:
+    """Write a snapshot to every target, read each copy back and decrypt it, then prune."""
+    from foundation.backup.creating import CreateBackup
+
+    return carry_out(CreateBackup(), session, options)
+
+
+@command(app, "list", example="foundation backup list", view=_snapshots)
+def list_(session: Session) -> Outcome:
+    """List the snapshots at the targets, latest first."""
+    from foundation.backup.verifying import list_backups
+
+    return list_backups(session)
+
+
+@command(app, "verify", example="foundation backup verify", view=_copies)
+def verify(session: Session, options: "Options") -> Outcome:
+    """Check every copy's SHA-256, and repair a damaged or missing one from a healthy one."""
+    from foundation.backup.verifying import VerifyBackups
+
+    return carry_out(VerifyBackups(), session, options)
+
+
+@command(top, "sync", example="foundation sync", view=_states)
+def sync(
+    session: Session,
+    options: "Options",
+    keep: Keep = None,
+    only: Annotated[
+        Literal["global", "memory"] | None,
+        Option(metavar="global|memory", help="Leave the other alone.", case_sensitive=False),
+    ] = None,
+) -> Outcome:
+    """Commit, pull and push GLOBAL and each namespace of memory that has a git remote."""
+    from foundation.lifecycle.sync.operation import Sync
+
+    return carry_out(Sync(keep, only), session, options)
+
+
+@command(top, "schedule", example="foundation schedule --at 02:30", view=_text)
+def schedule(
+    session: Session,
+    options: "Options",
+    scheduler: Annotated[
+        Literal["systemd", "cron", "launchd", "windows", "kubernetes"] | None,
+        Option(
+            "--with",
+            metavar="NAME",
+            help="systemd, cron, launchd or windows; by default this system's. kubernetes prints a CronJob.",
+        ),
+    ] = None,
+    at: Annotated[str, Option(metavar="HH:MM", help="The time of day.")] = "03:00",
+    remove: Annotated[bool, Option("--remove", help="Take the job out instead.")] = False,
+    only_print: Annotated[bool, Option("--print", help="Only print what the scheduler would be given.")] = False,
+) -> Outcome:
+    """Have the system run `foundation nightly`."""
+    from foundation.lifecycle.schedule.operation import Schedule
+
+    return carry_out(Schedule(scheduler, at, remove, only_print), session, options)
+
+
+@command(top, "nightly", example="foundation nightly", view=_states)
+def nightly(session: Session) -> Outcome:
+    """Consolidate memory, sync, back up and clear expired grants, without asking anything."""
+    from foundation.lifecycle.schedule.nightly import nightly
+
+    return nightly(session)

@@ -1,0 +1,33 @@
+"""Runs git against a remote for foundation's own work, as the account that is routed there."""
+
+from pathlib import Path
+
+from foundation.gate.places import Places
+from foundation.gate.risk import Risk
+from foundation.identity.router import Router
+from foundation.identity.scope import policy_of
+from foundation.projects.model import Project
+from foundation.workspace import process
+from foundation.workspace.cloning import CLONE_TIMEOUT, unreachable
+from foundation.workspace.machine import Machine
+from foundation.workspace.root import Root
+
+
+class RoutedGit:
+    def __init__(
+        self, root: Root, machine: Machine, folder: Path, project: Project | None = None, profile: str | None = None
+    ) -> None:
+        self._folder, self._policy, self._profile = folder, policy_of(root), profile
+        self._router = Router(root, machine, folder, project, self._policy)
+
+    def __call__(self, address: str, *arguments: str, timeout: float = CLONE_TIMEOUT) -> str:
+        """`address` is for the message."""
+        argv, risk = ("git", *arguments), Risk.L1 if arguments[0] == "push" else Risk.L0
+        route = self._router.route(argv, self._policy.judge(argv, self._folder, Places()), risk, self._profile)
+        with route.launch(argv) as (launched, env):
+            result = process.run(
+                launched, self._folder, timeout=timeout, env=env | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+            )
+        if result.code:
+            raise unreachable(address, result.err)
+        return result.out

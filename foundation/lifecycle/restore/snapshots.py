@@ -1,0 +1,70 @@
+"""Brings a root in from a backup target."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from foundation.backup.keys import checked_reference
+from foundation.backup.opening import open_snapshot
+from foundation.backup.stores import S3
+from foundation.lifecycle.install import refuse_bad_place
+from foundation.lifecycle.restore.sources import destination, lacking
+from foundation.loop.arrivals import Arrival
+from foundation.loop.changes import Changes
+from foundation.loop.session import Session
+from foundation.loop.work import Work
+from foundation.workspace.errors import FoundationError, Invalid
+from foundation.workspace.paths import real
+from foundation.workspace.root import Root
+from foundation.workspace.settings import load_settings
+
+_SECRETS = ("access_key_id", "secret_access_key")
+
+
+def store_access(
+    source: str, endpoint: str | None, region: str | None, secrets: Mapping[str, str], session: Session
+) -> dict[str, str]:
+    """The store's address, and references to its keys. These go into a saved plan, so none is a secret."""
+    if unknown := secrets.keys() - set(_SECRETS):
+        raise Invalid(f"A store has no secret `{min(unknown)[:20]}`.", hint=f"Give {' and '.join(_SECRETS)}.")
+    if not source.startswith(S3):
+        return {}
+    endpoint = endpoint or os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    if endpoint is None and session.has_person:
+        endpoint = session.door.ask_text("The store's address, or Enter for Amazon's:")
+    region = region or os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+    references = {key: checked_reference(reference, session) for key, reference in secrets.items()}
+    return {"endpoint_url": endpoint or "", "region": region or ""} | references
+
+
+@contextlib.contextmanager
+def from_backup(
+    source: str,
+    to: str | None,
+    key: str | None,
+    snapshot: str | None,
+    access: Mapping[str, str],
+    session: Session,
+    changes: Changes,
+) -> Iterator[Root]:
+    root = Root(destination(to, session), changes)
+    refuse_bad_place(root, session)
+    opened = open_snapshot(source, key, snapshot, access, session)
+    with tempfile.TemporaryDirectory(prefix="foundation-", ignore_cleanup_errors=True) as scratch:
+        opened.preview(preview := real(scratch))
+        session.report("Observe", f"{opened.file} decrypts, and is whole")
+        for place, part in lacking(Root(preview), root, changes).items():
+            fill = partial(opened.fill, "" if part == preview else part.name)
+            changes.arrive(Arrival(place, f"unpack {opened.file}", fill, opened.sha256), part)
+        if changes.steps and (count := sum(map(len, opened.forgotten.values()))):
+            changes.note(f"Entries that were forgotten since stay forgotten: {count}")
+        with contextlib.suppress(FoundationError):  # Mending comes later, and words it.
+            settings = load_settings(root).backup
+            if changes.steps and (settings.key, settings.recipient) == ("keyring", opened.key.recipient):
+                why = "Only this machine's keyring gets it."
+                changes.steps.append(
+                    Work("put the backup key into the keyring", {}, why, opened.key.keep_in_keyring, is_optional=True)
+                )
+        yield root

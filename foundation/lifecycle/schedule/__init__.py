@@ -1,0 +1,1 @@
+"""The nightly job, and having the system run it."""

@@ -1,0 +1,115 @@
+"""`nightly`: consolidate, sync, back up, clear expired grants. Each part runs whatever became of the one before."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from foundation.gate.grants import Grants
+from foundation.loop.outcome import Json, Outcome, nothing_to_do, without_none
+from foundation.loop.session import Session
+from foundation.workspace import clock
+from foundation.workspace.disk import read_json, write_json
+from foundation.workspace.errors import Failed, FoundationError, explain
+from foundation.workspace.machine import Machine, file_lock
+from foundation.workspace.secret_shapes import mask
+from foundation.workspace.settings import load_settings
+
+_MISSED_DAYS = 2
+
+
+def schedule_file(machine: Machine) -> Path:
+    return machine.config / "schedule.json"
+
+
+def _night_file(machine: Machine) -> Path:
+    return machine.state / "night.json"
+
+
+def nightly(session: Session) -> Outcome:
+    machine, night = session.machine, {"at": clock.stamp(), "parts": []}
+    parts: list[Json] = []
+    with machine.locked():
+        write_json(_night_file(machine), night)  # With no ending, `status` knows that it was cut short.
+    with file_lock(machine.state / "night.lock"):
+        for name, work in _parts(session).items():
+            try:
+                outcome = work()
+            except (FoundationError, OSError) as error:
+                outcome = Outcome.of(explain(error))
+            trouble = (
+                f"{outcome.error['message']} {outcome.error['hint']}"
+                if outcome.error
+                else f"{outcome.message} {outcome.next}"
+            )
+            parts.append(
+                without_none(
+                    {"name": name, "status": outcome.status, "trouble": mask(trouble) if outcome.exit_code else None}
+                )
+            )
+        with machine.locked():
+            write_json(_night_file(machine), night | {"parts": parts, "ended": clock.stamp()})
+    if troubles := _troubles(parts):
+        failure = Failed(" ".join(troubles), hint="Put that right; the next night tries again.", code="incomplete")
+        return Outcome(failure.status, data={"parts": parts}, error=failure.describe())
+    return Outcome(
+        "verified" if any(part["status"] == "verified" for part in parts) else "unchanged", data={"parts": parts}
+    )
+
+
+def _parts(session: Session) -> dict[str, Callable[[], Outcome]]:
+    from foundation.backup.creating import CreateBackup
+    from foundation.lifecycle.sync.operation import Sync
+    from foundation.loop.engine import Options, carry_out
+    from foundation.loop.plan import Operation
+    from foundation.memory.consolidating import Consolidate
+
+    def run(operation: Operation) -> Outcome:
+        """Nobody is asked, even at a terminal: what needs confirming waits."""
+        return carry_out(operation, replace(session.silenced(), folder=session.root.path), Options())
+
+    def clear_grants() -> Outcome:
+        with session.machine.locked():
+            return Outcome("verified" if Grants(session.machine).clear_expired() else "unchanged")
+
+    return {
+        "consolidate": lambda: run(Consolidate(everywhere=True)),
+        # Apart, so that a change of policy that waits for the person does not hold memory up.
+        "sync GLOBAL": lambda: run(Sync(only="global")),
+        "sync memory": lambda: run(Sync(only="memory")),
+        "backup": lambda: run(CreateBackup()) if load_settings(session.root).backup.targets else nothing_to_do(""),
+        "clear grants": clear_grants,
+    }
+
+
+def _troubles(parts: list[Json]) -> list[str]:
+    return [f"{part['name']}: {part['trouble']}" for part in parts if "trouble" in part]
+
+
+def last_night(machine: Machine) -> tuple[Json | None, list[str]]:
+    """For `status`: how it went, and the warnings."""
+    night, schedule = read_json(_night_file(machine)), read_json(schedule_file(machine))
+    warnings = []
+    if night:
+        warnings = [
+            f"The nightly job of {clock.local_time(night['at'])} failed. {trouble}"
+            for trouble in _troubles(night["parts"])
+        ]
+        if "ended" not in night and not _is_running(machine):
+            warnings.append(f"The nightly job of {clock.local_time(night['at'])} failed: it was cut short.")
+        night = {"at": night["at"], "status": "failed" if warnings else "ok" if "ended" in night else "running"}
+    if schedule:
+        since = max(
+            schedule_file(machine).stat().st_mtime, datetime.fromisoformat(night["at"]).timestamp() if night else 0
+        )
+        if (days := int((clock.now().timestamp() - since) / 86_400)) >= _MISSED_DAYS:
+            warnings.append(f"The nightly job has not run for {days} days. `foundation schedule` sets it up again.")
+    return (night or {}) | (schedule or {}) if night or schedule else None, warnings
+
+
+def _is_running(machine: Machine) -> bool:
+    try:
+        with file_lock(machine.state / "night.lock").acquire(timeout=0):
+            return False
+    except OSError as error:
+        return isinstance(error, TimeoutError)

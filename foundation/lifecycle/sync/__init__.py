@@ -1,0 +1,1 @@
+"""`sync`: GLOBAL and memory between devices, through git remotes."""

@@ -1,0 +1,192 @@
+"""GLOBAL's side of a sync. What comes in is a plan of file changes like any other, so git never writes a marker."""
+
+import json
+import os
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from foundation.lifecycle.keeping import set_aside
+from foundation.lifecycle.readability import flaw_in
+from foundation.lifecycle.sync.remote import Remote
+from foundation.lifecycle.template import skill_of
+from foundation.loop.changes import Changes, difference
+from foundation.loop.files import FileState
+from foundation.loop.outcome import Json, without_none
+from foundation.loop.session import Session
+from foundation.skills.library import Skill
+from foundation.workspace.commits import LINK, PROGRAM, Tracked, contents_of, differing, files_of
+from foundation.workspace.disk import digest
+from foundation.workspace.errors import Refused
+from foundation.workspace.git import ask_git, blobs, git
+from foundation.workspace.lock import lock_bytes
+from foundation.workspace.merge import Merge, Side, merge_file, same_text
+from foundation.workspace.paths import real, shown
+from foundation.workspace.root import LOCK
+from foundation.workspace.secret_shapes import refuse_secret
+from foundation.workspace.text import as_text
+from foundation.workspace.tree import Content
+
+_VIEW = re.compile(r"(PROJECTS|PROFILES|GITHUB_ACCOUNTS|SERVER_PROFILES)\.md")
+
+
+@dataclass
+class ControlSync:
+    session: Session
+    remote: Remote
+    keep: Side | None
+    changes: Changes
+    conflicts: list[Json] = field(default_factory=list)
+    incoming: list[str] = field(default_factory=list)
+    must_push: bool = False
+
+    def plan(self) -> None:
+        control, theirs = self.remote.folder, self.remote.fetch()
+        head = git(control, "rev-parse", "HEAD")
+        base = theirs and ask_git(control, "merge-base", head, theirs)
+        if theirs and not base:
+            hint = "Two roots cannot be merged. Set this device up from that one: `foundation restore URL --to DIR`."
+            raise Refused(f"{self.remote.address} holds another root's GLOBAL.", hint=hint, code="conflict")
+        status = git(control, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+        edited = [line[3:] for line in status.split("\0") if line and not line.endswith("/")]
+        self._refuse_unfit(edited, head, theirs)
+        if base != theirs:
+            self._merge(files_of(control, base), files_of(control, theirs))
+        if self.conflicts:
+            return
+        self.session.derive(self.session, self.changes)
+        joins = (head, theirs) if theirs and base != theirs else None
+        self.must_push = (
+            bool(edited)
+            or base != head
+            or any(str(step.describe().get("path")).startswith(str(control)) for step in self.changes.steps)
+        )
+        self.changes.commit(control, "Sync", also=[*edited, *self.incoming], joins=joins)
+
+    def push(self) -> None:
+        if (head := git(self.remote.folder, "rev-parse", "HEAD")) == self.remote.head():
+            self.remote.note(head)
+        else:
+            self.remote.push(head)
+
+    @property
+    def weighty(self) -> list[str]:
+        """The incoming files that decide what agents may do or as whom, or that a contract runs."""
+        root = self.session.root
+        paths = {name: root.control / name for name in self.incoming}
+        return [
+            name
+            for name, path in paths.items()
+            if any(map(real(path).is_relative_to, root.guarded()))
+            or (re.search(r"/contract\.ya?ml$", name) and skill_of(name))
+            or ((skill := skill_of(name)) and Skill(root.control / skill, self.changes).has_contract)
+        ]
+
+    def _refuse_unfit(self, edited: list[str], head: str, theirs: str | None) -> None:
+        """A secret in an earlier commit would leave too, though a later one removed it."""
+        control = self.remote.folder
+        for name in edited:
+            if content := self.changes.content(control / name):
+                refuse_secret(as_text(content.data) or "", shown(control / name))
+                if flaw := flaw_in(name, content.data):
+                    raise flaw
+        listing = git(control, "rev-list", "--objects", head, *(["--not", theirs] if theirs else []))
+        objects = [line.split(" ", 1) for line in listing.splitlines() if " " in line]
+        for (blob, name), data in zip(objects, blobs(control, [blob for blob, _ in objects]), strict=True):
+            refuse_secret(
+                as_text(data or b"") or "", f"{name}, in a commit of GLOBAL (`git log --find-object={blob[:12]}`),"
+            )
+
+    def _merge(self, base: dict[str, Tracked], theirs: dict[str, Tracked]) -> None:
+        control, names = self.remote.folder, differing(base, theirs)
+        old, new = (
+            {
+                name: Content(data, files[name].mode == PROGRAM)
+                for name, data in contents_of(control, files, names).items()
+            }
+            for files in (base, theirs)
+        )
+        self.incoming = names
+        # Deletions come first, as a file may give way to a folder of its name.
+        for name in sorted((name for name in names if not _VIEW.fullmatch(name)), key=new.__contains__):
+            if LINK in (one[name].mode for one in (base, theirs) if name in one):
+                self._merge_link(
+                    name, old.get(name), new.get(name), is_link=name in theirs and theirs[name].mode == LINK
+                )
+            else:
+                self._merge_file(name, old.get(name), new.get(name))
+
+    def _merge_file(self, name: str, base: Content | None, theirs: Content | None) -> None:
+        path = self.remote.folder / name
+        mine = self.changes.content(path)
+        merge = _merged_lock(base, mine, theirs) if name == LOCK else None
+        merge = merge or merge_file(base, mine, theirs)
+        if flaw := next(
+            (flaw for one in merge if one and not same_text(one, mine) and (flaw := flaw_in(name, one.data))), None
+        ):
+            if theirs and flaw_in(name, theirs.data):
+                raise Refused(
+                    f"The other device's {flaw.message}", hint="Mend it there, and sync there first.", code=flaw.code
+                )
+            merge = Merge(mine, theirs)
+        if merge.is_conflict and not self._is_settled(name, merge, mine):
+            return
+        if result := merge.keeping(self.keep):
+            self.changes.write(
+                path, result.data, executable=result.executable, show=not name.startswith(".foundation/")
+            )
+        elif mine:
+            self._delete(name)
+
+    def _merge_link(self, name: str, base: Content | None, theirs: Content | None, *, is_link: bool) -> None:
+        path = self.changes.real((self.remote.folder / name).parent) / os.path.basename(name)
+        state, data = self.changes.current(path)
+        mine = state and Content(os.fsencode(state.content) if state.kind == "link" else data)
+        is_conflict = not (same_text(mine, base) or same_text(mine, theirs))
+        if is_conflict and not (self._is_settled(name, Merge(mine, theirs), mine) and self.keep == "theirs"):
+            return
+        if theirs is None:
+            self._delete(name)
+            return
+        self.changes.folder(path.parent)
+        new = FileState("link", os.fsdecode(theirs.data)) if is_link else FileState("file", digest(theirs.data), 0o644)
+        self.changes.put(path, (state, data), (new, b"" if is_link else theirs.data))
+
+    def _delete(self, name: str) -> None:
+        path = self.changes.real((self.remote.folder / name).parent) / os.path.basename(name)
+        self.changes.delete(path)
+        for parent in path.parents:
+            if self.remote.folder in parent.parents and parent != self.session.root.skills:
+                self.changes.remove_if_empty(parent)
+
+    def _is_settled(self, name: str, merge: Merge, mine: Content | None) -> bool:
+        if self.keep is None:
+            diff = difference(*(one.data if one else b"" for one in merge))
+            self.conflicts.append(
+                without_none(
+                    {"file": f"GLOBAL/{name}", "problem": "both devices changed it (- here, + there)", "diff": diff}
+                )
+            )
+        elif self.keep == "theirs" and mine:
+            set_aside(self.session.root, self.changes, name, mine)
+        return self.keep is not None
+
+
+def _merged_lock(*versions: Content | None) -> Merge | None:
+    """Two devices that each add a skill change neighbouring lines of it, so it merges by its keys."""
+    try:
+        merged = Content(
+            lock_bytes(_merged_value(*(json.loads(as_text(one.data) or "") if one else {} for one in versions)))
+        )
+    except ValueError:
+        return None
+    return Merge(merged, merged)
+
+
+def _merged_value(base: Any, mine: Any, theirs: Any) -> Any:
+    if theirs in (base, mine) or mine == base:
+        return theirs if mine == base else mine
+    if not (isinstance(mine, dict) and isinstance(theirs, dict)):
+        raise ValueError("both changed it")
+    merged = {key: _merged_value((base or {}).get(key), mine.get(key), theirs.get(key)) for key in theirs | mine}
+    return {key: value for key, value in merged.items() if value is not None}

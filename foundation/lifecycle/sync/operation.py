@@ -1,0 +1,206 @@
+"""The plan of a sync, and declaring a namespace's remote. One repository's trouble does not stop the others."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, ClassVar, Literal
+
+from foundation.lifecycle.sync.control import ControlSync
+from foundation.lifecycle.sync.namespaces import NamespaceSync
+from foundation.lifecycle.sync.remote import Remote
+from foundation.loop.changes import Changes
+from foundation.loop.outcome import Json, Outcome, nothing_to_do
+from foundation.loop.plan import Plan
+from foundation.loop.session import Session
+from foundation.loop.step import Check, Finding
+from foundation.loop.work import Work
+from foundation.memory.desk import reach_of
+from foundation.memory.reach import Reach
+from foundation.projects.remotes import address_of, is_on_disk
+from foundation.workspace.errors import FoundationError, Invalid, explain
+from foundation.workspace.git import remote_of
+from foundation.workspace.merge import Side
+from foundation.workspace.paths import absolute, portable, quoted, shown
+from foundation.workspace.root import require_set_up
+from foundation.workspace.secret_shapes import refuse_secret
+from foundation.workspace.settings import load_settings
+from foundation.workspace.yaml_writer import edit_yaml, section_of, strict
+
+_PUSHED = "What is pushed stays at the remote."
+
+
+@dataclass(frozen=True)
+class Sync:
+    name: ClassVar[str] = "sync"
+
+    keep: Side | None = None
+    only: Literal["global", "memory"] | None = None
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        root, scope = session.root, session.scope(session.root.path)
+        require_set_up(root, session.machine)
+        run = _Run(session, self.keep)
+        if self.only != "memory" and (address := remote_of(root.control)):
+            run.attempt("GLOBAL", partial(run.plan_control, address))
+        if self.only != "global":
+            run.plan_memory()
+        if not run.states:
+            git = f"git -C {quoted(shown(root.control))} remote add origin URL"
+            return nothing_to_do(
+                "Nothing has a remote.", next=f"Run `{git}`, or `foundation memory remote NAMESPACE URL`."
+            )
+        session.report("Observe", f"the remotes of {', '.join(run.states)}")
+        conflicts, weighty = (run.control.conflicts, run.control.weighty) if run.control else ([], [])
+        if not (run.changes.steps or conflicts):
+            return run.ending(nothing_to_do("Everything is in step with its remote."))
+        return Plan(
+            self.name,
+            "Sync with the other devices",
+            root.path,
+            run.changes.steps,
+            scope,
+            [Check({"summary": "ask each remote for its head", "expect": "it has what is here"}, run.finding)],
+            confirm=bool(weighty or self.keep),
+            needs_person=f"takes in changes to {', '.join(weighty[:5])}" if weighty else None,
+            notes=run.changes.notes,
+            conflicts=conflicts,
+            sequel=run.ending,
+        )
+
+
+@dataclass
+class _Run:
+    session: Session
+    keep: Side | None
+    changes: Changes = field(default_factory=Changes)
+    control: ControlSync | None = None
+    states: dict[str, str | FoundationError] = field(default_factory=dict)
+
+    def attempt(self, name: str, work: Callable[[], object]) -> None:
+        self.states[name] = "in step"
+        try:
+            work()
+        except (FoundationError, OSError) as error:
+            self.states[name] = explain(error)
+
+    def plan_control(self, address: str) -> None:
+        remote = Remote(self.session.root.control, address, self.session)
+        control = ControlSync(self.session, remote, self.keep, Changes())
+        control.plan()
+        self.control, self.changes = control, control.changes
+        if not control.conflicts and (control.must_push or control.incoming):
+            self._add("GLOBAL", f"push GLOBAL to {address}", control.push)
+
+    def plan_memory(self) -> None:
+        """Every namespace, whoever asks: nothing of it is shown."""
+        root, settings = self.session.root, load_settings(self.session.root).sync
+        reach = Reach(root, self.session.machine, root.path, None)
+        trusted = {address_of(one, root) for one in settings.trusted}
+        for name in [name for name in reach.namespaces if name not in reach.declared["mounts"]]:
+            shelf = reach.shelf(name)
+            if (
+                address := address_of(settings.remotes[name], root)
+                if name in settings.remotes
+                else remote_of(shelf.folder)
+            ):
+                sync = NamespaceSync(
+                    shelf,
+                    Remote(shelf.folder, address, self.session),
+                    address in trusted,
+                    self.keep,
+                    reach,
+                    self.session,
+                )
+                self.attempt(f"memory/{name}", partial(self._plan_namespace, sync))
+
+    def _plan_namespace(self, sync: NamespaceSync) -> None:
+        if sync.is_needed():
+            name = f"memory/{sync.shelf.namespace}"
+            self._add(name, f"merge and push {name} with {sync.remote.address}", sync.run)
+
+    def _add(self, name: str, what: str, work: Callable[[], None]) -> None:
+        def run() -> None:
+            self.attempt(name, work)
+            if isinstance(error := self.states[name], FoundationError):
+                raise error
+            self.states[name] = "synced"
+
+        self.changes.steps.append(Work(what, {}, _PUSHED, run, is_optional=True))
+
+    def finding(self) -> Finding:
+        """Each push has asked its remote."""
+        good = [name for name, state in self.states.items() if isinstance(state, str)]
+        return Finding(
+            len(good) == len(self.states) or None, f"in step with their remotes: {', '.join(good) or 'none'}"
+        )
+
+    def ending(self, outcome: Outcome) -> Outcome:
+        rows: list[Json] = [
+            {"name": name}
+            | ({"status": state} if isinstance(state, str) else {"status": state.status, "error": state.describe()})
+            for name, state in self.states.items()
+        ]
+        outcome = replace(outcome, data={"repositories": rows})
+        if errors := [(name, state) for name, state in self.states.items() if isinstance(state, FoundationError)]:
+            message = " ".join(f"{name}: {error.message}" for name, error in errors)
+            return replace(
+                outcome, status=errors[0][1].status, message=None, error=errors[0][1].describe() | {"message": message}
+            )
+        if self.control and any(name.startswith("projects/") for name in self.control.incoming):
+            outcome.next = "`foundation restore` clones the folders of new projects."
+        return outcome
+
+
+@dataclass(frozen=True)
+class SetRemote:
+    name: ClassVar[str] = "memory remote"
+
+    namespace: str
+    address: str | None  # None removes it.
+    trusted: bool = False
+
+    def plan(self, session: Session) -> Plan | Outcome:
+        root, changes, name = session.root, Changes(), reach_of(session).writable(self.namespace).namespace
+        refuse_secret(self.address or "", "the remote")
+        if self.address is not None and (not self.address or self.address.startswith("-")):
+            raise Invalid(
+                "That is not a git URL.", hint="Give the address of an empty repository, or of this namespace's."
+            )
+        address = self.address and (
+            portable(absolute(self.address, session.folder), root.path) if is_on_disk(self.address) else self.address
+        )
+        settings = load_settings(root).sync
+        old = settings.remotes.get(name)
+        if address and (
+            address in [one for other, one in settings.remotes.items() if other != name]
+            or address_of(address, root) == remote_of(root.control)
+        ):
+            raise Invalid(
+                f"{address} is the remote of something else.",
+                hint="Give each namespace a repository of its own, so that they stay apart.",
+            )
+        trusted = [one for one in settings.trusted if one not in (old, address)] + (
+            [address] if address and self.trusted else []
+        )
+        if (old, set(settings.trusted)) == (address, set(trusted)):
+            return nothing_to_do("That is declared so already.")
+
+        def edit(file: Any) -> None:
+            remotes = section_of(file, "sync", "remotes")
+            remotes.pop(name, None)
+            remotes.update(strict({name: address}) if address else {})
+            file["sync"]["trusted"] = strict(trusted)
+
+        changes.edit_text(root.settings_file, lambda text: edit_yaml(text, edit))
+        session.settle(changes, title := f"Set the remote of {name}'s memory")
+        gets = "all but private entries, unencrypted" if self.trusted else "nothing unless every entry is public"
+        return Plan(
+            self.name,
+            title,
+            root.path,
+            changes.steps,
+            session.scope(root.path),
+            needs_person="changes where memory is sent",
+            notes=[f"It gets {gets}"] if address else [],
+            next="Run `foundation sync`." if address else None,
+        )

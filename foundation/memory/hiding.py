@@ -1,0 +1,29 @@
+"""Makes entries private after they were written, with all that says the same or was derived from them."""
+
+from collections.abc import Iterable
+
+from foundation.memory.erasing import with_derived
+from foundation.memory.library import Library
+from foundation.memory.shelf import Shelf
+
+
+def make_private(ids: Iterable[str], library: Library) -> None:
+    """The caller holds the lock."""
+    library.forget_freshness()
+    shared = [one for one in with_derived(ids, library) if one.shelf.role == "shared"]
+    for shelf, file in {(one.shelf, one.file) for one in shared}:
+        moving = {one.entry.id: one.entry for one in shared if (one.shelf, one.file) == (shelf, file)}
+        there = {entry.id for entry in shelf.private.entries(file)}
+        shelf.private.rewrite(
+            file,
+            lambda entry: entry,
+            [entry._replace(privacy="private") for own, entry in moving.items() if own not in there],
+        )
+        shelf.remove(file, moving)
+    library.forget_freshness()
+
+
+def put_private_away(shelf: Shelf, library: Library) -> None:
+    """A person can mark an entry private by hand, where it stands."""
+    if marked := [one.entry.id for index in library.fresh([shelf]) for one in index.select("privacy = 'private'")]:
+        make_private(marked, library)

@@ -1,0 +1,193 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from foundation.backup.naming import Name, retained
+from foundation.workspace.settings import Target
+from tests.support.backups import flip_a_byte, new_key, snapshots, unpack
+from tests.support.contracts import sh
+from tests.support.system import own_mounts, wait_until
+from tests.support.user import AGENT, TOKEN, files_holding, snapshot
+
+
+def states(reply):
+    return {one["target"]: one["status"] for one in reply["data"]["copies"]}
+
+
+def test_age_and_tar_alone_give_everything_back_and_the_target_shows_nothing(user, key, tmp_path):
+    user.write(user.root / "shop/docs" / ("很长的名字" * 12 + ".md"), "Long.").chmod(0o750)
+    (user.root / "shop/link").symlink_to("README.md")
+    before = snapshot(user.root)
+    user.write(user.root / "shop/.env", f"T={TOKEN}")
+
+    reply = user.ok("backup", "create")
+
+    assert (reply["status"], reply["data"]["left_out"]) == ("verified", ["shop/.env"])
+    opened = unpack(*snapshots(user.home / "disk"), key, tmp_path / "out")
+    found = snapshot(opened)
+    assert sorted(found.pop(".foundation-backup")[1]) == ["audit.jsonl", "manifest.json"]
+    assert found == before
+    assert "Start project shop" in user.git("log", cwd=opened / "shop")
+    for target in (user.home / "disk", user.home / "nas"):
+        subprocess.run("sha256sum --quiet -c *.sha256", shell=True, cwd=target, check=True)
+        assert [
+            text
+            for text in ("Kiel", "shop", "GLOBAL", "MARKER")
+            if files_holding(text, target) or text in str(os.listdir(target))
+        ] == []
+    assert files_holding("AGE-SECRET-KEY", user.home) == [key]
+
+
+def test_private_entries_reach_trusted_targets_alone_wherever_they_stand(user, key, tmp_path):
+    user.write(user.root / "memory/shop/x.md", "- Open.\n- PRIVATE-MARKER <!-- id=m-000000000000 privacy=private -->\n")
+    for words in (["init"], ["add", "--all"], ["commit", "-m", "All of it"]):
+        user.git(*words, cwd=user.root / "memory/shop")
+    user.ok("backup", "create")
+    trusted, other = (unpack(*snapshots(user.home / name), key, tmp_path / name) for name in ("disk", "nas"))
+    assert (len(files_holding("PRIVATE-MARKER", trusted)), files_holding("PRIVATE-MARKER", other)) == (2, [])
+    assert (other / "memory/shop/x.md").read_text() == "- Open.\n"
+    assert [(folder / "memory/shop/.git").exists() for folder in (trusted, other)] == [True, False]
+
+
+def test_a_snapshot_is_consistent_while_agents_write_and_commit(user, key, tmp_path):
+    remember = "from foundation.cli.app import run\nfor n in range(10**6): run(['memory', 'set', 'count', str(n)])"
+    commit = "while :; do date +%N > n; git add n; git -c user.name=a -c user.email=a@b commit -qm n; done"
+    quiet = {"stdout": subprocess.DEVNULL, "start_new_session": True}
+    writers = [
+        subprocess.Popen([sys.executable, "-c", remember], **quiet),
+        subprocess.Popen(sh(commit), cwd=user.root / "shop", **quiet),
+    ]
+    try:
+        wait_until((user.root / "memory/personal/archive").exists)
+        for _ in range(3):
+            user.ok("backup", "create")
+    finally:
+        for writer in writers:
+            os.killpg(writer.pid, signal.SIGKILL)
+            writer.wait()
+    for number, file in enumerate(snapshots(user.home / "nas")):
+        opened = unpack(file, key, tmp_path / str(number))
+        user.git("fsck", "--full", cwd=opened / "shop")
+        live, old = ((opened / "memory/personal" / name).read_text() for name in ("MEMORY.md", "archive/superseded.md"))
+        assert f"**count**: {old.count('**count**')} " in live
+
+
+@pytest.mark.parametrize("harm", ["a flipped byte", "a truncated upload", "a lost file", "a damaged hash"])
+@pytest.mark.parametrize("victim", ["nas", "copy"])
+def test_verify_repairs_a_copy_from_a_healthy_one(user, key, tmp_path, harm, victim):
+    user.ok("backup", "target", "add", "copy", user.home / "copy", "--trusted", "--yes")
+    user.ok("backup", "create")
+    (file,) = snapshots(user.home / victim)
+    {
+        "a flipped byte": lambda: flip_a_byte(file),
+        "a truncated upload": lambda: os.truncate(file, 70_000),
+        "a lost file": lambda: [path.unlink() for path in file.parent.iterdir()],
+        "a damaged hash": lambda: flip_a_byte(file.with_name(f"{file.name}.sha256"), 3),
+    }[harm]()
+
+    assert states(user.ok("backup", "verify"))[victim] == ("healthy" if harm == "a damaged hash" else "repaired")
+
+    subprocess.run("sha256sum --quiet -c *.sha256", shell=True, cwd=file.parent, check=True)
+    opened = unpack(file, key, tmp_path / "out")
+    assert (bool(files_holding("Kiel", opened)), bool(files_holding("PRIVATE-MARKER", opened))) == (
+        True,
+        victim == "copy",
+    )
+
+
+def test_with_no_healthy_copy_verify_fails_and_status_falls_back_on_the_earlier_snapshot(user, key):
+    first = user.ok("backup", "create")["data"]["snapshot"]
+    second = user.ok("backup", "create")["data"]["snapshot"]
+    for name in ("disk", "nas"):
+        flip_a_byte(snapshots(user.home / name)[-1])
+    reply = user.run("backup", "verify")
+    assert (reply.ending, f"{second} is damaged" in reply.complaint) == ((1, "failed", "damaged_backup"), True)
+    assert [one["status"] for one in reply["data"]["copies"] if one["snapshot"] == first] == ["healthy"] * 2
+    assert "No target has a healthy copy" in user.plain("status").out
+
+
+def test_retention_prunes_only_our_own_and_verify_does_not_bring_them_back(user, key):
+    user.ok("backup", "target", "add", "nas", user.home / "nas", "--keep", 1, "--keep-months", 0, "--yes")
+    foreign = [
+        user.write(user.home / "nas" / name, "x") for name in ("mine.tar.age", "20200101T000000000Z-0000ffff.tar.age")
+    ]
+    made = [user.ok("backup", "create")["data"]["snapshot"] for _ in range(3)]
+    user.ok("backup", "verify")
+    assert set(snapshots(user.home / "nas")) == {*foreign, user.home / "nas" / f"{made[-1]}.tar.age"}
+    assert [len(one["copies"]) for one in user.ok("backup", "list")["data"]] == [2, 1, 1]
+
+
+def test_retention_keeps_the_latest_and_the_last_of_each_month_for_each_device():
+    names = [
+        Name(f"2026{month:02}{day:02}T000000000Z", "kkkk", "aaaa", False) for month in (1, 2, 3) for day in (1, 9, 20)
+    ]
+    kept = retained(
+        [*names, Name("20200101T000000000Z", "kkkk", "bbbb", True)], Target(place="x", keep=2, keep_months=2)
+    )
+    assert sorted(one[:8] for one in kept) == ["20200101", "20260220", "20260309", "20260320"]
+
+
+def test_a_target_that_is_down_fails_the_run_but_not_the_others_and_shows_in_status(user, key):
+    assert user.ok("status")["data"]["backup"]["copies"] == 1
+    user.ok("backup", "create")
+    health = user.ok("status")["data"]["backup"]
+    assert (health["three_copies_one_off_site"], health["age_seconds"] < 600) == (True, True)
+    shutil.rmtree(user.home / "nas")
+
+    reply = user.run("backup", "create")
+
+    assert (reply.ending, states(reply)) == ((1, "failed", "unreachable"), {"disk": "verified", "nas": "failed"})
+    assert "Target nas: ~/nas is not there. The snapshot is good at disk." in reply.complaint
+    assert not (user.home / "nas").exists()
+    shown = user.plain("status").out
+    assert ("2 copies with the root itself, none off-site" in shown, "The last backup to nas failed" in shown) == (
+        True,
+        True,
+    )
+
+
+def test_a_full_disk_is_named_and_the_earlier_snapshot_stays_good(user, key):
+    user.ok("backup", "target", "add", "nas", user.home / "nas", "--keep", 1, "--keep-months", 0, "--yes")
+    script = """
+        mount -t tmpfs -o size=2m tmpfs ~/nas && "$0" backup create > /dev/null || exit
+        head -c 9000000 /dev/urandom > ~/Agent/shop/large
+        "$0" backup create --json
+        cd ~/nas && sha256sum -c *.sha256 >&2 && ls | wc -l >&2
+    """
+    reply = user.finish(user.start(prefix=[*own_mounts(), *sh(script)]))
+    assert (reply["error"]["code"], states(reply)) == ("disk_full", {"disk": "verified", "nas": "failed"})
+    assert reply.err.split()[-2:] == ["OK", "2"]
+
+
+def test_kill_9_leaves_the_earlier_snapshot_good_and_the_next_run_clears_up(user, key):
+    first = user.ok("backup", "create")["data"]["snapshot"]
+    with (user.root / "shop/large").open("wb") as file:
+        file.truncate(2_000_000_000)
+    process = user.start("backup", "create")
+    wait_until(lambda: any((user.home / "nas").glob("*.partial")))
+    process.kill()
+    process.communicate()
+    (user.root / "shop/large").unlink()
+
+    reply = user.ok("backup", "list")
+
+    assert "Recovered the interrupted run" in reply["notices"][0]
+    assert [one["id"] for one in reply["data"]] == [first]
+    assert set(states(user.ok("backup", "verify")).values()) == {"healthy"}
+    user.ok("backup", "create")
+    assert not any((user.home / "nas").glob("*.partial"))
+
+
+def test_a_wrong_key_makes_no_backup_and_an_agent_can_change_neither_key_nor_targets(user, key):
+    assert user.run("backup", "init", "--key", key, "--yes", env=AGENT).ending == (4, "refused", "forbidden")
+    assert user.run("backup", "target", "add", "out", "/tmp", "--trusted", "--yes", env=AGENT).code == 3
+    assert user.run("backup", "init", "--key", key.read_text().split()[-1]).ending == (4, "refused", "secret")
+    assert user.run("backup", "target", "add", "in", user.root / "x", "--yes").code == 4
+    key.unlink()
+    new_key(key)
+    for words in (["create"], ["init", "--key", key]):
+        assert user.run("backup", *words, "--yes").ending == (4, "refused", "wrong_key")

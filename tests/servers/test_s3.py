@@ -1,0 +1,159 @@
+"""Backups to a real SeaweedFS, which checks signatures."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+import pytest
+from obstore.store import S3Store
+
+from foundation.backup import copies
+from tests.support.backups import new_key, unpack
+from tests.support.system import free_port, need, serving, wait_until
+from tests.support.user import files_holding, snapshot
+
+pytestmark = pytest.mark.xdist_group("s3")
+
+KEYS = {"S3_ID": "dummy-key-id", "S3_KEY": "dummy-secret-words"}
+
+
+@pytest.fixture(scope="module")
+def endpoint():
+    folder, port = Path(tempfile.mkdtemp(prefix="fdn-s3-")), free_port()
+    identity = {
+        "name": "me",
+        "credentials": [{"accessKey": KEYS["S3_ID"], "secretKey": KEYS["S3_KEY"]}],
+        "actions": ["Admin"],
+    }
+    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    ports = [
+        f"-{part}.{kind}={free_port()}" for part in ("master", "volume", "filer") for kind in ("port", "port.grpc")
+    ]
+    argv = [
+        need("weed"),
+        "server",
+        "-ip=127.0.0.1",
+        "-ip.bind=127.0.0.1",
+        f"-dir={folder}",
+        *ports,
+        "-master.telemetry=false",
+    ]
+    argv += [
+        "-master.volumeSizeLimitMB=64",
+        "-volume.max=100",
+        "-s3",
+        f"-s3.port={port}",
+        f"-s3.port.grpc={free_port()}",
+    ]
+    with serving([*argv, "-s3.port.iceberg=0", "-s3.config=s3.json"], port, folder):
+        signed = [
+            "--aws-sigv4",
+            "aws:amz:us-east-1:s3",
+            "--user",
+            ":".join(KEYS.values()),
+            "-H",
+            "x-amz-content-sha256: UNSIGNED-PAYLOAD",
+        ]
+        create = [need("curl"), "-sf", "--noproxy", "*", "-X", "PUT", *signed, f"http://127.0.0.1:{port}/backups"]
+        wait_until(lambda: subprocess.run(create, capture_output=True, check=False).returncode == 0, pause=0.2)
+        yield f"http://127.0.0.1:{port}"
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def add_store(user, name, endpoint, place):
+    secrets = ("--secret", "access_key_id=env:S3_ID", "--secret", "secret_access_key=env:S3_KEY")
+    user.ok(
+        "profile",
+        "add",
+        name,
+        "--provider",
+        "s3",
+        "--account",
+        "backups",
+        "--set",
+        f"endpoint_url={endpoint}",
+        *secrets,
+        "--yes",
+    )
+    user.ok("backup", "target", "add", name, place, "--profile", name, "--keep", 2, "--keep-months", 0, "--yes")
+
+
+@pytest.fixture
+def bucket(user, endpoint, monkeypatch):
+    """The root has the targets `cloud` and `disk`. This is the test's own way into the first."""
+    for name, value in KEYS.items():
+        monkeypatch.setenv(name, value)
+    user.ok("backup", "init", "--key", new_key(user.home / "recovery.key"), "--yes")
+    add_store(user, "cloud", endpoint, f"s3://backups/{(prefix := uuid.uuid4().hex)}")
+    user.ok("backup", "target", "add", "disk", "disk", "--yes")
+    keys = {"access_key_id": KEYS["S3_ID"], "secret_access_key": KEYS["S3_KEY"]}
+    return S3Store(
+        "backups", prefix=prefix, endpoint=endpoint, region="us-east-1", client_options={"allow_http": True}, **keys
+    )
+
+
+def test_a_root_goes_to_the_store_in_parts_and_comes_back_on_an_empty_machine(
+    user, bucket, endpoint, tmp_path, monkeypatch
+):
+    user.ok("project", "add", "shop", "--yes")
+    user.write(user.root / "shop/large", os.urandom(20_000_000))
+    stray = {
+        "AWS_ENDPOINT_URL_S3": "http://127.0.0.1:9",
+        "AWS_SESSION_TOKEN": "another-accounts",
+        "AWS_ACCESS_KEY_ID": "x",
+    }
+    user.ok("profile", "verify", "cloud", env=stray)
+    file = user.ok("backup", "create", env=stray)["data"]["copies"][0]["file"]
+    assert user.ok("status")["data"]["backup"]["three_copies_one_off_site"]
+    before, key = snapshot(user.root), user.home / "recovery.key"
+    (tmp_path / "got").write_bytes(bucket.get(file).bytes())
+    assert snapshot(unpack(tmp_path / "got", key, tmp_path / "out") / "shop") == snapshot(user.root / "shop")
+    assert not files_holding(KEYS["S3_KEY"], user.home)
+    user.move_in(tmp_path / "b")
+
+    variables = {"AWS_ENDPOINT_URL": endpoint, "AWS_ACCESS_KEY_ID": KEYS["S3_ID"]}
+    user.ok(
+        "restore",
+        f"s3://backups/{bucket.prefix}",
+        "--key",
+        key,
+        "--secret",
+        "secret_access_key=env:S3_KEY",
+        "--yes",
+        env=variables,
+    )
+
+    assert snapshot(user.root) == before
+    assert not files_holding(KEYS["S3_KEY"], user.home)
+
+
+def test_objects_are_pruned_and_repaired_in_both_directions(user, bucket):
+    files = [user.ok("backup", "create")["data"]["copies"][0]["file"] for _ in range(3)]
+    assert sorted(one["path"] for one in bucket.list().collect() if one["path"].endswith(".age")) == files[1:]
+    whole = bytes(bucket.get(files[1]).bytes())
+    bucket.put(files[1], whole[:-1000])
+    (user.home / "disk" / files[2]).unlink()
+
+    copies = user.ok("backup", "verify")["data"]["copies"]
+
+    assert [one["target"] for one in copies if one["status"] == "repaired"] == ["cloud", "disk"]
+    assert bytes(bucket.get(files[1]).bytes()) == whole
+    assert (user.home / "disk" / files[2]).read_bytes() == bytes(bucket.get(files[2]).bytes())
+
+
+def test_wrong_keys_and_a_store_that_never_answers_fail_clearly_and_spare_the_others(user, bucket, monkeypatch):
+    monkeypatch.setattr(copies, "ANSWER_WAIT", 3)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        add_store(user, "silent", f"http://127.0.0.1:{silent.getsockname()[1]}", "s3://backups/x")
+        reply = user.run("backup", "create", env={"S3_KEY": "the-wrong-words"})
+    assert {one["target"]: one.get("error", {}).get("code") for one in reply["data"]["copies"]} == {
+        "disk": None,
+        "cloud": "unreachable",
+        "silent": "timeout",
+    }
+    assert ("SignatureDoesNotMatch" in reply.complaint, "the-wrong-words" in reply.out) == (True, False)
