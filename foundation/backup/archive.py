@@ -2,9 +2,9 @@
 
 import io
 import os
+import re
 import tarfile
 from collections.abc import Iterable, Iterator
-from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from foundation.backup.cipher import Damaged
@@ -16,6 +16,8 @@ from foundation.workspace.errors import Refused
 OURS = ".foundation-backup"
 MANIFEST, AUDIT_LOG = f"{OURS}/manifest.json", f"{OURS}/audit.jsonl"
 FORMAT = 1
+
+_LEAVES = re.compile(r"^[/\\]|(^|[/\\])\.\.([/\\]|$)")  # With either system's separator.
 
 
 class Member(NamedTuple):
@@ -86,8 +88,7 @@ def _safe_name(header: tarfile.TarInfo, links: set[str]) -> str:
     parts = [part for part in header.name.split("/") if part not in ("", ".")]
     # Folded, as on macOS and Windows `Link/x` is inside `link`.
     places = ["/".join(parts[: count + 1]).casefold() for count in range(len(parts))] if links or header.issym() else []
-    as_windows = PureWindowsPath(header.name)
-    leaves = ".." in as_windows.parts or as_windows.root or (os.name == "nt" and ":" in header.name)
+    leaves = _LEAVES.search(header.name) or (os.name == "nt" and ":" in header.name)
     if leaves or not links.isdisjoint(places) or not (header.isreg() or header.isdir() or header.issym()):
         message = f"The snapshot has `{header.name}`, which leads out of the root or is no ordinary file."
         raise Refused(message, hint="Nothing was written. foundation did not make this snapshot; do not use it.")

@@ -32,7 +32,7 @@ from foundation.workspace.paths import real, shown
 from foundation.workspace.root import Root
 from foundation.workspace.tree import LITTER
 
-_SMALL = 4 * CHUNK  # A file up to this size is read whole before its header is written, so it can be read again.
+_SMALL = CHUNK  # A file up to this size is read whole before its header is written, so it can be read again.
 _TRIES = 5
 
 Item = tuple[str, str, os.stat_result]  # Its name in the snapshot, its path, and what it was when it was listed.

@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Protocol
+from typing import IO, Protocol
 
 from foundation.gate.risk import Risk
 from foundation.identity.account import Account, clean_environment_for
@@ -17,10 +17,10 @@ from foundation.workspace.relocation import place_of
 from foundation.workspace.root import Root
 from foundation.workspace.settings import Target
 
-CHUNK = 1 << 20
+CHUNK = 4 << 20
 S3 = "s3://"
 
-_PART = 8 * CHUNK  # With S3's 10,000 parts, a snapshot can have 80 GB.
+_PART = 2 * CHUNK  # With S3's 10,000 parts, a snapshot can have 80 GB.
 
 
 class Store(Protocol):
@@ -52,6 +52,7 @@ class Folder:
             with partial.open("wb") as file:
                 for chunk in chunks:
                     file.write(chunk)
+                    _hurry_to_disk(file, len(chunk))
                 file.flush()
                 os.fsync(file.fileno())
             os.replace(partial, self.path / name)
@@ -64,6 +65,14 @@ class Folder:
 
     def delete(self, name: str) -> None:
         (self.path / name).unlink(missing_ok=True)
+
+
+def _hurry_to_disk(file: IO[bytes], latest: int) -> None:
+    """Linux starts writing on this advice. The disk then works beside the cipher, and not only at the `fsync`."""
+    end = file.tell()
+    if hasattr(os, "posix_fadvise") and end % _PART < latest:
+        with contextlib.suppress(OSError):
+            os.posix_fadvise(file.fileno(), max(0, end - end % _PART - _PART), _PART, os.POSIX_FADV_DONTNEED)
 
 
 class Bucket:

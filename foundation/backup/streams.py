@@ -2,17 +2,19 @@
 
 import io
 import queue
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from foundation.backup.stores import CHUNK
 from foundation.workspace.errors import Failed
 
 T = TypeVar("T")
 
 STALL = 180.0  # Seconds for which a taker may take nothing before it is left behind.
+
+_BUFFER = 1 << 20
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:
@@ -33,7 +35,7 @@ class Channel:
     """One thread gives chunks and another takes them. Either side's failure ends the other's wait."""
 
     def __init__(self) -> None:
-        self._queue: queue.Queue[bytes | BaseException | None] = queue.Queue(4)
+        self._queue: queue.Queue[bytes | BaseException | None] = queue.Queue(3)
         self.is_abandoned = False
 
     def give(self, item: bytes | BaseException | None, patience: float = float("inf")) -> bool:
@@ -104,11 +106,13 @@ class _Writer(io.RawIOBase):
 def through(transform: Callable[[Any, Any], object], chunks: Iterable[bytes]) -> Iterator[bytes]:
     """What a function that copies one file to another makes of `chunks`."""
     channel, reader = Channel(), Reader(chunks)
+    # pyrage holds the interpreter's lock. At the usual 5 ms, reading and hashing would wait for it between chunks.
+    sys.setswitchinterval(0.0002)
 
     def run() -> None:
-        writer = io.BufferedWriter(_Writer(channel), CHUNK)
+        writer = io.BufferedWriter(_Writer(channel), _BUFFER)
         try:
-            transform(io.BufferedReader(reader, CHUNK), writer)
+            transform(io.BufferedReader(reader, _BUFFER), writer)
             writer.flush()
             channel.give(reader.failure)
         except BaseException as error:
