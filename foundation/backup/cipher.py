@@ -18,18 +18,22 @@ class Damaged(Failed):
 
 
 class Tally:
-    def __init__(self) -> None:
-        self.size, self._hash = 0, hashlib.sha256()
+    START = 1024  # More than age's header.
+
+    def __init__(self, *, hashed: bool = True) -> None:
+        self.size, self.start, self._hash = 0, b"", hashlib.sha256() if hashed else None
 
     def counting(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         for chunk in chunks:
-            self._hash.update(chunk)
+            if self._hash:
+                self._hash.update(chunk)
+            self.start += chunk[: self.START - len(self.start)]
             self.size += len(chunk)
             yield chunk
 
     @property
     def sha256(self) -> str:
-        return self._hash.hexdigest()
+        return self._hash.hexdigest() if self._hash else ""
 
 
 def encrypted(chunks: Iterable[bytes], key: Key) -> Iterator[bytes]:

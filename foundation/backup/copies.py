@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TypeVar
 
 from foundation.backup.archive import unpacked
@@ -40,8 +41,8 @@ class Site:
             return None
         return b"".join(self.store.read(file + SEAL))[:64].decode("ascii", "replace")
 
-    def read(self, file: str) -> Iterator[bytes]:
-        self.tally = Tally()
+    def read(self, file: str, *, hashed: bool = True) -> Iterator[bytes]:
+        self.tally = Tally(hashed=hashed)
         return ahead(self.tally.counting(self.store.read(file)))
 
     def sha256(self, file: str) -> str:
@@ -55,20 +56,32 @@ class Site:
             pass
         return self.tally.sha256
 
-    def put(
-        self, file: str, chunks: Iterable[bytes], read_back: Callable[[str], str], expected: Callable[[], str]
-    ) -> None:
+    def put_new(self, file: str, chunks: Iterable[bytes], key: Key) -> None:
+        """age ties every byte to the header. So a copy that starts as written and decrypts is the same throughout."""
+        first = next(rest := iter(chunks))
+        start = first[: Tally.START]
+
+        def is_as_written() -> bool:
+            self.open_fully(file, key)
+            return self.tally.start.startswith(start)
+
+        self._put(file, chain([first], rest), is_as_written)
+
+    def put_copy(self, file: str, source: "Site") -> None:
+        self._put(file, source.read(file), lambda: self.sha256(file) == source.seal_of(file))
+
+    def _put(self, file: str, chunks: Iterable[bytes], is_as_written: Callable[[], bool]) -> None:
         """A copy that does not read back is taken away again, so that none looks good that is not."""
         self.store.write(file, chunks)
         try:
-            if read_back(file) != expected():
+            if not is_as_written():
                 raise Damaged("it does not read back as it was written")
         except (FoundationError, OSError):
             with contextlib.suppress(FoundationError, OSError):
                 self.store.delete(file)
             raise
         self.files[file] = self.tally.size
-        self.seal(file, expected())
+        self.seal(file, self.tally.sha256)
 
     def seal(self, file: str, sha256: str) -> None:
         """In the form that `sha256sum -c` reads."""

@@ -8,7 +8,7 @@ from functools import partial
 from typing import ClassVar
 
 from foundation.backup import health, streams
-from foundation.backup.cipher import Tally, encrypted
+from foundation.backup.cipher import encrypted
 from foundation.backup.copies import Site, failure_of, settled, visit
 from foundation.backup.keys import Key, own_key
 from foundation.backup.naming import SEAL, Name, retained
@@ -128,15 +128,14 @@ class _Run:
     def _stream(self, snapshot: Snapshot, name: Name, sites: list[Site]) -> None:
         if not sites:
             return
-        tally, size, channels = Tally(), snapshot.size() // _MEGABYTE + 1, {site.name: Channel() for site in sites}
-        futures = {
-            site.name: in_background(partial(self._take, site, name, channels[site.name], tally)) for site in sites
-        }
+        sent, size, channels = 0, snapshot.size() // _MEGABYTE + 1, {site.name: Channel() for site in sites}
+        futures = {site.name: in_background(partial(self._take, site, name, channels[site.name])) for site in sites}
         try:
-            for chunk in tally.counting(encrypted(ahead(snapshot.chunks(with_private=name.is_full)), self.key)):
+            for chunk in encrypted(ahead(snapshot.chunks(with_private=name.is_full)), self.key):
                 if not sum(channel.give(chunk, streams.STALL) for channel in channels.values()):
                     break
-                self.session.door.progress("Backing up, in MB", min(tally.size // _MEGABYTE, size - 1), size)
+                sent += len(chunk)
+                self.session.door.progress("Backing up, in MB", min(sent // _MEGABYTE, size - 1), size)
         except BaseException:
             for channel in channels.values():
                 channel.give(Failed("The snapshot broke off.", hint=""), 5)
@@ -149,21 +148,21 @@ class _Run:
         self.session.door.progress("", 1, 1)
         settled(futures, self.troubles)
 
-    def _take(self, site: Site, name: Name, channel: Channel, tally: Tally) -> None:
+    def _take(self, site: Site, name: Name, channel: Channel) -> None:
         try:
             for file in [
                 file for file in site.files if file.endswith(".partial") and f"-{name.key}{name.device}" in file
             ]:
                 site.store.delete(file)  # What a crash left.
-            site.put(name.file, channel, lambda file: site.open_fully(file, self.key), lambda: tally.sha256)
+            site.put_new(name.file, channel, self.key)
         finally:
             channel.is_abandoned = True
         self.good[site.name] = {
             "target": site.name,
             "status": "verified",
             "file": name.file,
-            "bytes": tally.size,
-            "sha256": tally.sha256,
+            "bytes": site.tally.size,
+            "sha256": site.tally.sha256,
         }
         self.good[site.name]["pruned"] = _prune(site, name)
 

@@ -13,7 +13,7 @@ from foundation.backup.cipher import Damaged, decrypted
 from foundation.backup.copies import Site
 from foundation.backup.keys import PROMPT, Key, key_at, own_key, secret_at
 from foundation.backup.naming import SEAL, key_tag
-from foundation.backup.stores import S3, Bucket, Folder, Store
+from foundation.backup.stores import S3, Bucket, Folder, Store, pour
 from foundation.loop.audit import AuditLog
 from foundation.loop.outcome import Json
 from foundation.loop.session import Session
@@ -48,6 +48,7 @@ class Opened:
     session: Session
     sha256: str = ""
     forgotten: dict[str, dict[str, str]] = field(default_factory=dict)
+    _start: bytes = b""
 
     def preview(self, folder: Path) -> None:
         """Checks all of it, and unpacks the little that planning needs."""
@@ -63,7 +64,7 @@ class Opened:
                     error.message if isinstance(error, Damaged) else "The snapshot is damaged."
                 ) from None
             raise
-        self.sha256 = self.site.tally.sha256
+        self.sha256, self._start = self.site.tally.sha256, self.site.tally.start
         if seal not in (None, self.sha256):
             raise self._damage(f"The snapshot is not the one that {self.file}{SEAL} names.")
         if not Root(folder).exists():
@@ -82,7 +83,7 @@ class Opened:
         """Unpacks one folder of the root or, for "", all of it."""
         prefix = f"{part}/" if part else ""
         self._unpack(folder, lambda name: name.removeprefix(prefix) if name.startswith(prefix) else None, "Restoring")
-        if self.site.tally.sha256 != self.sha256:
+        if self.site.tally.start != self._start:  # age has tied every byte to it.
             raise Refused(
                 f"{self.file} changed after it was checked.", hint="Run the command again.", code="stale_plan"
             )
@@ -97,7 +98,9 @@ class Opened:
     def _unpack(self, folder: Path, place: Callable[[str], str | None], label: str) -> None:
         size, later = self.site.files[self.file] // _MEGABYTE + 1, []
         folder.mkdir(exist_ok=True)
-        for member in unpacked(self._with_progress(decrypted(self.site.read(self.file), self.key), label, size)):
+        for member in unpacked(
+            self._with_progress(decrypted(self.site.read(self.file, hashed=not self.sha256), self.key), label, size)
+        ):
             if name := place(member.header.name):
                 if member.header.isreg():
                     _write(folder / name, member)
@@ -173,7 +176,7 @@ def _is_for_planning(name: str) -> bool:
 def _write(path: Path, member: Member) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0), 0o600), "wb") as file:
-        file.writelines(member.content)
+        pour(member.content, file)
     path.chmod(member.header.mode & 0o777)
     os.utime(path, (member.header.mtime, member.header.mtime))
 

@@ -50,9 +50,7 @@ class Folder:
         try:
             partial.touch(PRIVATE_FILE)
             with partial.open("wb") as file:
-                for chunk in chunks:
-                    file.write(chunk)
-                    _hurry_to_disk(file, len(chunk))
+                pour(chunks, file)
                 file.flush()
                 os.fsync(file.fileno())
             os.replace(partial, self.path / name)
@@ -67,12 +65,15 @@ class Folder:
         (self.path / name).unlink(missing_ok=True)
 
 
-def _hurry_to_disk(file: IO[bytes], latest: int) -> None:
-    """Linux starts writing on this advice. The disk then works beside the cipher, and not only at the `fsync`."""
-    end = file.tell()
-    if hasattr(os, "posix_fadvise") and end % _PART < latest:
-        with contextlib.suppress(OSError):
-            os.posix_fadvise(file.fileno(), max(0, end - end % _PART - _PART), _PART, os.POSIX_FADV_DONTNEED)
+def pour(chunks: Iterable[bytes], file: IO[bytes]) -> None:
+    """Linux starts writing on this advice. The disk then works beside the cipher, and not only at the final sync."""
+    advised = written = 0
+    for chunk in chunks:
+        written += file.write(chunk)
+        if written - advised >= CHUNK and hasattr(os, "posix_fadvise"):
+            with contextlib.suppress(OSError):
+                os.posix_fadvise(file.fileno(), advised, written - advised, os.POSIX_FADV_DONTNEED)
+            advised = written
 
 
 class Bucket:

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from foundation.backup import health
 from foundation.backup.archive import member, packed, unpacked
-from foundation.backup.cipher import Damaged, Tally, decrypted, encrypted
+from foundation.backup.cipher import Damaged, decrypted, encrypted
 from foundation.backup.copies import Site, failure_of, visit
 from foundation.backup.creating import backup_lock, declared_backup
 from foundation.backup.keys import Key, own_key
@@ -156,15 +156,10 @@ class _Run:
             members = unpacked(decrypted(source.read(name.file), self.key))
             header, content = next(members)
             manifest = member(header.name, data := b"".join(content), header.mode, header.mtime)
-            shared, tally = without_private(chain([manifest], members), json.loads(data)["private_histories"]), Tally()
-            site.put(
-                snapshot.file,
-                tally.counting(encrypted(packed(shared), self.key)),
-                lambda file: site.open_fully(file, self.key),
-                lambda: tally.sha256,
-            )
+            shared = without_private(chain([manifest], members), json.loads(data)["private_histories"])
+            site.put_new(snapshot.file, encrypted(packed(shared), self.key), self.key)
             return snapshot
-        site.put(name.file, source.read(name.file), site.sha256, lambda: source.seal_of(name.file) or "")
+        site.put_copy(name.file, source)
         if had and had != name:
             site.remove(had.file)
             self.session.door.notice(

@@ -1,0 +1,44 @@
+from types import SimpleNamespace
+
+import pytest
+
+from foundation.backup.archive import member, packed
+from foundation.backup.cipher import Damaged, encrypted
+from foundation.backup.copies import Site
+from foundation.backup.keys import Key
+from foundation.backup.opening import Opened
+from foundation.backup.stores import Folder
+from foundation.workspace.errors import Refused
+from foundation.workspace.machine import Machine
+from foundation.workspace.settings import Target
+
+
+def sealed(text, key):
+    return b"".join(encrypted(packed([member("GLOBAL/foundation.yaml", text)]), key))
+
+
+def site_of(store):
+    return Site("disk", Target(place="disk"), store, store.sizes())
+
+
+def test_a_store_that_gives_back_another_good_snapshot_does_not_count_as_having_this_one(tmp_path):
+    class Stale(Folder):
+        def write(self, name, chunks):
+            super().write(name, [sealed(b"format: 0", key)])
+
+    key, folder = Key(), tmp_path / "disk"
+    folder.mkdir()
+    with pytest.raises(Damaged, match="does not read back"):
+        site_of(Stale(folder)).put_new("x.tar.age", [sealed(b"format: 1", key)], key)
+    assert not list(folder.iterdir())
+
+
+def test_a_snapshot_that_is_swapped_between_checking_and_unpacking_is_refused(tmp_path):
+    key, file = Key(), tmp_path / "x.tar.age"
+    file.write_bytes(sealed(b"format: 1", key))
+    session = SimpleNamespace(machine=Machine(), door=SimpleNamespace(progress=lambda *_: None))
+    opened = Opened(site_of(Folder(tmp_path)), file.name, key, session)
+    opened.preview(tmp_path / "preview")
+    file.write_bytes(sealed(b"format: 0", key))
+    with pytest.raises(Refused, match="changed after it was checked"):
+        opened.fill("", tmp_path / "root")
