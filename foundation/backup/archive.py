@@ -1,6 +1,7 @@
 """tar, written and read as a stream."""
 
 import io
+import json
 import os
 import re
 import tarfile
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from foundation.backup.cipher import Damaged
 from foundation.backup.stores import CHUNK
 from foundation.backup.streams import Reader
+from foundation.loop.outcome import Json
 from foundation.workspace.errors import Refused
 
 # Beside the root's own files. The manifest comes first, so that it can be read without the rest.
@@ -18,6 +20,14 @@ MANIFEST, AUDIT_LOG = f"{OURS}/manifest.json", f"{OURS}/audit.jsonl"
 FORMAT = 1
 
 _LEAVES = re.compile(r"^[/\\]|(^|[/\\])\.\.([/\\]|$)")  # With either system's separator.
+
+
+class Escaping(Refused):
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"The snapshot has `{name}`, which leads out of the root or is no ordinary file.",
+            hint="Nothing was written. foundation did not make this snapshot; do not use it.",
+        )
 
 
 class Member(NamedTuple):
@@ -86,11 +96,24 @@ def unpacked(chunks: Iterable[bytes]) -> Iterator[Member]:
 
 def _safe_name(header: tarfile.TarInfo, links: set[str]) -> str:
     parts = [part for part in header.name.split("/") if part not in ("", ".")]
-    # Folded, as on macOS and Windows `Link/x` is inside `link`.
-    places = ["/".join(parts[: count + 1]).casefold() for count in range(len(parts))] if links or header.issym() else []
+    places = ["/".join(parts[: count + 1]) for count in range(len(parts))] if links or header.issym() else []
     leaves = _LEAVES.search(header.name) or (os.name == "nt" and ":" in header.name)
     if leaves or not links.isdisjoint(places) or not (header.isreg() or header.isdir() or header.issym()):
-        message = f"The snapshot has `{header.name}`, which leads out of the root or is no ordinary file."
-        raise Refused(message, hint="Nothing was written. foundation did not make this snapshot; do not use it.")
+        raise Escaping(header.name)
     links.update(places[-1:] if header.issym() else ())
     return "/".join(parts)
+
+
+def manifest_in(data: bytes) -> Json:
+    try:
+        manifest = dict(json.loads(data))
+        is_newer = manifest["format"] > FORMAT
+    except (ValueError, TypeError, KeyError):
+        raise Damaged("its manifest cannot be read") from None
+    if is_newer:
+        raise Refused(
+            "A newer foundation made this snapshot.",
+            hint="Install that, or open it with `age -d | tar x`.",
+            code="newer_format",
+        )
+    return manifest

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import TypeVar
 
-from foundation.backup.archive import unpacked
+from foundation.backup.archive import MANIFEST, manifest_in, unpacked
 from foundation.backup.cipher import Damaged, Tally, decrypted
 from foundation.backup.keys import Key
 from foundation.backup.naming import SEAL, Name, names_among
 from foundation.backup.stores import Store, store_of
 from foundation.backup.streams import ahead, in_background
+from foundation.loop.outcome import Json
 from foundation.workspace.errors import Failed, FoundationError, explain
 from foundation.workspace.root import Root
 from foundation.workspace.settings import Target
@@ -55,6 +56,11 @@ class Site:
         for _ in unpacked(decrypted(self.read(file), key)):
             pass
         return self.tally.sha256
+
+    def manifest(self, file: str, key: Key) -> Json:
+        """Only the first bytes are read."""
+        first = next(unpacked(decrypted(self.store.read(file), key)), None)
+        return manifest_in(b"".join(first.content)) if first and first.header.name == MANIFEST else {}
 
     def put_new(self, file: str, chunks: Iterable[bytes], key: Key) -> None:
         """age ties every byte to the header. So a copy that starts as written and decrypts is the same throughout."""

@@ -16,9 +16,13 @@ from foundation.backup.snapshot import Snapshot, Unsteady, snapshot_of
 from foundation.backup.streams import Channel, ahead, in_background
 from foundation.loop.outcome import Json
 from foundation.loop.plan import Plan
-from foundation.loop.session import Session
+from foundation.loop.session import Door, Session
 from foundation.loop.step import Check, Finding
 from foundation.loop.work import Work
+from foundation.memory.desk import memory_lock
+from foundation.memory.hiding import put_private_away
+from foundation.memory.library import with_library
+from foundation.memory.reach import Reach
 from foundation.workspace.errors import Failed, FoundationError, Invalid, explain
 from foundation.workspace.machine import Machine, file_lock, held
 from foundation.workspace.settings import BackupSettings, load_settings
@@ -82,6 +86,7 @@ class _Run:
         with backup_lock(machine):
             sites, self.troubles = visit(self.settings.targets, root)
             try:
+                self._put_private_away()
                 self._write(sites, name)
             except (FoundationError, OSError) as error:  # The root itself cannot be read, which fails every target.
                 self.troubles |= {site.name: explain(error) for site in sites if site.name not in self.good}
@@ -108,10 +113,18 @@ class _Run:
             f"{self.results['snapshot']} was read back and decrypted from {', '.join(self.good)}",
         )
 
+    def _put_private_away(self) -> None:
+        """What was derived from an entry that is marked private by hand does not bear the mark itself."""
+        root, machine = self.session.root, self.session.machine
+        reach = Reach(root, machine, root.path, None)
+        with memory_lock(machine):
+            for shelf in [shelf for shelf in reach.every_shelf() if shelf.role == "shared"]:
+                with_library(reach, Door(), partial(put_private_away, shelf))
+
     def _write(self, sites: list[Site], name: Name) -> None:
         for tries_left in reversed(range(_TRIES)) if sites else ():
             try:
-                with snapshot_of(self.session.root, self.session.machine) as snapshot:
+                with snapshot_of(self.session.root, self.session.machine, name.id) as snapshot:
                     for is_full in (False, True):
                         takers = [site for site in sites if is_full == (site.target.trusted and snapshot.has_private)]
                         self._stream(

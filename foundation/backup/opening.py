@@ -1,14 +1,13 @@
 """Opens a snapshot for `restore`, with nothing but its target and the key."""
 
 import contextlib
-import json
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from foundation.backup.archive import AUDIT_LOG, FORMAT, MANIFEST, OURS, Member, unpacked
+from foundation.backup.archive import AUDIT_LOG, MANIFEST, OURS, Escaping, Member, manifest_in, unpacked
 from foundation.backup.cipher import Damaged, decrypted
 from foundation.backup.copies import Site
 from foundation.backup.keys import PROMPT, Key, key_at, own_key, secret_at
@@ -17,10 +16,12 @@ from foundation.backup.stores import S3, Bucket, Folder, Store, pour
 from foundation.loop.audit import AuditLog
 from foundation.loop.outcome import Json
 from foundation.loop.session import Session
+from foundation.memory.entry import Entry
 from foundation.memory.erasing import tombstones
 from foundation.memory.shelf import TOMBSTONES, Shelf
 from foundation.projects.model import ENTRY_FILES
-from foundation.workspace import s3
+from foundation.workspace import clock, s3
+from foundation.workspace.disk import PRIVATE_FOLDER
 from foundation.workspace.errors import BadFile, Failed, FoundationError, Invalid, Refused
 from foundation.workspace.paths import absolute, real
 from foundation.workspace.root import Root, registered_roots
@@ -71,7 +72,7 @@ class Opened:
             raise Invalid(
                 f"{self.file} holds no foundation root.", hint="Name a target of `foundation backup`.", code="no_root"
             )
-        own = _manifest((folder / MANIFEST).read_bytes()) if (folder / MANIFEST).is_file() else {}
+        own = manifest_in((folder / MANIFEST).read_bytes()) if (folder / MANIFEST).is_file() else {}
         shutil.rmtree(folder / OURS, ignore_errors=True)
         for known in (*self._newer_tombstones(), *_local_tombstones(self.session)):
             for namespace, ids in known.items():
@@ -88,7 +89,11 @@ class Opened:
                 f"{self.file} changed after it was checked.", hint="Run the command again.", code="stale_plan"
             )
         if part in ("", "memory"):
-            self._forget(folder if part else folder / "memory")
+            self._forget({one.name: one for one in (folder if part else folder / "memory").glob("*")})
+        elif part.startswith("memory/"):
+            self._forget({part.removeprefix("memory/"): folder})
+        if part.partition("/")[0] == "memory":
+            folder.chmod(PRIVATE_FOLDER)
         if (folder / AUDIT_LOG).is_file():
             self._take_log(folder / AUDIT_LOG)
         shutil.rmtree(folder / OURS, ignore_errors=True)
@@ -108,6 +113,8 @@ class Opened:
                     later.append((folder / name, member.header))
         # Links come last, so that nothing is written through one; and folders' modes, as one may be read-only.
         for path, header in sorted(later, key=lambda pair: pair[1].issym()):
+            if real(path.parent) != real(folder) / path.parent.relative_to(folder):
+                raise Escaping(header.name)  # On a disk that ignores case, `Link/x` is inside `link`.
             (path if header.isdir() else path.parent).mkdir(parents=True, exist_ok=True)
             if header.issym():
                 os.symlink(header.linkname, path)
@@ -122,23 +129,37 @@ class Opened:
             yield chunk
 
     def _newer_tombstones(self) -> Iterator[Json]:
-        """From the manifest of each device's latest snapshot that opens. Only its first bytes are read."""
+        """From the manifest of each device's latest snapshot that opens."""
         seen = set()
         for name in reversed(self.site.snapshots):
             if name.device not in seen and name.key == key_tag(self.key.recipient):
-                with contextlib.suppress(FoundationError, OSError, StopIteration):
-                    header, content = next(unpacked(decrypted(self.site.store.read(name.file), self.key)))
-                    yield _manifest(b"".join(content))["tombstones"] if header.name == MANIFEST else {}
+                with contextlib.suppress(FoundationError, OSError):
+                    yield self.site.manifest(name.file, self.key).get("tombstones", {})
                     seen.add(name.device)
 
-    def _forget(self, memory: Path) -> None:
-        for folder in [one for one in memory.glob("*") if self.forgotten.get(one.name) and not one.is_symlink()]:
-            shared, gone = Shelf(folder.name, folder), self.forgotten[folder.name]
-            shared.append_text(TOMBSTONES, "".join(f"{own} {at}\n" for own, at in sorted(gone.items())))
-            for shelf in (shared, shared.private):
-                for name in shelf.stamps():
-                    if not gone.keys().isdisjoint(_ids_in(shelf, name)):
-                        shelf.remove(name, gone)
+    def _forget(self, folders: Mapping[str, Path]) -> None:
+        """With what the snapshot's device had derived from them, in whichever namespace."""
+        if not (gone := {own for ids in self.forgotten.values() for own in ids}):
+            return
+        shelves = [
+            Shelf(name, folder) for name, folder in folders.items() if folder.is_dir() and not folder.is_symlink()
+        ]
+        files = [(one, name) for shelf in shelves for one in (shelf, shelf.private) for name in one.stamps()]
+        suspects = [
+            (shelf, name, entry)
+            for shelf, name in files
+            for entry in _entries_in(shelf, name)
+            if entry.origins or entry.id in gone
+        ]
+        while derived := {entry.id for _, _, entry in suspects if not gone.isdisjoint(entry.origins)} - gone:
+            gone |= derived
+        doomed = [(shelf, name, entry.id) for shelf, name, entry in suspects if entry.id in gone]
+        for shelf in shelves:
+            ids = {own: clock.stamp() for one, _, own in doomed if one.namespace == shelf.namespace}
+            if ids := ids | self.forgotten.get(shelf.namespace, {}):
+                shelf.append_text(TOMBSTONES, "".join(f"{own} {at}\n" for own, at in sorted(ids.items())))
+        for shelf, name in {(shelf, name) for shelf, name, _ in doomed}:
+            shelf.remove(name, gone)
 
     def _take_log(self, saved: Path) -> None:
         """The chain goes on from it. If this machine has a chain of its own, the two cannot be joined."""
@@ -158,10 +179,10 @@ class Opened:
         return Failed(f"{self.file}: {message} Nothing was written.", hint=hint, code=Damaged.default_code)
 
 
-def _ids_in(shelf: Shelf, name: str) -> list[str]:
+def _entries_in(shelf: Shelf, name: str) -> list[Entry]:
     """A file that is not text is no reason to restore nothing."""
     try:
-        return [entry.id for entry in shelf.entries(name)]
+        return list(shelf.entries(name))
     except BadFile:
         return []
 
@@ -179,21 +200,6 @@ def _write(path: Path, member: Member) -> None:
         pour(member.content, file)
     path.chmod(member.header.mode & 0o777)
     os.utime(path, (member.header.mtime, member.header.mtime))
-
-
-def _manifest(data: bytes) -> Json:
-    try:
-        manifest = dict(json.loads(data))
-        is_newer = manifest["format"] > FORMAT
-    except (ValueError, TypeError, KeyError):
-        raise Damaged("its manifest cannot be read") from None
-    if is_newer:
-        raise Refused(
-            "A newer foundation made this snapshot.",
-            hint="Install that, or open it with `age -d | tar x`.",
-            code="newer_format",
-        )
-    return manifest
 
 
 def _local_tombstones(session: Session) -> Iterator[Json]:
@@ -224,6 +230,12 @@ def open_snapshot(
         )
     # If none is for this key, opening the latest says so.
     latest = max(names, key=lambda name: (name.key == key_tag(key.recipient), name.file + SEAL in site.files, name))
+    others = {name.device: name for name in site.snapshots if name.key == latest.key and name.device != latest.device}
+    for other in () if wanted else others.values():
+        session.door.notice(
+            "Another device backs up here too. "
+            f"If a project is missing afterwards, run this again with --snapshot {other.id}."
+        )
     return Opened(site, latest.file, key, session)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from foundation.backup.archive import Member, member
 from foundation.memory.notation import Defaults, rewritten
-from foundation.workspace.text import as_text
+from foundation.workspace.text import encode_like, legible
 
 _PRIVATE_PART = re.compile(r"(?i)memory/[^/]+/private(/|$)")
 _MARKED = re.compile(r"(?i)privacy=(?!personal\s|public\s)")
@@ -21,7 +21,7 @@ def may_mix(name: str) -> bool:
 
 
 def has_marked_entry(data: bytes) -> bool:
-    return bool(_MARKED.search(as_text(data) or data.decode("latin-1")))
+    return bool(_MARKED.search(legible(data)))
 
 
 def without_private(members: Iterable[Member], tainted_histories: Iterable[str]) -> Iterator[Member]:
@@ -34,7 +34,7 @@ def without_private(members: Iterable[Member], tainted_histories: Iterable[str])
             yield Member(header, content)
             continue
         if has_marked_entry(data := b"".join(content)):
-            data = rewritten(
-                as_text(data) or "", Defaults("", ""), lambda entry: None if entry.privacy == "private" else entry
-            ).encode()
+            text = re.sub("\r\n?", "\n", legible(data))
+            text = rewritten(text, Defaults("", ""), lambda entry: None if entry.privacy == "private" else entry)
+            data = encode_like(text, data)
         yield member(header.name, data, header.mode, header.mtime)

@@ -8,6 +8,7 @@ repository's refs before its objects, and each file again if it changed while it
 import contextlib
 import json
 import os
+import re
 import stat
 import tarfile
 import tempfile
@@ -34,6 +35,8 @@ from foundation.workspace.tree import LITTER
 
 _SMALL = CHUNK  # A file up to this size is read whole before its header is written, so it can be read again.
 _TRIES = 5
+_SHELF = re.compile("memory(/[^/]+(/private)?)?")
+_KEY_SIZES = range(74, 400)  # Of an age key's file, whatever its name.
 
 Item = tuple[str, str, os.stat_result]  # Its name in the snapshot, its path, and what it was when it was listed.
 
@@ -50,7 +53,7 @@ class Unsteady(Failed):
 
 
 class Snapshot:
-    def __init__(self, root: Root, machine: Machine, spool: IO[bytes]) -> None:
+    def __init__(self, root: Root, machine: Machine, own_id: str, spool: IO[bytes]) -> None:
         self.root, self._spool = root, spool
         self.left_out: set[str] = set()
         self.has_private = False
@@ -59,7 +62,13 @@ class Snapshot:
         self._tainted = [name for name in namespaces if _has_private_history(root.memory / name)]
         with machine.locked(), memory_lock(machine):
             forgotten = {name: tombstones(Shelf(name, root.memory / name)) for name in namespaces}
-            manifest = {"format": FORMAT, "foundation": __version__, "at": clock.stamp(), "tombstones": forgotten}
+            manifest = {
+                "format": FORMAT,
+                "id": own_id,
+                "foundation": __version__,
+                "at": clock.stamp(),
+                "tombstones": forgotten,
+            }
             first = member(
                 MANIFEST,
                 json.dumps(manifest | {"private_histories": self._tainted}).encode(),
@@ -103,20 +112,22 @@ class Snapshot:
                 yield from _member(item)
 
     def _walk(self, top: str) -> Iterator[Item]:
-        """A part of the root that is a link to a folder elsewhere is followed. No other link is."""
+        """A part of the root or of memory that is a link to a folder elsewhere is followed. No other link is."""
         path = self.root.path / top
-        pending = [(top, str(real(path) if (path / ".git").exists() or top == "memory" else path))]
+        pending = [(top, str(real(path) if (path / ".git").exists() else path))]
         while pending:
             name, place = pending.pop()
             base = os.path.basename(name)
-            if base in LITTER or base.startswith(".foundation-r-") or (".git/" in name and base.endswith(".lock")):
+            if _SHELF.fullmatch(name) and os.path.isdir(place):
+                place = os.path.realpath(place)
+            if base in LITTER or base.startswith(".foundation-r-") or ("/.git/" in name and base.endswith(".lock")):
                 continue
             try:
                 status = os.lstat(place)
                 inside = os.listdir(place) if stat.S_ISDIR(status.st_mode) else []
             except FileNotFoundError:
                 continue
-            if stat.S_ISREG(status.st_mode) and _is_secret(base, place):
+            if stat.S_ISREG(status.st_mode) and _is_secret(base, place, status.st_size):
                 self.left_out.add(name)
                 continue
             yield name, place, status
@@ -127,7 +138,12 @@ class Snapshot:
             ]
 
 
-def _is_secret(name: str, path: str) -> bool:
+def _is_secret(name: str, path: str, size: int) -> bool:
+    with contextlib.suppress(FileNotFoundError):
+        if name == ".npmrc":
+            return bool(re.search(rb"_(auth\w*|password) *= *[^$\s]", Path(path).read_bytes()))
+        if size in _KEY_SIZES and re.fullmatch(rb"(#.*\n)*AGE-SECRET-KEY-1\w+\s*", Path(path).read_bytes()):
+            return True
     if name.startswith(".env"):
         return may_hold_secrets(name)
     could_be = name.startswith((".", "id_")) or name.endswith((".pem", ".key", "credentials")) or ".ssh" in path
@@ -186,6 +202,6 @@ def _large(file: IO[bytes], path: str, before: os.stat_result) -> Iterator[bytes
 
 
 @contextlib.contextmanager
-def snapshot_of(root: Root, machine: Machine) -> Iterator[Snapshot]:
+def snapshot_of(root: Root, machine: Machine, own_id: str) -> Iterator[Snapshot]:
     with tempfile.TemporaryFile(dir=machine.state) as spool:
-        yield Snapshot(root, machine, spool)
+        yield Snapshot(root, machine, own_id, spool)

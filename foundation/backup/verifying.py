@@ -109,7 +109,7 @@ class _Run:
         healthy, repaired = states.count("healthy"), states.count("repaired")
         return Finding(
             healthy + repaired == len(states),
-            f"of {len(states)} copies, {healthy} were healthy and {repaired} repaired",
+            f"copies: {healthy} healthy, {repaired} repaired, {len(states) - healthy - repaired} bad",
         )
 
     def _mend(self, snapshot: Name, sites: list[Site], wanting: list[Site]) -> None:
@@ -139,7 +139,9 @@ class _Run:
             if name.file not in site.files:
                 return False
             if site.seal_of(name.file) != site.sha256(name.file):
-                # It may be the hash that is damaged, and age can tell.
+                # It may be the hash that is damaged. age tells if the copy is whole, and its manifest which it is.
+                if site.manifest(name.file, self.key).get("id") != name.id:
+                    return False
                 site.seal(name.file, site.open_fully(name.file, self.key))
         except (FoundationError, OSError):
             return False

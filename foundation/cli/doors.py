@@ -110,6 +110,9 @@ class ExecDoor(TerminalDoor):
         # With the input piped, the person is still there, at the terminal itself.
         self.can_ask = sys.stderr.isatty() and (self.can_ask or _has_terminal())
 
+    def progress(self, label: str, done: int, total: int) -> None:
+        pass
+
     def phase(self, phase: Phase, text: str) -> None:
         if self.in_full:
             super().phase(phase, text)

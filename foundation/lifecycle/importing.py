@@ -28,7 +28,7 @@ from foundation.workspace.paths import portable, real, shown
 from foundation.workspace.root import Root, require_set_up
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.settings import load_settings
-from foundation.workspace.text import as_text, counted
+from foundation.workspace.text import counted, legible
 from foundation.workspace.yaml_writer import edit_yaml, section_of, strict
 
 _MACHINE_BOUND = (".env", ".venv", "node_modules")
@@ -150,7 +150,7 @@ class _Import:
             self.changes.note(f"{shown(folder)} stays where it is: GLOBAL has other skills of its name")
             return False
         for file, content in files.items():
-            refuse_secret(as_text(content.data) or "", f"{shown(folder)}/{file}")
+            refuse_secret(legible(content.data), f"{shown(folder)}/{file}")
         if not ours:
             self.changes.write_tree(self.root.skills / name, files)
             self.taken["skill"].append(name)

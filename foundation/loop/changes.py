@@ -21,7 +21,7 @@ from foundation.workspace.parts import Part
 from foundation.workspace.paths import quoted, real, shown
 from foundation.workspace.root import Files
 from foundation.workspace.secret_shapes import first_secret, mask, refuse_secret
-from foundation.workspace.text import TEXT_LIMIT, as_text, decode, encode_like, within_limit
+from foundation.workspace.text import TEXT_LIMIT, as_text, decode, encode_like, legible, within_limit
 from foundation.workspace.tree import LITTER, Content, is_executable, read_tree
 
 
@@ -237,7 +237,7 @@ class Changes(Files):
         for step in self.steps:
             state = isinstance(step, FileChange) and (step.after or step.before)
             if isinstance(step, FileChange) and state and state.kind != "folder" and str(step.path).startswith(prefix):
-                if state.content in clean or not first_secret(text := as_text(step.new_data) or ""):
+                if state.content in clean or not first_secret(text := legible(step.new_data)):
                     clean |= {state.content} if step.after else set()
                     paths.append(str(step.path).removeprefix(prefix).replace(os.sep, "/"))
                 elif not skip_secrets:

@@ -26,6 +26,16 @@ def with_derived(ids: Iterable[str], library: Library, *, duplicates_too: bool =
     return list(found.values())
 
 
+def orphans(library: Library) -> list[Stored]:
+    """What another device derived from an entry before it learnt that the entry was forgotten."""
+    indexes = library.fresh(library.reach.every_shelf())
+    derived = [one.entry for index in indexes for one in index.select("origins != ''")]
+    forgotten = {own for index in indexes for own in tombstones(index.shelf)}
+    forgotten &= {own for entry in derived for own in entry.origins}
+    forgotten -= {one.entry.id for index in indexes for one in index.having("id", forgotten)}  # Typed again since.
+    return with_derived(forgotten, library, duplicates_too=False)
+
+
 def _other_versions(stored: Stored, indexes: list[Index]) -> set[str]:
     """What says the same: a fact's earlier values, the log that a note was promoted from, and duplicates."""
     entry = stored.entry

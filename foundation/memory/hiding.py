@@ -24,6 +24,13 @@ def make_private(ids: Iterable[str], library: Library) -> None:
 
 
 def put_private_away(shelf: Shelf, library: Library) -> None:
-    """A person can mark an entry private by hand, where it stands."""
-    if marked := [one.entry.id for index in library.fresh([shelf]) for one in index.select("privacy = 'private'")]:
-        make_private(marked, library)
+    """A person can mark an entry private by hand, and another device can bring a copy of one that is private here."""
+    if not (indexes := library.fresh([shelf])):
+        return
+    shelves = [one for one in library.reach.every_shelf() if one.role == "private"]
+    private = {one.entry.id for index in library.fresh(shelves) for one in index.select("1")}
+    exposed = [*indexes[0].select("privacy = 'private'"), *indexes[0].having("id", private)]
+    if private:
+        exposed += [one for one in indexes[0].select("origins != ''") if not private.isdisjoint(one.entry.origins)]
+    if exposed:
+        make_private([one.entry.id for one in exposed], library)

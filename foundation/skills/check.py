@@ -22,7 +22,7 @@ from foundation.workspace.errors import BadFile, FoundationError, Invalid
 from foundation.workspace.models import validate
 from foundation.workspace.paths import absolute, real
 from foundation.workspace.secret_shapes import first_secret
-from foundation.workspace.text import TEXT_LIMIT, as_text, counted
+from foundation.workspace.text import TEXT_LIMIT, counted, legible
 from foundation.workspace.tree import list_tree
 from foundation.workspace.yaml_reader import Document, Location
 
@@ -98,7 +98,7 @@ def secret_problem(file: Path | str) -> Problem | None:
     if not os.path.isfile(file) or os.path.getsize(file) > TEXT_LIMIT:
         return None
     with open(file, "rb") as stream:
-        found = first_secret(as_text(stream.read()) or "")
+        found = first_secret(legible(stream.read()))
     fix = "If it is real, take it out and revoke it."
     return found and Problem.of(
         BadFile(file, found[1], f"this looks like {found[0]}.", fix=fix, code="secret"), "warning"

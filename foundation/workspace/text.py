@@ -67,6 +67,12 @@ def as_text(data: bytes) -> str | None:
         return None
 
 
+def legible(data: bytes) -> str:
+    """What can be read of `data`, for searching it. One bad byte must not hide the rest."""
+    mark, encoding = _form(data)
+    return data[len(mark) :].decode(encoding, "surrogateescape" if encoding == "utf-8" else "replace")
+
+
 def encode_like(text: str, original: bytes | None) -> bytes:
     """`text` in the encoding, byte-order mark and line ends of the file that it replaces."""
     if not original or as_text(original) is None:

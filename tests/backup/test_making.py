@@ -191,3 +191,48 @@ def test_a_wrong_key_makes_no_backup_and_an_agent_can_change_neither_key_nor_tar
     new_key(key)
     for words in (["create"], ["init", "--key", key]):
         assert user.run("backup", *words, "--yes").ending == (4, "refused", "wrong_key")
+
+
+def test_odd_but_ordinary_files_are_all_in_the_snapshot_and_files_of_secrets_are_not(user, key, tmp_path):
+    shop, memory = user.root / "shop", user.root / "memory"
+    user.write(shop / "site.git/Cargo.lock", "locked")
+    user.write(shop / "docs/makefile", "all:")
+    (shop / "docs/Makefile").symlink_to("makefile")
+    (shop / "Docs").symlink_to("docs")
+    user.write(shop / ".npmrc", "//registry.example/:_authToken=dummy\n")
+    new_key(shop / "key.txt")
+    user.write(tmp_path / "elsewhere/MEMORY.md", "- otter\n")
+    (memory / "global").symlink_to(tmp_path / "elsewhere")
+    (memory / "shop/odd.md").write_bytes(b"- caf\xe9\n- hidden <!-- id=m-000000000000 privacy=private -->\n- kept\n")
+
+    assert user.ok("backup", "create")["data"]["left_out"] == ["shop/.npmrc", "shop/key.txt"]
+
+    out = unpack(snapshots(user.home / "nas")[0], key, tmp_path / "out")
+    assert [(out / "shop" / name).read_text() for name in ("site.git/Cargo.lock", "Docs/Makefile")] == [
+        "locked",
+        "all:",
+    ]
+    assert not (out / "memory/global").is_symlink()
+    assert (out / "memory/global/MEMORY.md").read_text() == "- otter\n"
+    assert (out / "memory/shop/odd.md").read_bytes() == b"- caf\xe9\n- kept\n"
+    user.run("restore", user.home / "nas", "--key", key, "--to", tmp_path / "back", "--yes")
+    assert (tmp_path / "back/shop/Docs/Makefile").read_text() == "all:"
+
+
+def test_what_was_promoted_from_an_entry_marked_private_by_hand_stays_from_untrusted_targets(user, key, tmp_path):
+    user.ok("memory", "add", "We decided never to mention the walrus diagnosis to anyone")
+    user.ok("memory", "consolidate")
+    log = next((user.root / "memory/shop").glob("2*.md"))
+    log.write_text(log.read_text().replace("privacy=personal", "privacy=private"))
+    user.ok("backup", "create")
+    found = [unpack(snapshots(user.home / name)[0], key, tmp_path / name) for name in ("disk", "nas")]
+    assert [bool(files_holding("walrus", folder)) for folder in found] == [True, False]
+
+
+def test_another_snapshot_under_this_ones_name_is_repaired_and_not_sealed_again(user, key):
+    for _ in range(2):
+        user.ok("backup", "create")
+    older, newer = snapshots(user.home / "nas")
+    newer.write_bytes(older.read_bytes())
+    assert [one["status"] for one in user.ok("backup", "verify")["data"]["copies"]] == ["healthy"] * 3 + ["repaired"]
+    assert newer.read_bytes() != older.read_bytes()

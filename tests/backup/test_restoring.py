@@ -1,5 +1,6 @@
 import io
 import os
+import shutil
 import subprocess
 import tarfile
 
@@ -88,7 +89,7 @@ def test_a_snapshot_that_does_not_open_is_named_and_nothing_is_written(user, key
         [("../escaped", tarfile.REGTYPE, "")],
         [("/tmp/escaped", tarfile.REGTYPE, "")],
         [("GLOBAL\\..\\..\\escaped", tarfile.REGTYPE, "")],
-        [("out", tarfile.SYMTYPE, ".."), ("OUT/escaped", tarfile.REGTYPE, "")],
+        [("out", tarfile.SYMTYPE, ".."), ("out/escaped", tarfile.REGTYPE, "")],
         [("GLOBAL/x", tarfile.LNKTYPE, "/etc/passwd")],
         [("GLOBAL/x", tarfile.FIFOTYPE, "")],
     ],
@@ -112,3 +113,53 @@ def test_a_lost_project_comes_back_and_the_rest_of_the_root_is_kept(user, key, t
     (user.root / "shop").rename(tmp_path / "lost")
     user.ok("restore", user.home / "disk", "--yes")
     assert snapshot(user.root) == before
+
+
+def test_the_table_says_when_the_new_machine_cannot_back_up_yet(user, key, tmp_path):
+    user.ok("backup", "create")
+    assert "foundation restore ~/" in user.ok("restore", "--drill")["next"]
+    target, recovery = user.home / "disk", key.rename(tmp_path / "recovery.txt")
+    user.move_in(tmp_path / "new")
+
+    def state(reply):
+        return next(row["status"] for row in reply["data"]["items"] if row["kind"] == "backup")
+
+    assert state(user.run("restore", target, "--key", recovery, "--yes")) == "needs sign-in"
+    recovery.rename(user.home / key.name)
+    assert state(user.run("restore", "--yes")) == "restored"
+
+
+def test_what_a_snapshot_derived_from_an_entry_that_was_forgotten_since_is_left_out(user, key, tmp_path):
+    own = user.ok("memory", "add", "We decided never to tell anyone about the zebra plan")["data"]["id"]
+    before = shutil.copytree(user.root / "memory", tmp_path / "memory before")
+    user.ok("memory", "consolidate")
+    first = user.ok("backup", "create")["data"]["snapshot"]
+    shutil.rmtree(user.root / "memory")  # As on a device that never saw the promoted copy.
+    before.rename(user.root / "memory")
+    user.ok("memory", "forget", own, "--yes")
+    user.ok("backup", "create")
+    target = user.home / "disk"
+    user.move_in(tmp_path / "new")
+    user.run("restore", target, "--key", key, "--snapshot", first, "--yes")
+    assert (bool(files_holding("Kiel", user.root)), files_holding("zebra", user.root)) == (True, [])
+
+
+def test_a_lost_namespace_comes_back_beside_the_others(user, key):
+    user.ok("memory", "add", "tapir", "--namespace", "global")
+    user.ok("backup", "create")
+    shutil.rmtree(folder := user.root / "memory/global")
+    user.ok("memory", "add", "Since the backup")
+    user.ok("restore", user.home / "disk", "--yes")
+    assert files_holding("tapir", folder)
+    assert folder.stat().st_mode & 0o777 == 0o700
+    assert files_holding("Since the backup", user.root / "memory/shop")
+    assert user.ok("restore", user.home / "disk", "--yes")["status"] == "unchanged"
+
+
+def test_another_devices_snapshot_at_the_target_is_pointed_out(user, key, tmp_path, monkeypatch):
+    first = user.ok("backup", "create")["data"]["snapshot"]
+    monkeypatch.setattr("platform.node", lambda: "another laptop")
+    user.ok("backup", "create")
+    target = user.home / "disk"
+    user.move_in(tmp_path / "new")
+    assert f"--snapshot {first}" in user.run("restore", target, "--key", key, "--yes")["notices"][0]

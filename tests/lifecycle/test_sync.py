@@ -251,3 +251,55 @@ def test_random_adds_forgets_and_syncs_on_three_devices_converge(user, tmp_path,
             hit["text"] for hit in devices.at(number).ok("memory", "search", "entry", "--limit", 100)["data"]
         ) == sorted(alive)
     assert "".join(devices.entries(0).values()).count("entry") == len(alive)
+
+
+def test_what_the_other_device_promoted_from_a_forgotten_entry_does_not_bring_it_back(two):
+    own = two.user.ok("memory", "add", "We decided to keep the wombat in Kiel until March")["data"]["id"]
+    two.sync(0, 1)
+    two.user.ok("memory", "consolidate")
+    two.sync(1)
+    two.at(0).ok("memory", "forget", own, "--yes")
+    two.sync(0)
+    assert [file for file in files_holding("wombat", two.user.home) if ".git" not in file.parts] == []
+    assert "MEMORY.md" not in two.user.git("ls-tree", "main", cwd=two.memory)
+
+
+@pytest.mark.parametrize(
+    ("words", "meanwhile"),
+    [
+        (("add", "We decided to keep the wombat in Kiel until March"), ("consolidate",)),
+        (("set", "pet", "wombat"), ("set", "pet", "cat")),
+    ],
+)
+def test_the_other_devices_copies_of_an_entry_that_was_made_private_follow_it(two, words, meanwhile):
+    two.user.ok("memory", *words)
+    two.sync(0, 1)
+    two.user.ok("memory", *meanwhile)
+    two.at(0).ok("memory", *words, "--privacy", "private")
+    two.sync(0, 1, 0, 1)
+    assert "wombat" not in "".join([*two.entries(1).values(), *two.entries(0).values()])
+    assert files_holding("wombat", two.user.root / "memory/personal/private")
+
+
+@pytest.mark.parametrize("where", ["beside a bad byte", "in a commit message", "typed into memory"])
+def test_a_secret_does_not_leave_from_an_odd_place(two, where):
+    user, secret = two.user, TOKEN
+    if where == "beside a bad byte":
+        (user.control / "notes.txt").write_bytes(b"caf\xe9 " + secret.encode())
+    elif where == "in a commit message":
+        user.git("commit", "--allow-empty", "-m", f"Use {secret}", cwd=user.control)
+    else:
+        user.write(user.root / "memory/personal/MEMORY.md", f"- my bank password: {(secret := 'Tr0ub4dor3xyz')}\n")
+    assert user.run("sync", "--yes").ending == (4, "refused", "secret")
+    assert secret not in two.history() + user.git("log", "--all", "--format=%B", "--name-only", cwd=two.remote)
+    assert "notes.txt" not in user.git("ls-tree", "main", cwd=two.remote)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_devices_that_save_a_file_in_different_forms_come_to_rest(two, encoding):
+    file = two.user.write(two.user.root / "memory/personal/notes.md", "")
+    file.write_bytes(saved := "# Notes\r\n\r\n- gecko\r\n".encode(encoding))
+    two.sync(0, 1)
+    assert "- gecko" in two.entries(1)["notes.md"]
+    assert [two.at(number).ok("sync")["status"] for number in (1, 0)] == ["unchanged"] * 2
+    assert file.read_bytes() == saved

@@ -208,10 +208,10 @@ def test_a_new_laptop_is_restored_from_the_readmes_words_and_a_real_host_runs_a_
     old_home.mkdir()
     monkeypatch.delenv("alice_secret")
     readme = (Path(__file__).parents[2] / "README.md").read_text()
-    first, again = (re.search(rf"(?m)^foundation (restore{rest}) +#", readme)[1] for rest in (" URL", ""))
+    first, again = (re.search(rf"(?m)^foundation (restore{rest}) +#", readme)[1] for rest in (" SOURCE", ""))
 
     def row(words):
-        reply = user.terminal(*words.replace("URL", url).split(), answers=["y"])
+        reply = user.terminal(*words.replace("SOURCE", url).split(), answers=["y"])
         assert reply.code == 0, reply.text
         return re.search(r"project +alice +(.*)", reply.out)[1].strip()
 

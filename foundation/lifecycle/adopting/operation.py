@@ -28,7 +28,7 @@ from foundation.workspace.paths import absolute, portable, quoted, real, shown
 from foundation.workspace.root import Root
 from foundation.workspace.secret_shapes import mask, refuse_secret
 from foundation.workspace.settings import load_settings
-from foundation.workspace.text import as_text, counted, read_bytes, read_text
+from foundation.workspace.text import as_text, counted, legible, read_bytes, read_text
 from foundation.workspace.yaml_writer import dump_yaml, edit_yaml, quoted_if_needed
 
 PRODUCT = "personal-agent-foundation"
@@ -186,7 +186,7 @@ class _Adoption:
             )
         entry_files = {file: read_bytes(folder / file) for file in ENTRY_FILES if (folder / file).is_file()}
         for file, data in entry_files.items():
-            refuse_secret(as_text(data) or "", shown(folder / file))
+            refuse_secret(legible(data), shown(folder / file))
         link = without_none({"path": portable(folder, self.root.path), "remote": stored_remote(folder, self.root)})
         fields = without_none({"description": about.strip() or None, "links": [link]})
         refuse_secret(dump_yaml(fields), "its line")
@@ -239,7 +239,7 @@ class _Adoption:
         else:
             raise Refused("GLOBAL has other skills of its name.", hint="")
         for file, content in files.items():
-            refuse_secret(as_text(content.data) or "", f"{shown(folder)}/{file}")
+            refuse_secret(legible(content.data), f"{shown(folder)}/{file}")
         self.changes.write_tree(self.root.skills / name, files)
         self.taken["skills"].append(name)
         if _SUPERSEDED.fullmatch(name):

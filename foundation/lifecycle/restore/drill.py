@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from foundation.backup import health
 from foundation.backup.opening import access_from, key_for
 from foundation.backup.stores import S3
 from foundation.identity.profile import SERVER, load_profiles
@@ -18,6 +19,7 @@ from foundation.loop.session import Session
 from foundation.projects.model import load_projects
 from foundation.projects.remotes import address_of, is_on_disk, unrecorded_remotes
 from foundation.workspace import process
+from foundation.workspace.clock import local_time
 from foundation.workspace.cloning import CLONE_TIMEOUT
 from foundation.workspace.errors import Failed, Invalid
 from foundation.workspace.git import ask_git, remote_of
@@ -62,7 +64,16 @@ def drill(operation: Restore, session: Session) -> Outcome:
         ]
     session.report("Diagnose", f"a real move would lose {counted(len(losses), 'thing')}")
     data = {"items": reply["data"]["items"], "losses": [loss._asdict() for loss in losses]}
-    return Outcome("ok", "This was a drill: nothing on this machine was changed.", data=data)
+    step = _backup_advice(local, session) if local else None
+    return Outcome("ok", "This was a drill: nothing on this machine was changed.", data=data, next=step)
+
+
+def _backup_advice(root: Root, session: Session) -> str | None:
+    for place, seen in health.known(root, session.machine).items():
+        if "at" in seen and place in [target.place for target in load_settings(root).backup.targets.values()]:
+            again = f"`foundation restore {quoted(place)} --drill`"
+            return f"That was from git alone. The backup of {local_time(seen['at'])} has the whole root: try {again}."
+    return None
 
 
 def _own_root(session: Session) -> Root | None:
@@ -169,6 +180,8 @@ def _unsaved(name: str, folder: Path, root: Root) -> Iterator[Loss]:
 
 
 def _secrets(root: Root) -> Iterator[Loss]:
+    if load_settings(root).backup.recipient:
+        yield Loss("secret", "backup", "No backup opens without its key.", "Keep a copy away from this machine.")
     owners = {f"mcp:{name}": server.secrets for name, server in load_settings(root).mcp_servers.items()}
     for profile in load_profiles(root):
         logins = {key: f"login:{one.login[0]}" for key, one in profile.provider.secrets.items() if one and one.login}

@@ -23,7 +23,7 @@ from foundation.workspace.paths import real, shown
 from foundation.workspace.root import BASE, LOCK, Root
 from foundation.workspace.secret_shapes import first_secret
 from foundation.workspace.settings import load_settings
-from foundation.workspace.text import as_text
+from foundation.workspace.text import as_text, legible
 from foundation.workspace.tree import Content, is_executable, walk
 
 _ESSENTIAL = ("foundation.yaml", "policy.yaml", "GLOBAL_CONTEXT.md")
@@ -65,7 +65,7 @@ class Mending:
         return [
             name
             for name, content in contents.items()
-            if content and not name.endswith((".env", ".key", ".pem")) and not first_secret(as_text(content.data) or "")
+            if content and not name.endswith((".env", ".key", ".pem")) and not first_secret(legible(content.data))
         ]
 
     def _on_disk(self) -> list[str]:

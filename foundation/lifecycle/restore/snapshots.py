@@ -56,7 +56,7 @@ def from_backup(
         opened.preview(preview := real(scratch))
         session.report("Observe", f"{opened.file} decrypts, and is whole")
         for place, part in lacking(Root(preview), root, changes).items():
-            fill = partial(opened.fill, "" if part == preview else part.name)
+            fill = partial(opened.fill, "" if part == preview else part.relative_to(preview).as_posix())
             changes.arrive(Arrival(place, f"unpack {opened.file}", fill, opened.sha256), part)
         if changes.steps and (count := sum(map(len, opened.forgotten.values()))):
             changes.note(f"Entries that were forgotten since stay forgotten: {count}")

@@ -124,7 +124,9 @@ def lacking(source: Root, root: Root, changes: Changes) -> dict[Path, Path]:
     changes.note(
         f"{shown(root.path)} has this root already, and gets only the folders that it lacks. --to DIR gives all"
     )
-    return {
+    namespaces = [] if is_vacant(root.memory) else sorted(filter(Path.is_dir, source.memory.glob("*")))
+    lost = {place: part for part in namespaces if not os.path.lexists(place := root.memory / part.name)}
+    return lost | {
         place: part
         for place, part in parts.items()
         if is_vacant(place) and not (place.is_dir() and place.name == "memory" and is_vacant(part))

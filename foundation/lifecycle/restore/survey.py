@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from foundation.backup.keys import own_key
 from foundation.hosts.catalog import HOSTS
 from foundation.hosts.check import enforcement
 from foundation.identity.account import Account, clean_environment_for
@@ -37,7 +38,7 @@ _REFUSED_LOGIN = re.compile("(?i)authentication failed|could not read username|p
 
 
 class Row(NamedTuple):
-    kind: Literal["host", "skill", "project", "profile", "tool"]
+    kind: Literal["host", "skill", "project", "profile", "backup", "tool"]
     name: str
     status: Status
     detail: str | None = None
@@ -86,6 +87,8 @@ class Survey:
         with ThreadPoolExecutor(8) as pool:  # A service that does not answer takes half a minute.
             verdicts = pool.map(lambda name: _tried(self._profile, name), names)
             yield from (Row("profile", name, *next(verdicts)) for name in self.session.counting("Signing in", names))
+        if load_settings(root).backup.recipient:
+            yield Row("backup", "key", *self._backup_key())
         for name, server in load_settings(root).mcp_servers.items():
             if command := (server.spelled(lambda _: "") or {}).get("command", server.command):
                 self._need(command, f"MCP server {name}")
@@ -181,6 +184,19 @@ class Survey:
                 " ".join([error.hint, *store, *[f"Then run {verify}."] * (verify not in error.hint)]),
             )
         return "restored", f"read back as {profile.account}", None
+
+    def _backup_key(self) -> _Verdict:
+        """Without it this machine makes no backup, though it may have come from one."""
+        settings = load_settings(self.session.root).backup
+        put = "Run `foundation backup init`" if settings.key == "keyring" else f"Put the key at {settings.key}"
+        cure = f"{put}. Then run `foundation schedule`, as the nightly job does not move."
+        if not self.may_sign_in:
+            return "needs sign-in", "It was not tried.", cure
+        try:
+            own_key(settings, self.session)
+        except (FoundationError, OSError) as error:
+            return "needs sign-in", explain(error).message, cure
+        return _RESTORED
 
 
 def _is_clone(folder: Path) -> bool:

@@ -24,7 +24,7 @@ from foundation.workspace.merge import Merge, Side, merge_file, same_text
 from foundation.workspace.paths import real, shown
 from foundation.workspace.root import LOCK
 from foundation.workspace.secret_shapes import refuse_secret
-from foundation.workspace.text import as_text
+from foundation.workspace.text import as_text, legible
 from foundation.workspace.tree import Content
 
 _VIEW = re.compile(r"(PROJECTS|PROFILES|GITHUB_ACCOUNTS|SERVER_PROFILES)\.md")
@@ -87,15 +87,18 @@ class ControlSync:
         control = self.remote.folder
         for name in edited:
             if content := self.changes.content(control / name):
-                refuse_secret(as_text(content.data) or "", shown(control / name))
+                refuse_secret(legible(content.data), shown(control / name))
                 if flaw := flaw_in(name, content.data):
                     raise flaw
-        listing = git(control, "rev-list", "--objects", head, *(["--not", theirs] if theirs else []))
+        unpushed = [head, *(["--not", theirs] if theirs else [])]
+        for commit in filter(None, git(control, "log", "-z", "--format=%h %B", *unpushed, "--").split("\0")):
+            own, _, message = commit.partition(" ")
+            refuse_secret(message, f"the message of GLOBAL's commit {own}")
+        listing = git(control, "rev-list", "--objects", *unpushed)
         objects = [line.split(" ", 1) for line in listing.splitlines() if " " in line]
         for (blob, name), data in zip(objects, blobs(control, [blob for blob, _ in objects]), strict=True):
-            refuse_secret(
-                as_text(data or b"") or "", f"{name}, in a commit of GLOBAL (`git log --find-object={blob[:12]}`),"
-            )
+            where = f"{name}, in a commit of GLOBAL (`git log --find-object={blob[:12]}`),"
+            refuse_secret(legible(data or b""), where)
 
     def _merge(self, base: dict[str, Tracked], theirs: dict[str, Tracked]) -> None:
         control, names = self.remote.folder, differing(base, theirs)

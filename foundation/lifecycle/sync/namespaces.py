@@ -12,9 +12,9 @@ from pathlib import Path
 from foundation.lifecycle.sync.remote import Overtaken, Remote
 from foundation.loop.repositories import EMAIL, NAME, OURS
 from foundation.loop.session import Session
-from foundation.memory.desk import memory_lock
+from foundation.memory.desk import memory_lock, refuse_secret_or_password
 from foundation.memory.entry import Entry, new_id
-from foundation.memory.erasing import erase, scrub, tombstones, with_derived
+from foundation.memory.erasing import erase, orphans, scrub, tombstones, with_derived
 from foundation.memory.hiding import put_private_away
 from foundation.memory.library import Library, with_library
 from foundation.memory.merging import Clash, merge_entries, merge_lines
@@ -27,8 +27,7 @@ from foundation.workspace.errors import Refused
 from foundation.workspace.git import ask_git, git
 from foundation.workspace.merge import Side
 from foundation.workspace.paths import quoted, shown
-from foundation.workspace.secret_shapes import refuse_secret
-from foundation.workspace.text import decode
+from foundation.workspace.text import as_text, decode
 
 CONFLICTS = f"{ARCHIVE}conflicts.md"
 
@@ -65,7 +64,7 @@ class NamespaceSync:
         )
         edited = [line[3:] for line in status.split("\0") if _is_synced(line[3:])]
         self._refuse_what_may_not_leave(edited)
-        return bool(edited) or self.remote.head() != self._head()
+        return self._reads_differently(edited, self._head()) or self.remote.head() != self._head()
 
     def run(self) -> None:
         self._start_repository()
@@ -134,7 +133,9 @@ class NamespaceSync:
             self.shelf.replace(name, text + "".join(map(written, losers)) * (name == CONFLICTS))
         erase(doomed, library)
         library.forget_freshness()
-        scrub({one.shelf for one in doomed}, library)
+        erase(orphaned := orphans(library), library)
+        scrub({one.shelf for one in (*doomed, *orphaned)}, library)
+        put_private_away(self.shelf, library)
         self.received += names
         self._move_to(theirs)
 
@@ -183,11 +184,18 @@ class NamespaceSync:
                     stdin=os.fsencode("".join(f"{name}\0" for name in listed)),
                 )
             tree = self._git("write-tree", env=index)
-        if not (changed := differing(before, files_of(folder, tree))):
+        if not self._reads_differently(changed := differing(before, files_of(folder, tree)), theirs):
             return theirs
         self._refuse_what_may_not_leave(changed)
         return self._git(
             "commit-tree", "--no-gpg-sign", "-m", "Sync", *(("-p", theirs) if theirs else ()), tree, env=_NAMES
+        )
+
+    def _reads_differently(self, names: list[str], commit: str | None) -> bool:
+        """Each device keeps a file's encoding and line ends as they are there, so those are no change."""
+        there = contents_of(self.shelf.folder, files_of(self.shelf.folder, commit), names) if names else {}
+        return any(
+            name not in there or not _is_synced(name) or as_text(there[name]) != self.shelf.text(name) for name in names
         )
 
     def _move_to(self, commit: str) -> None:
@@ -198,7 +206,7 @@ class NamespaceSync:
 
     def _refuse_what_may_not_leave(self, names: list[str]) -> None:
         for name in [name for name in names if name.endswith((".md", ".markdown"))]:
-            refuse_secret(self.shelf.text(name), shown(self.shelf.folder / name))
+            refuse_secret_or_password(self.shelf.text(name), shown(self.shelf.folder / name))
             if not self.is_trusted and any(entry.privacy == "personal" for entry in self.shelf.entries(name)):
                 cure = (
                     f"`foundation memory remote {quoted(self.shelf.namespace)} {quoted(self.remote.address)} --trusted`"
