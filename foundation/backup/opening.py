@@ -10,21 +10,18 @@ from pathlib import Path
 from foundation.backup.archive import AUDIT_LOG, MANIFEST, OURS, Escaping, Member, manifest_in, unpacked
 from foundation.backup.cipher import Damaged, decrypted
 from foundation.backup.copies import Site
+from foundation.backup.forgotten import Forgotten, forgotten_since, leave_out
 from foundation.backup.keys import PROMPT, Key, key_at, own_key, secret_at
 from foundation.backup.naming import SEAL, key_tag
 from foundation.backup.stores import S3, Bucket, Folder, Store, pour
 from foundation.loop.audit import AuditLog
-from foundation.loop.outcome import Json
 from foundation.loop.session import Session
-from foundation.memory.entry import Entry
-from foundation.memory.erasing import tombstones
-from foundation.memory.shelf import TOMBSTONES, Shelf
 from foundation.projects.model import ENTRY_FILES
-from foundation.workspace import clock, s3
+from foundation.workspace import s3
 from foundation.workspace.disk import PRIVATE_FOLDER
-from foundation.workspace.errors import BadFile, Failed, FoundationError, Invalid, Refused
+from foundation.workspace.errors import Failed, FoundationError, Invalid, Refused
 from foundation.workspace.paths import absolute, real
-from foundation.workspace.root import Root, registered_roots
+from foundation.workspace.root import Root
 from foundation.workspace.settings import Target, load_settings
 
 _MEGABYTE = 1_000_000
@@ -48,7 +45,7 @@ class Opened:
     key: Key
     session: Session
     sha256: str = ""
-    forgotten: dict[str, dict[str, str]] = field(default_factory=dict)
+    forgotten: Forgotten = field(default_factory=dict)
     _start: bytes = b""
 
     def preview(self, folder: Path) -> None:
@@ -74,11 +71,7 @@ class Opened:
             )
         own = manifest_in((folder / MANIFEST).read_bytes()) if (folder / MANIFEST).is_file() else {}
         shutil.rmtree(folder / OURS, ignore_errors=True)
-        for known in (*self._newer_tombstones(), *_local_tombstones(self.session)):
-            for namespace, ids in known.items():
-                # What the snapshot itself knew to be forgotten, and still has, was typed again since.
-                newer = {one: at for one, at in ids.items() if one not in own.get("tombstones", {}).get(namespace, {})}
-                self.forgotten.setdefault(namespace, {}).update(newer)
+        self.forgotten = forgotten_since(own, self.site, self.key, self.session.machine)
 
     def fill(self, part: str, folder: Path) -> None:
         """Unpacks one folder of the root or, for "", all of it."""
@@ -89,9 +82,9 @@ class Opened:
                 f"{self.file} changed after it was checked.", hint="Run the command again.", code="stale_plan"
             )
         if part in ("", "memory"):
-            self._forget({one.name: one for one in (folder if part else folder / "memory").glob("*")})
+            leave_out(self.forgotten, {one.name: one for one in (folder if part else folder / "memory").glob("*")})
         elif part.startswith("memory/"):
-            self._forget({part.removeprefix("memory/"): folder})
+            leave_out(self.forgotten, {part.removeprefix("memory/"): folder})
         if part.partition("/")[0] == "memory":
             folder.chmod(PRIVATE_FOLDER)
         if (folder / AUDIT_LOG).is_file():
@@ -128,39 +121,6 @@ class Opened:
             self.session.door.progress(f"{label}, in MB", self.site.tally.size // _MEGABYTE, size)
             yield chunk
 
-    def _newer_tombstones(self) -> Iterator[Json]:
-        """From the manifest of each device's latest snapshot that opens."""
-        seen = set()
-        for name in reversed(self.site.snapshots):
-            if name.device not in seen and name.key == key_tag(self.key.recipient):
-                with contextlib.suppress(FoundationError, OSError):
-                    yield self.site.manifest(name.file, self.key).get("tombstones", {})
-                    seen.add(name.device)
-
-    def _forget(self, folders: Mapping[str, Path]) -> None:
-        """With what the snapshot's device had derived from them, in whichever namespace."""
-        if not (gone := {own for ids in self.forgotten.values() for own in ids}):
-            return
-        shelves = [
-            Shelf(name, folder) for name, folder in folders.items() if folder.is_dir() and not folder.is_symlink()
-        ]
-        files = [(one, name) for shelf in shelves for one in (shelf, shelf.private) for name in one.stamps()]
-        suspects = [
-            (shelf, name, entry)
-            for shelf, name in files
-            for entry in _entries_in(shelf, name)
-            if entry.origins or entry.id in gone
-        ]
-        while derived := {entry.id for _, _, entry in suspects if not gone.isdisjoint(entry.origins)} - gone:
-            gone |= derived
-        doomed = [(shelf, name, entry.id) for shelf, name, entry in suspects if entry.id in gone]
-        for shelf in shelves:
-            ids = {own: clock.stamp() for one, _, own in doomed if one.namespace == shelf.namespace}
-            if ids := ids | self.forgotten.get(shelf.namespace, {}):
-                shelf.append_text(TOMBSTONES, "".join(f"{own} {at}\n" for own, at in sorted(ids.items())))
-        for shelf, name in {(shelf, name) for shelf, name, _ in doomed}:
-            shelf.remove(name, gone)
-
     def _take_log(self, saved: Path) -> None:
         """The chain goes on from it. If this machine has a chain of its own, the two cannot be joined."""
         log = AuditLog(self.session.machine).file
@@ -179,14 +139,6 @@ class Opened:
         return Failed(f"{self.file}: {message} Nothing was written.", hint=hint, code=Damaged.default_code)
 
 
-def _entries_in(shelf: Shelf, name: str) -> list[Entry]:
-    """A file that is not text is no reason to restore nothing."""
-    try:
-        return list(shelf.entries(name))
-    except BadFile:
-        return []
-
-
 def _is_for_planning(name: str) -> bool:
     top, _, rest = name.partition("/")
     return (
@@ -200,11 +152,6 @@ def _write(path: Path, member: Member) -> None:
         pour(member.content, file)
     path.chmod(member.header.mode & 0o777)
     os.utime(path, (member.header.mtime, member.header.mtime))
-
-
-def _local_tombstones(session: Session) -> Iterator[Json]:
-    for root in registered_roots(session.machine):
-        yield {folder.name: tombstones(Shelf(folder.name, folder)) for folder in Root(root).memory.glob("*")}
 
 
 def open_snapshot(

@@ -85,6 +85,8 @@ def _fold_curated(sorting: Sorting) -> dict[tuple[str, str], Entry]:
 
 
 def _joined(entry: Entry, origins: tuple[str, ...], *, pinned: bool) -> Entry:
+    """What a person wrote gains no origins, or it would be forgotten along with them."""
+    origins = origins if entry.source == BY_CONSOLIDATION else ()
     return entry._replace(origins=tuple(dict.fromkeys(entry.origins + origins)), pinned=entry.pinned or pinned)
 
 

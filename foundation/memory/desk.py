@@ -47,12 +47,12 @@ def checked_text(text: str, what: str = "the entry") -> str:
         raise Invalid(
             f"{what.capitalize()} is larger than the limit of {ENTRY_LIMIT // 1000} kB.", hint=hint, code="too_large"
         )
-    refuse_secret_or_password(text, what)
+    refuse_secret(text, what)
+    refuse_password(text, what)
     return text
 
 
-def refuse_secret_or_password(text: str, what: str) -> None:
-    refuse_secret(text, what)
+def refuse_password(text: str, what: str) -> None:
     if re.search(_PASSWORD, text):
         hint = "Keep it in a password manager or with `foundation secret set`, and remember only where it is."
         raise Refused(f"{what[0].upper()}{what[1:]} holds what looks like a password.", hint=hint, code="secret")

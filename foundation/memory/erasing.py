@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterable
 from foundation.memory.entry import BY_CONSOLIDATION, plain
 from foundation.memory.index import Index, Stored, fingerprint
 from foundation.memory.library import Library
-from foundation.memory.shelf import TOMBSTONES, Shelf
+from foundation.memory.shelf import LEDGER, TOMBSTONES, Shelf
 from foundation.workspace import clock
+
+_VOUCHED = "outlives"  # In the ledger: it was derived after its origin had been forgotten, and typed again.
 
 
 def with_derived(ids: Iterable[str], library: Library, *, duplicates_too: bool = True) -> list[Stored]:
@@ -26,14 +28,24 @@ def with_derived(ids: Iterable[str], library: Library, *, duplicates_too: bool =
     return list(found.values())
 
 
+def vouch_for_orphans(library: Library) -> None:
+    """A forget takes all that was derived by then. So what is here before a merge came from a line typed again."""
+    for one in _unvouched(library):
+        one.shelf.append_text(LEDGER, f"{one.entry.id} {_VOUCHED}\n")
+
+
 def orphans(library: Library) -> list[Stored]:
-    """What another device derived from an entry before it learnt that the entry was forgotten."""
+    """After a merge: what another device derived from an entry before it learnt that the entry was forgotten."""
+    return with_derived([one.entry.id for one in _unvouched(library)], library, duplicates_too=False)
+
+
+def _unvouched(library: Library) -> list[Stored]:
     indexes = library.fresh(library.reach.every_shelf())
-    derived = [one.entry for index in indexes for one in index.select("origins != ''")]
-    forgotten = {own for index in indexes for own in tombstones(index.shelf)}
-    forgotten &= {own for entry in derived for own in entry.origins}
-    forgotten -= {one.entry.id for index in indexes for one in index.having("id", forgotten)}  # Typed again since.
-    return with_derived(forgotten, library, duplicates_too=False)
+    if not (forgotten := {own for index in indexes for own in tombstones(index.shelf)}):
+        return []
+    vouched = {own for index in indexes for own, word, *_ in index.shelf.lines(LEDGER) if word == _VOUCHED}
+    derived = [one for index in indexes for one in index.select("origins != ''") if one.entry.id not in vouched]
+    return [one for one in derived if not forgotten.isdisjoint(one.entry.origins)]
 
 
 def _other_versions(stored: Stored, indexes: list[Index]) -> set[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from foundation.memory.entry import new_id
 from foundation.memory.erasing import with_derived
 from foundation.memory.library import Library
 from foundation.memory.shelf import Shelf
@@ -12,14 +13,21 @@ def make_private(ids: Iterable[str], library: Library) -> None:
     library.forget_freshness()
     shared = [one for one in with_derived(ids, library) if one.shelf.role == "shared"]
     for shelf, file in {(one.shelf, one.file) for one in shared}:
-        moving = {one.entry.id: one.entry for one in shared if (one.shelf, one.file) == (shelf, file)}
-        there = {entry.id for entry in shelf.private.entries(file)}
-        shelf.private.rewrite(
-            file,
-            lambda entry: entry,
-            [entry._replace(privacy="private") for own, entry in moving.items() if own not in there],
-        )
-        shelf.remove(file, moving)
+        moving = [one.entry._replace(privacy="private") for one in shared if (one.shelf, one.file) == (shelf, file)]
+        there = {entry.id: entry.full_text for entry in shelf.private.entries(file)}
+        arriving = []
+        for one in moving:
+            is_other_version = there.get(one.id, one.full_text) != one.full_text  # Then both stay.
+            entry = (
+                one._replace(id=new_id(one.id, one.full_text), origins=(*one.origins, one.id))
+                if is_other_version
+                else one
+            )
+            if entry.id not in there:
+                there[entry.id] = entry.full_text
+                arriving.append(entry)
+        shelf.private.rewrite(file, lambda entry: entry, arriving)
+        shelf.remove(file, {entry.id for entry in moving})
     library.forget_freshness()
 
 

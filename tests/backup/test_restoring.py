@@ -149,7 +149,7 @@ def test_a_lost_namespace_comes_back_beside_the_others(user, key):
     user.ok("backup", "create")
     shutil.rmtree(folder := user.root / "memory/global")
     user.ok("memory", "add", "Since the backup")
-    user.ok("restore", user.home / "disk", "--yes")
+    assert user.ok("restore", user.home / "disk", "--yes")["status"] == "verified"
     assert files_holding("tapir", folder)
     assert folder.stat().st_mode & 0o777 == 0o700
     assert files_holding("Since the backup", user.root / "memory/shop")

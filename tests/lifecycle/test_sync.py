@@ -303,3 +303,45 @@ def test_devices_that_save_a_file_in_different_forms_come_to_rest(two, encoding)
     assert "- gecko" in two.entries(1)["notes.md"]
     assert [two.at(number).ok("sync")["status"] for number in (1, 0)] == ["unchanged"] * 2
     assert file.read_bytes() == saved
+
+
+def test_a_persons_own_note_does_not_go_with_a_log_line_that_says_the_same(two):
+    two.user.ok("memory", "add", "We use Postgres for the orders database", "--kind", "decision", "--pin")
+    own = two.user.ok("memory", "add", "we use Postgres for orders database")["data"]["id"]
+    two.sync(0, 1)
+    two.user.ok("memory", "consolidate")
+    two.at(0).ok("memory", "forget", own, "--yes")
+    two.sync(0, 1, 0)
+    assert ["".join(two.entries(number).values()).count("Postgres") for number in (0, 1)] == [1, 1]
+
+
+def test_both_wordings_stay_when_one_device_edits_what_the_other_made_private(two):
+    two.user.ok("memory", "set", "doctor", "Dr Lee")
+    two.sync(0, 1)
+    replace_in(two.user.root / "memory/personal/MEMORY.md", "Dr Lee", "Dr Lee, second floor")
+    two.at(0).ok("memory", "set", "doctor", "Dr Lee", "--privacy", "private")
+    two.sync(0)
+    two.at(1).ok("sync", "--keep", "mine", "--yes")
+    two.sync(0)
+    private = (two.user.root / "memory/personal/private/MEMORY.md").read_text()
+    assert (private.count("Dr Lee"), "second floor" in private) == (2, True)
+
+
+@pytest.mark.parametrize("syncs_between", [(), (0, 1)])
+def test_what_is_derived_from_a_line_that_was_typed_again_stays_when_the_line_changes(two, syncs_between):
+    log, line = two.user.root / "memory/personal/2099-01-01.md", "- We decided never to deploy billing on Fridays\n"
+    two.user.write(log, line)
+    two.user.ok("memory", "forget", "--query", "billing", "--yes")
+    two.user.write(log, line)
+    two.user.ok("memory", "consolidate")
+    two.sync(*syncs_between)
+    replace_in(log, "Fridays", "Mondays")
+    two.at(1).ok("memory", "add", "Unrelated")
+    two.sync(1, 0, 1, 0)
+    assert ["Fridays" in two.entries(number)["MEMORY.md"] for number in (0, 1)] == [True, True]
+
+
+def test_what_add_accepts_can_be_synced(two):
+    two.user.ok("memory", "add", "The router login is in the vault", "--source", "1Password: family vault")
+    two.sync(0)
+    assert "router login" in two.history()

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import ClassVar
 
 from foundation.backup.opening import is_target
@@ -17,11 +18,13 @@ from foundation.lifecycle.restore.pinned import restore_pinned
 from foundation.lifecycle.restore.snapshots import from_backup
 from foundation.lifecycle.restore.sources import brought_in
 from foundation.lifecycle.restore.survey import Survey
+from foundation.loop.arrivals import Arrival
 from foundation.loop.changes import Changes
 from foundation.loop.engine import Options, carry_out
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
+from foundation.loop.step import Check, Finding
 from foundation.projects.model import load_projects
 from foundation.workspace.errors import FoundationError, Invalid, suggest
 from foundation.workspace.machine import Machine
@@ -61,8 +64,8 @@ class Restore:
     def plan(self, session: Session) -> Plan | Outcome:
         changes, machine, clones = Changes(), session.machine, Clones(session.machine, self.sign_in)
         with self.brought_in(session, changes) as root:
-            is_known = is_set_up(root, machine) and not changes.steps
-            session.report("Observe", f"{shown(root.path)} is {'set up on' if is_known else 'new to'} this machine")
+            is_here, arrivals = is_set_up(root, machine), [one for one in changes.steps if isinstance(one, Arrival)]
+            session.report("Observe", f"{shown(root.path)} is {'set up on' if is_here else 'new to'} this machine")
             (mending := Mending(root, changes)).run()
             if migration := migrate(root, changes):
                 changes.note(migration)
@@ -77,7 +80,7 @@ class Restore:
             _set_up(root, machine, changes)
             changes.commit(root.control, "Restore", skip_secrets=True, also=mending.first_commit())
             for project in projects:
-                clones.plan(project, changes, probe=is_known and is_sound)
+                clones.plan(project, changes, probe=is_here and is_sound)
         survey = Survey(session.in_root(root.path), self.sign_in, lost_skills, clones.failures)
         if not changes.steps:
             said = f"{shown(root.path)} is set up as far as it can be; `foundation update` brings newer texts."
@@ -88,6 +91,7 @@ class Restore:
             f"Restore {shown(root.path)}",
             root.path,
             changes.steps,
+            checks=[_arrived([one.path for one in arrivals])] if arrivals else [],
             observed=asked,
             notes=changes.notes,
             sequel=survey.ending,
@@ -109,6 +113,13 @@ class Restore:
             changes.write_private(
                 session.machine.paths_file, with_relocations(root, {path: str(place) for path, place in places.items()})
             )
+
+
+def _arrived(folders: list[Path]) -> Check:
+    return Check(
+        {"summary": "look for each folder that was brought", "expect": "it is in its place"},
+        lambda: Finding(all(map(Path.is_dir, folders)), f"looked for {', '.join(map(shown, folders))}"),
+    )
 
 
 def _set_up(root: Root, machine: Machine, changes: Changes) -> None:

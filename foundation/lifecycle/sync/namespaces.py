@@ -12,9 +12,9 @@ from pathlib import Path
 from foundation.lifecycle.sync.remote import Overtaken, Remote
 from foundation.loop.repositories import EMAIL, NAME, OURS
 from foundation.loop.session import Session
-from foundation.memory.desk import memory_lock, refuse_secret_or_password
+from foundation.memory.desk import memory_lock, refuse_password
 from foundation.memory.entry import Entry, new_id
-from foundation.memory.erasing import erase, orphans, scrub, tombstones, with_derived
+from foundation.memory.erasing import erase, orphans, scrub, tombstones, vouch_for_orphans, with_derived
 from foundation.memory.hiding import put_private_away
 from foundation.memory.library import Library, with_library
 from foundation.memory.merging import Clash, merge_entries, merge_lines
@@ -27,6 +27,7 @@ from foundation.workspace.errors import Refused
 from foundation.workspace.git import ask_git, git
 from foundation.workspace.merge import Side
 from foundation.workspace.paths import quoted, shown
+from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.text import as_text, decode
 
 CONFLICTS = f"{ARCHIVE}conflicts.md"
@@ -99,6 +100,7 @@ class NamespaceSync:
     def _take(self, theirs: str | None, library: Library) -> None:
         """Nothing is written unless every file merges. After a crash part-way, merging again gives the same."""
         put_private_away(self.shelf, library)
+        vouch_for_orphans(library)
         folder, head = self.shelf.folder, self._head()
         if theirs is None or theirs == head:
             return
@@ -206,8 +208,11 @@ class NamespaceSync:
 
     def _refuse_what_may_not_leave(self, names: list[str]) -> None:
         for name in [name for name in names if name.endswith((".md", ".markdown"))]:
-            refuse_secret_or_password(self.shelf.text(name), shown(self.shelf.folder / name))
-            if not self.is_trusted and any(entry.privacy == "personal" for entry in self.shelf.entries(name)):
+            file, entries = shown(self.shelf.folder / name), list(self.shelf.entries(name))
+            refuse_secret(self.shelf.text(name), file)
+            for entry in [entry for entry in entries if entry.privacy != "private"]:
+                refuse_password(entry.full_text, f"entry {entry.id} in {file}")
+            if not self.is_trusted and any(entry.privacy == "personal" for entry in entries):
                 cure = (
                     f"`foundation memory remote {quoted(self.shelf.namespace)} {quoted(self.remote.address)} --trusted`"
                 )

@@ -1,0 +1,75 @@
+"""Keeps what was forgotten after a snapshot was made from coming back with it."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from foundation.backup.copies import Site
+from foundation.backup.keys import Key
+from foundation.backup.naming import key_tag
+from foundation.loop.outcome import Json
+from foundation.memory.entry import Entry
+from foundation.memory.erasing import tombstones
+from foundation.memory.shelf import TOMBSTONES, Shelf
+from foundation.workspace import clock
+from foundation.workspace.errors import BadFile, FoundationError
+from foundation.workspace.machine import Machine
+from foundation.workspace.root import Root, registered_roots
+
+Forgotten = dict[str, dict[str, str]]  # For each namespace, when each id was forgotten.
+
+
+def forgotten_since(manifest: Json, site: Site, key: Key, machine: Machine) -> Forgotten:
+    """What the snapshot itself knew to be forgotten, and still has, was typed again since."""
+    forgotten: Forgotten = {}
+    for known in (*_newer_tombstones(site, key), *_local_tombstones(machine)):
+        for namespace, ids in known.items():
+            own = manifest.get("tombstones", {}).get(namespace, {})
+            forgotten.setdefault(namespace, {}).update({one: at for one, at in ids.items() if one not in own})
+    return forgotten
+
+
+def leave_out(forgotten: Forgotten, folders: Mapping[str, Path]) -> None:
+    """With what the snapshot's device had derived from them, in whichever namespace."""
+    if not (gone := {own for ids in forgotten.values() for own in ids}):
+        return
+    shelves = [Shelf(name, folder) for name, folder in folders.items() if folder.is_dir() and not folder.is_symlink()]
+    files = [(one, name) for shelf in shelves for one in (shelf, shelf.private) for name in one.stamps()]
+    suspects = [
+        (shelf, name, entry)
+        for shelf, name in files
+        for entry in _entries_in(shelf, name)
+        if entry.origins or entry.id in gone
+    ]
+    while derived := {entry.id for _, _, entry in suspects if not gone.isdisjoint(entry.origins)} - gone:
+        gone |= derived
+    doomed = [(shelf, name, entry.id) for shelf, name, entry in suspects if entry.id in gone]
+    for shelf in shelves:
+        ids = {own: clock.stamp() for one, _, own in doomed if one.namespace == shelf.namespace}
+        if ids := ids | forgotten.get(shelf.namespace, {}):
+            shelf.append_text(TOMBSTONES, "".join(f"{own} {at}\n" for own, at in sorted(ids.items())))
+    for shelf, name in {(shelf, name) for shelf, name, _ in doomed}:
+        shelf.remove(name, gone)
+
+
+def _newer_tombstones(site: Site, key: Key) -> Iterator[Json]:
+    """From the manifest of each device's latest snapshot that opens."""
+    seen = set()
+    for name in reversed(site.snapshots):
+        if name.device not in seen and name.key == key_tag(key.recipient):
+            with contextlib.suppress(FoundationError, OSError):
+                yield site.manifest(name.file, key).get("tombstones", {})
+                seen.add(name.device)
+
+
+def _local_tombstones(machine: Machine) -> Iterator[Json]:
+    for root in registered_roots(machine):
+        yield {folder.name: tombstones(Shelf(folder.name, folder)) for folder in Root(root).memory.glob("*")}
+
+
+def _entries_in(shelf: Shelf, name: str) -> list[Entry]:
+    """A file that is not text is no reason to restore nothing."""
+    try:
+        return list(shelf.entries(name))
+    except BadFile:
+        return []
