@@ -5,6 +5,8 @@ NEED_PYTHON = $(or $(PYTHON),$(error Python 3.11 or later was not found. Install
 BIN := .venv/bin
 # Tests spend much of their time waiting for child processes, so this is more than a small machine has cores.
 WORKERS ?= 4
+# `make test ALL=1` adds the slow tests.
+ALL ?=
 
 .PHONY: install restore test test-kills test-hosts bench lint docs
 
@@ -15,9 +17,9 @@ restore:
 	@$(NEED_PYTHON) scripts/bootstrap.py restore $(ARGS)
 
 test: .venv/ready
-	$(BIN)/pytest -n $(WORKERS) --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist loadgroup $(if $(ALL),,--quick) $(ARGS)
 
-# Forty kills of an update and forty of its rollback; `make test` does four of each.
+# Forty kills of an update and forty of its rollback; `make test ALL=1` does four of each.
 test-kills: .venv/ready
 	$(BIN)/pytest -n 2 tests/stories/test_killed_updates.py --kills 40 $(ARGS)
 

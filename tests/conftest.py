@@ -12,6 +12,14 @@ from tests.support.user import User
 # All else is dropped: hosts' markers, tokens, XDG and git variables, the session bus.
 KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "PYTEST_CURRENT_TEST", "FOUNDATION_NO_SKIPS")
 OUTER_ENVIRONMENT = dict(os.environ)
+# A tenth of the tests, and half of the time: real servers, installing, and failing at every write.
+SLOW = (
+    "tests/servers/",
+    "tests/stories/test_setting_up.py",
+    "tests/stories/test_killed_updates.py",
+    "tests/loop/test_crashes.py::test_files_and_their_commit",
+    "tests/loop/test_crashes.py::test_a_rollback",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -107,7 +115,15 @@ def pytest_runtest_makereport():
 
 def pytest_addoption(parser):
     parser.addoption("--all-hosts", action="store_true", help="Also run Gemini CLI, OpenCode and OpenClaw.")
+    parser.addoption("--quick", action="store_true", help="Leave out the tests that SLOW names.")
     parser.addoption("--kills", type=int, default=4, help="How often to kill an update, and its rollback.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        slow = [item for item in items if item.nodeid.startswith(SLOW)]
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if not item.nodeid.startswith(SLOW)]
 
 
 def pytest_generate_tests(metafunc):
