@@ -13,6 +13,7 @@ from foundation.backup.copies import Site, failure_of, settled, visit
 from foundation.backup.keys import Key, own_key
 from foundation.backup.naming import SEAL, Name, retained
 from foundation.backup.snapshot import Snapshot, Unsteady, snapshot_of
+from foundation.backup.stores import MEGABYTE
 from foundation.backup.streams import Channel, ahead, in_background
 from foundation.loop.outcome import Json
 from foundation.loop.plan import Plan
@@ -21,7 +22,7 @@ from foundation.loop.step import Check, Finding
 from foundation.loop.work import Work
 from foundation.memory.desk import memory_lock
 from foundation.memory.hiding import put_private_away
-from foundation.memory.library import with_library
+from foundation.memory.library import Library, with_library
 from foundation.memory.reach import Reach
 from foundation.workspace.errors import Failed, FoundationError, Invalid, explain
 from foundation.workspace.machine import Machine, file_lock, held
@@ -29,7 +30,6 @@ from foundation.workspace.settings import BackupSettings, load_settings
 from foundation.workspace.text import counted
 
 _TRIES = 3
-_MEGABYTE = 1_000_000
 
 
 def declared_backup(session: Session) -> BackupSettings:
@@ -117,9 +117,13 @@ class _Run:
         """What was derived from an entry that is marked private by hand does not bear the mark itself."""
         root, machine = self.session.root, self.session.machine
         reach = Reach(root, machine, root.path, None)
-        with memory_lock(machine):
+
+        def work(library: Library) -> None:
             for shelf in [shelf for shelf in reach.every_shelf() if shelf.role == "shared"]:
-                with_library(reach, Door(), partial(put_private_away, shelf))
+                put_private_away(shelf, library)
+
+        with memory_lock(machine):
+            with_library(reach, Door(), work)
 
     def _write(self, sites: list[Site], name: Name) -> None:
         for tries_left in reversed(range(_TRIES)) if sites else ():
@@ -141,14 +145,14 @@ class _Run:
     def _stream(self, snapshot: Snapshot, name: Name, sites: list[Site]) -> None:
         if not sites:
             return
-        sent, size, channels = 0, snapshot.size() // _MEGABYTE + 1, {site.name: Channel() for site in sites}
+        sent, size, channels = 0, snapshot.size() // MEGABYTE + 1, {site.name: Channel() for site in sites}
         futures = {site.name: in_background(partial(self._take, site, name, channels[site.name])) for site in sites}
         try:
             for chunk in encrypted(ahead(snapshot.chunks(with_private=name.is_full)), self.key):
                 if not sum(channel.give(chunk, streams.STALL) for channel in channels.values()):
                     break
                 sent += len(chunk)
-                self.session.door.progress("Backing up, in MB", min(sent // _MEGABYTE, size - 1), size)
+                self.session.door.progress("Backing up, in MB", min(sent // MEGABYTE, size - 1), size)
         except BaseException:
             for channel in channels.values():
                 channel.give(Failed("The snapshot broke off.", hint=""), 5)
@@ -157,7 +161,7 @@ class _Run:
         ended = [futures[label] for label, channel in channels.items() if channel.give(None, streams.STALL)]
         wait(futures.values(), 0.2)  # One that has just failed says why.
         for read in _while_waiting(ended, sites):
-            self.session.door.progress("Reading back, in MB", min(read // _MEGABYTE, size - 1), size)
+            self.session.door.progress("Reading back, in MB", min(read // MEGABYTE, size - 1), size)
         self.session.door.progress("", 1, 1)
         settled(futures, self.troubles)
 

@@ -9,8 +9,8 @@ from foundation.backup.keys import Key
 from foundation.backup.naming import key_tag
 from foundation.loop.outcome import Json
 from foundation.memory.entry import Entry
-from foundation.memory.erasing import tombstones
-from foundation.memory.shelf import TOMBSTONES, Shelf
+from foundation.memory.erasing import add_tombstones, tombstones_by_namespace
+from foundation.memory.shelf import Shelf
 from foundation.workspace import clock
 from foundation.workspace.errors import BadFile, FoundationError
 from foundation.workspace.machine import Machine
@@ -22,7 +22,8 @@ Forgotten = dict[str, dict[str, str]]  # For each namespace, when each id was fo
 def forgotten_since(manifest: Json, site: Site, key: Key, machine: Machine) -> Forgotten:
     """What the snapshot itself knew to be forgotten, and still has, was typed again since."""
     forgotten: Forgotten = {}
-    for known in (*_newer_tombstones(site, key), *_local_tombstones(machine)):
+    local = [tombstones_by_namespace(Root(root).memory) for root in registered_roots(machine)]
+    for known in (*_newer_tombstones(site, key), *local):
         for namespace, ids in known.items():
             own = manifest.get("tombstones", {}).get(namespace, {})
             forgotten.setdefault(namespace, {}).update({one: at for one, at in ids.items() if one not in own})
@@ -46,8 +47,7 @@ def leave_out(forgotten: Forgotten, folders: Mapping[str, Path]) -> None:
     doomed = [(shelf, name, entry.id) for shelf, name, entry in suspects if entry.id in gone]
     for shelf in shelves:
         ids = {own: clock.stamp() for one, _, own in doomed if one.namespace == shelf.namespace}
-        if ids := ids | forgotten.get(shelf.namespace, {}):
-            shelf.append_text(TOMBSTONES, "".join(f"{own} {at}\n" for own, at in sorted(ids.items())))
+        add_tombstones(shelf, ids | forgotten.get(shelf.namespace, {}))
     for shelf, name in {(shelf, name) for shelf, name, _ in doomed}:
         shelf.remove(name, gone)
 
@@ -60,11 +60,6 @@ def _newer_tombstones(site: Site, key: Key) -> Iterator[Json]:
             with contextlib.suppress(FoundationError, OSError):
                 yield site.manifest(name.file, key).get("tombstones", {})
                 seen.add(name.device)
-
-
-def _local_tombstones(machine: Machine) -> Iterator[Json]:
-    for root in registered_roots(machine):
-        yield {folder.name: tombstones(Shelf(folder.name, folder)) for folder in Root(root).memory.glob("*")}
 
 
 def _entries_in(shelf: Shelf, name: str) -> list[Entry]:

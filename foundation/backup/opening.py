@@ -13,7 +13,7 @@ from foundation.backup.copies import Site
 from foundation.backup.forgotten import Forgotten, forgotten_since, leave_out
 from foundation.backup.keys import PROMPT, Key, key_at, own_key, secret_at
 from foundation.backup.naming import SEAL, key_tag
-from foundation.backup.stores import S3, Bucket, Folder, Store, pour
+from foundation.backup.stores import MEGABYTE, S3, Bucket, Folder, Store, pour
 from foundation.loop.audit import AuditLog
 from foundation.loop.session import Session
 from foundation.projects.model import ENTRY_FILES
@@ -23,8 +23,6 @@ from foundation.workspace.errors import Failed, FoundationError, Invalid, Refuse
 from foundation.workspace.paths import absolute, real
 from foundation.workspace.root import Root
 from foundation.workspace.settings import Target, load_settings
-
-_MEGABYTE = 1_000_000
 
 
 def is_target(source: str, session: Session) -> bool:
@@ -53,14 +51,12 @@ class Opened:
         seal = self.site.seal_of(self.file)
         try:
             self._unpack(folder, lambda name: name if _is_for_planning(name) else None, "Checking the snapshot")
-        except (Damaged, Refused) as error:
+        except Damaged as error:
+            raise self._damage(error.message) from None
+        except Refused as error:
             # A flipped byte in the header looks like another key.
-            if isinstance(error, Damaged) or (
-                error.code == "wrong_key" and seal not in (None, self.site.sha256(self.file))
-            ):
-                raise self._damage(
-                    error.message if isinstance(error, Damaged) else "The snapshot is damaged."
-                ) from None
+            if error.code == "wrong_key" and seal not in (None, self.site.sha256(self.file)):
+                raise self._damage("The snapshot is damaged.") from None
             raise
         self.sha256, self._start = self.site.tally.sha256, self.site.tally.start
         if seal not in (None, self.sha256):
@@ -94,7 +90,7 @@ class Opened:
             os.sync()  # Once, as syncing each file would take many times as long.
 
     def _unpack(self, folder: Path, place: Callable[[str], str | None], label: str) -> None:
-        size, later = self.site.files[self.file] // _MEGABYTE + 1, []
+        size, later = self.site.files[self.file] // MEGABYTE + 1, []
         folder.mkdir(exist_ok=True)
         for member in unpacked(
             self._with_progress(decrypted(self.site.read(self.file, hashed=not self.sha256), self.key), label, size)
@@ -118,7 +114,7 @@ class Opened:
 
     def _with_progress(self, chunks: Iterator[bytes], label: str, size: int) -> Iterator[bytes]:
         for chunk in chunks:
-            self.session.door.progress(f"{label}, in MB", self.site.tally.size // _MEGABYTE, size)
+            self.session.door.progress(f"{label}, in MB", self.site.tally.size // MEGABYTE, size)
             yield chunk
 
     def _take_log(self, saved: Path) -> None:

@@ -23,8 +23,7 @@ from foundation.backup.stores import CHUNK
 from foundation.gate.places import is_secret_file, may_hold_secrets
 from foundation.loop.audit import AuditLog
 from foundation.memory.desk import memory_lock
-from foundation.memory.erasing import tombstones
-from foundation.memory.shelf import Shelf
+from foundation.memory.erasing import tombstones_by_namespace
 from foundation.workspace import clock
 from foundation.workspace.errors import Failed
 from foundation.workspace.git import ask_git
@@ -61,19 +60,15 @@ class Snapshot:
         namespaces = sorted(path.name for path in root.memory.glob("*") if path.is_dir())
         self._tainted = [name for name in namespaces if _has_private_history(root.memory / name)]
         with machine.locked(), memory_lock(machine):
-            forgotten = {name: tombstones(Shelf(name, root.memory / name)) for name in namespaces}
             manifest = {
                 "format": FORMAT,
                 "id": own_id,
                 "foundation": __version__,
                 "at": clock.stamp(),
-                "tombstones": forgotten,
+                "tombstones": tombstones_by_namespace(root.memory),
+                "private_histories": self._tainted,
             }
-            first = member(
-                MANIFEST,
-                json.dumps(manifest | {"private_histories": self._tainted}).encode(),
-                changed=clock.now().timestamp(),
-            )
+            first = member(MANIFEST, json.dumps(manifest).encode(), changed=clock.now().timestamp())
             spool.writelines(packed([first], is_last=False))
             spool.writelines(packed(self._locked_members(AuditLog(machine).file)))
         self.has_private |= bool(self._tainted)

@@ -18,6 +18,7 @@ from foundation.workspace.root import Root
 from foundation.workspace.settings import Target
 
 CHUNK = 4 << 20
+MEGABYTE = 1_000_000
 S3 = "s3://"
 
 _PART = 2 * CHUNK  # With S3's 10,000 parts, a snapshot can have 80 GB.

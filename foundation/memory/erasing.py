@@ -1,6 +1,7 @@
 """Removes entries down to the bytes. What was derived from them goes too, in whichever namespace it is."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
 
 from foundation.memory.entry import BY_CONSOLIDATION, plain
 from foundation.memory.index import Index, Stored, fingerprint
@@ -61,8 +62,7 @@ def erase(entries: Collection[Stored], library: Library) -> None:
     for namespace in {one.shelf.namespace for one in entries}:
         shelf = library.reach.shelf(namespace)
         ids = {one.entry.id for one in entries if one.shelf.namespace == namespace} - tombstones(shelf).keys()
-        if ids:
-            shelf.append_text(TOMBSTONES, "".join(f"{own} {clock.stamp()}\n" for own in sorted(ids)))
+        add_tombstones(shelf, dict.fromkeys(ids, clock.stamp()))
     gone = {one.entry.id for one in entries}
     for shelf, file in {(one.shelf, one.file) for one in entries}:
         shelf.remove(file, gone)
@@ -80,3 +80,13 @@ def scrub(shelves: Iterable[Shelf], library: Library) -> None:
 def tombstones(shelf: Shelf) -> dict[str, str]:
     """When each entry of a namespace was forgotten."""
     return {own: at for own, at, *_ in shelf.lines(TOMBSTONES)}
+
+
+def tombstones_by_namespace(memory: Path) -> dict[str, dict[str, str]]:
+    folders = sorted(filter(Path.is_dir, memory.glob("*")))
+    return {folder.name: tombstones(Shelf(folder.name, folder)) for folder in folders}
+
+
+def add_tombstones(shelf: Shelf, forgotten: Mapping[str, str]) -> None:
+    if forgotten:
+        shelf.append_text(TOMBSTONES, "".join(f"{own} {at}\n" for own, at in sorted(forgotten.items())))

@@ -6,7 +6,7 @@ pushed later, so what was forgotten or made private in the meantime cannot leave
 
 import os
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from foundation.lifecycle.sync.remote import Overtaken, Remote
@@ -51,8 +51,6 @@ class NamespaceSync:
     keep: Side | None
     reach: Reach
     session: Session
-    received: list[str] = field(default_factory=list)
-    has_pushed: bool = False
 
     def is_needed(self) -> bool:
         """Refuses what may not leave."""
@@ -78,7 +76,6 @@ class NamespaceSync:
                 if commit and commit != theirs:
                     self.remote.push(commit)
                     self._move_to(commit)
-                    self.has_pushed = True
                 return
             except Overtaken:
                 if not tries_left:
@@ -138,7 +135,6 @@ class NamespaceSync:
         erase(orphaned := orphans(library), library)
         scrub({one.shelf for one in (*doomed, *orphaned)}, library)
         put_private_away(self.shelf, library)
-        self.received += names
         self._move_to(theirs)
 
     def _losers(self, clashes: list[tuple[str, Clash]]) -> list[Entry]:
