@@ -7,6 +7,8 @@ BIN := .venv/bin
 WORKERS ?= 4
 # `make test ALL=1` adds the slow tests.
 ALL ?=
+# `make install EXTRAS=calendar,semantic` adds optional parts.
+export EXTRAS ?=
 
 .PHONY: install restore test test-kills test-hosts bench lint docs
 

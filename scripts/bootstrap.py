@@ -52,7 +52,8 @@ def install(command: str, arguments: list[str]) -> int:
     is_ours = link.is_symlink() and Path(os.readlink(link)) == program
     if os.path.lexists(link) and not is_ours:
         sys.exit(f"{link} is there already, and `make install` did not put it there. Move it away, and run make again.")
-    build(environment, str(CHECKOUT))
+    extras = ",".join(os.environ.get("EXTRAS", "").replace(",", " ").split())
+    build(environment, f"{CHECKOUT}[{extras}]" if extras else str(CHECKOUT))
     if not is_ours:
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(program)

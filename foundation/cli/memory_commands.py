@@ -136,11 +136,14 @@ def mount(
     ] = None,
     private: Annotated[bool, Option("--private", help="Only people and local hosts may read it.")] = False,
     remove: Annotated[bool, Option("--remove", help="Unmount it instead. The folder is not touched.")] = False,
+    writable: Annotated[
+        list[str] | None, Option(metavar="FOLDER", help="Open this folder in it for notes. May be repeated.")
+    ] = None,
 ) -> Outcome:
-    """Make a knowledge base searchable. It is never written."""
+    """Make a knowledge base searchable. It is written only where you open it."""
     from foundation.memory.mounting import MountFolder
 
-    return carry_out(MountFolder(name, folder, projects or [], private, remove), session, options)
+    return carry_out(MountFolder(name, folder, projects or [], private, remove, writable or []), session, options)
 
 
 @command(app, "remote", example="foundation memory remote global git@example.com:me/memory.git --trusted")

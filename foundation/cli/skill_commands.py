@@ -1,4 +1,4 @@
-"""run, and the skill commands."""
+"""run, and the skill and connector commands."""
 
 import sys
 from typing import TYPE_CHECKING, Annotated
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 top = typer.Typer()
 app = group("Write, add, check and trust skills.")
+connector = group("See what a contract's `call` steps can do.")
 
 Name = Annotated[str, Argument(metavar="NAME", help="The skill's name.")]
 
@@ -153,3 +154,14 @@ def schema(session: Session) -> Outcome:
     from foundation.skills.contract import contract_schema
 
     return Outcome("ok", data=contract_schema())
+
+
+@command(connector, "list", example="foundation connector list mail", view=views.actions)
+def list_actions(
+    session: Session,
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="One connector; by default all.")] = None,
+) -> Outcome:
+    """List the connectors' actions, with their risks and inputs."""
+    from foundation.connectors import catalog
+
+    return catalog.list_actions(name)

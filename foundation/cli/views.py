@@ -159,6 +159,18 @@ def host_checks(data: list[Json]) -> None:
         findings(host)
 
 
+def actions(data: list[Json]) -> None:
+    for action in data:
+        undo = {True: ", with undo", False: ", irreversible", None: ""}[action.get("undo")]
+        say((action["name"], "bold"), f"  {action.get('risk', '')}{undo}")
+        say(f"  {action.get('problem') or action['description']}")
+        schema = action.get("inputs", {})
+        if names := [
+            name if name in schema.get("required", ()) else f"[{name}]" for name in schema.get("properties", {})
+        ]:
+            say((f"  with: {' '.join(names)}", "dim"))
+
+
 def skill_result(data: Json) -> None:
     if "report" in data:
         say(f"\n{data['report']}")

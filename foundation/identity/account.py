@@ -14,20 +14,23 @@ from typing import Any
 
 from foundation.gate.wrappers import program_name
 from foundation.identity import ssh
+from foundation.identity.connection import Child, Connection
 from foundation.identity.profile import SERVER, Profile
 from foundation.identity.provider import API_PROGRAM, Provider, ReadBack, load_providers
 from foundation.identity.secrets import secrets_of
 from foundation.loop.commands import excerpt
 from foundation.loop.expressions import ExpressionError, evaluate, render
+from foundation.loop.outcome import Json
 from foundation.loop.probes import as_seen
 from foundation.loop.routing import Argv
 from foundation.workspace import process
-from foundation.workspace.errors import Refused
+from foundation.workspace.errors import Failed, Refused
 from foundation.workspace.git import REPOSITORY_VARIABLES
 from foundation.workspace.paths import located, quoted
 from foundation.workspace.secret_shapes import remember
 
 READ_BACK_TIMEOUT = 30
+_CONNECTOR_TIMEOUT = 90  # Past the one in a profile's settings, which gives the better message.
 
 _SECRET_VARIABLE = re.compile("TOKEN|SECRET|PASSWORD|ACCESS_KEY")
 
@@ -102,6 +105,14 @@ class Account:
             yield (argv[0], *added, *argv[1:]), env | self.variables()
 
     @cached_property
+    def _child(self) -> Child:
+        return Child(self.profile.kind, self.clean)
+
+    def connection(self, surroundings: Json) -> Connection:
+        login = {"account": self.profile.account, "settings": self.profile.settings, "secrets": self.secrets}
+        return Connection(self._child, surroundings | login, [dict(self.profile.identity)])
+
+    @cached_property
     def live_names(self) -> list[str]:
         """The names that the service itself gives the account."""
         read_back = self.profile.provider.read_back or ReadBack(get="")
@@ -142,6 +153,13 @@ class Account:
             )
 
     def _ask(self, read_back: ReadBack) -> process.Result:
+        if read_back.connector:
+            connection = self.connection({"root": str(self.profile.root.path), "folder": str(Path.home())})
+            try:
+                return process.Result(0, json.dumps(connection.ask({"do": "whoami"}, _CONNECTOR_TIMEOUT)), "")
+            except Failed as error:
+                message = f"Profile {self.profile.name} could not be checked. {error.message}"
+                raise Refused(message, hint=error.hint, code="identity_unknown") from None
         if read_back.run is None:
             from foundation.workspace.web import request
 

@@ -8,7 +8,7 @@ from foundation.gate.risk import Risk
 from foundation.identity import ssh
 from foundation.identity.account import Account, clean_environment_for
 from foundation.identity.profile import SERVER, Profile, load_profile, profile_from, profile_names
-from foundation.identity.provider import load_providers, provider_name
+from foundation.identity.provider import find_provider
 from foundation.identity.views import users_of
 from foundation.loop.changes import Changes
 from foundation.loop.outcome import Json, Outcome, nothing_to_do
@@ -23,7 +23,7 @@ from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
 from foundation.workspace.yaml_writer import dump_yaml
 
-_FILE_SETTINGS = ("key", "kubeconfig")
+_FILE_SETTINGS = ("key", "kubeconfig", "ca_file")
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class AddProfile:
         )
 
     def _fields(self, session: Session) -> Json:
-        kind = provider_name(self.provider, load_providers(session.root))
+        kind, _ = find_provider(self.provider, session.root)
         settings, secrets = (
             {key: values[-1] for key, values in parse_pairs(pairs, option).items()}
             for pairs, option in ((self.settings, "--set"), (self.secrets, "--secret"))

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from foundation.gate.policy_file import Level
 from foundation.gate.risk import Risk
-from foundation.identity.provider import Provider, load_providers, provider_name
+from foundation.identity.provider import Provider, find_provider
 from foundation.workspace.errors import BadFile, Invalid, Refused, suggest
 from foundation.workspace.models import (
     STORE_IT,
@@ -120,7 +120,7 @@ class Profile:
 
     @property
     def identity(self) -> dict[str, str]:
-        where = self.settings.get("host") or self.settings.get("url") or self.settings.get("context")
+        where = next(filter(None, map(self.settings.get, ("host", "url", "context", "imap"))), None)
         return {"profile": self.name, "provider": self.kind, "account": self.account} | ({"at": where} if where else {})
 
     @property
@@ -139,7 +139,7 @@ class Profile:
 
 def profile_from(text: str, origin: object, name: str, root: Root) -> Profile:
     refuse_secret(text, f"the profile {origin}")
-    document, providers = parse_yaml(text, origin), load_providers(root)
+    document = parse_yaml(text, origin)
     try:
         declared = validate(document, ProfileFile)
     except BadFile as error:
@@ -147,10 +147,12 @@ def profile_from(text: str, origin: object, name: str, root: Root) -> Profile:
             raise Refused(error.message, hint=error.hint, code="secret") from None
         raise
     try:
-        kind = provider_name(declared.provider, providers)
+        kind, provider = find_provider(declared.provider, root)
     except Invalid as error:
+        if error.code != "not_found":
+            raise
         raise document.fault(("provider",), f"there is no provider `{declared.provider}`.", error.hint) from None
-    profile = Profile(root, name, kind, providers[kind], declared)
+    profile = Profile(root, name, kind, provider, declared)
     _check_against_provider(profile, document)
     return profile
 

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from foundation.gate.policy import BUILT_IN, Policy
 from foundation.gate.policy_file import ProgramRules, built_in_policy, with_layer
+from foundation.identity.plugins import connector_names, load_connector
 from foundation.workspace.errors import Invalid, suggest
 from foundation.workspace.models import CommandWords, Model, Words, fault, load
 from foundation.workspace.root import Files, Root
@@ -34,6 +35,7 @@ class Secret(Model):
 class ReadBack(Model):
     run: Annotated[CommandWords, AfterValidator(_holds_no_secret)] | None = None
     get: str | None = None  # A path of the provider's `api`.
+    connector: str | None = None  # Its `whoami` answers.
     account: str = "result.out"  # An expression for the account, or for a list of the names that it goes by.
 
     @property
@@ -43,7 +45,7 @@ class ReadBack(Model):
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
-        if (self.run is None) == (self.get is None):
+        if sum(kind is not None for kind in (self.run, self.get, self.connector)) != 1:
             raise fault("a read-back needs exactly one of `run` or `get`.", "Give one of them.")
         return self
 
@@ -98,13 +100,18 @@ def load_providers(root: Root) -> dict[str, Provider]:
     return providers
 
 
-def provider_name(name: str, providers: Mapping[str, Provider]) -> str:
-    if (found := name if name in providers else name.lower()) not in providers:
-        hint = suggest(
-            name, providers, f"The providers are: {', '.join(providers)}. Add your own in GLOBAL/providers/."
-        )
-        raise Invalid(f"There is no provider `{name}`.", hint=hint, code="not_found")
-    return found
+def find_provider(name: str, root: Root) -> tuple[str, Provider]:
+    """With its name as it is spelled. A connector that has accounts is a provider too."""
+    providers = load_providers(root)
+    if (found := name if name in providers else name.lower()) in providers:
+        return found, providers[found]
+    if found in connector_names() and getattr(connector := load_connector(found), "whoami", None):
+        settings, secrets = dict(connector.settings), dict.fromkeys(connector.secrets)
+        read_back = ReadBack(connector=found, account="result.json")
+        return found, Provider(several=True, settings=settings, secrets=secrets, read_back=read_back)
+    names = sorted({*providers, *connector_names()} - {"notes", "root"})
+    hint = suggest(name, names, f"The providers are: {', '.join(names)}. Add your own in GLOBAL/providers/.")
+    raise Invalid(f"There is no provider `{name}`.", hint=hint, code="not_found")
 
 
 @cache

@@ -16,9 +16,11 @@ from foundation.gate.wrappers import program_name
 from foundation.identity import git_identity, ssh
 from foundation.identity.account import Account, clean_environment
 from foundation.identity.choice import Choice
+from foundation.identity.connection import Child, Connection
 from foundation.identity.git_identity import Forge, Settings
+from foundation.identity.plugins import load_connector
 from foundation.identity.profile import SERVER, Profile, load_profile, load_profiles, profile_names
-from foundation.identity.provider import API_PROGRAM, Provider, load_providers, provider_name
+from foundation.identity.provider import API_PROGRAM, Provider, find_provider, load_providers
 from foundation.identity.server import limits_on
 from foundation.loop.expressions import render
 from foundation.loop.outcome import Json
@@ -29,6 +31,7 @@ from foundation.workspace.errors import FoundationError, Refused
 from foundation.workspace.machine import Machine
 from foundation.workspace.paths import command_line, shown
 from foundation.workspace.root import Root
+from foundation.workspace.settings import load_settings
 
 
 @dataclass
@@ -71,14 +74,23 @@ class Route:
 class Router:
     """One for each scope, and so for each plan: an account is read back once, and again for the next plan."""
 
-    def __init__(self, root: Root, machine: Machine, folder: Path, project: Project | None, policy: Policy) -> None:
-        self.root, self.machine, self.folder, self.policy = root, machine, folder, policy
-        self.choice = Choice(root, project)
+    def __init__(
+        self,
+        root: Root,
+        machine: Machine,
+        folder: Path,
+        project: Project | None,
+        policy: Policy,
+        agent: str | None = None,
+    ) -> None:
+        self.root, self.machine, self.folder, self.policy, self.agent = root, machine, folder, policy, agent
+        self.choice = Choice(self.root, project)
+        self._children: dict[str, Child] = {}
         self._accounts: dict[str, Account] = {}
 
     def profile(self, provider: str | None, name: str | None) -> Json:
         wanted = self.choice.named(name) if name else None
-        profile = self.choice.of(provider_name(provider, self._providers), wanted) if provider else wanted
+        profile = self.choice.of(find_provider(provider, self.root)[0], wanted) if provider else wanted
         if profile is None or (wanted and wanted.name != profile.name):
             hint = f"Name a profile of {provider}, or leave --profile out."
             raise Refused(
@@ -111,6 +123,17 @@ class Router:
             account.verify()
         self._hide_other_logins(route)
         return route
+
+    def connection(self, call: str, risk: Risk, profile: str | None) -> Connection:
+        name, project = call.partition(".")[0], self.choice.project
+        where = {"root": str(self.root.path), "folder": str(self.folder), "project": project and project.name}
+        known = where | {"agent": self.agent, "timezone": load_settings(self.root).timezone}
+        if not load_connector(name).whoami:
+            return Connection(self._children.setdefault(name, Child(name, self._clean)), known)
+        account = self.account(self.choice.of(name, self.choice.named(profile) if profile else None))
+        _hold_to_highest_risk(account.profile, call, risk)
+        account.verify()
+        return account.connection(known)
 
     def as_on_its_server(self, judgement: Judgement) -> Judgement:
         names = [
@@ -271,20 +294,21 @@ class Router:
             if ruling.risk is not None and ruling.risk > risk:
                 route.raised = risk, _ = ruling.risk, ruling.reason
         for account in route.accounts.values():
-            if risk > (highest := account.profile.declared.max_risk):
-                raise Refused(
-                    f"`{command_line(argv)}` is {risk.label}, and profile {account.profile.name} allows "
-                    f"{highest.label} at most.",
-                    hint=f"No approval lifts that. A person can change `max_risk` in {shown(account.profile.file)}.",
-                )
+            _hold_to_highest_risk(account.profile, command_line(argv), risk)
 
     def _hide_other_logins(self, route: Route) -> None:
         """A script or a git hook that calls an account's tool must fail, not act as whoever is signed in."""
         if route.reaches and not route.accounts:
             return  # git signs in its own way there, perhaps through one of these tools.
         in_use = {account.profile.kind for account in route.accounts.values()}
-        for kind in {profile.kind for profile in self._readable} - in_use:
+        for kind, provider in {one.kind: one.provider for one in self._readable if one.kind not in in_use}.items():
             nowhere = {"nowhere": str(self.machine.state / "no-login" / kind)}
-            route.environment |= {
-                name: render(value, nowhere) for name, value in self._providers[kind].otherwise.items()
-            }
+            route.environment |= {name: render(value, nowhere) for name, value in provider.otherwise.items()}
+
+
+def _hold_to_highest_risk(profile: Profile, what: str, risk: Risk) -> None:
+    if risk > (highest := profile.declared.max_risk):
+        raise Refused(
+            f"`{what}` is {risk.label}, and profile {profile.name} allows {highest.label} at most.",
+            hint=f"No approval lifts that. A person can change `max_risk` in {shown(profile.file)}.",
+        )

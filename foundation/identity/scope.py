@@ -35,7 +35,7 @@ def scope_of(session: Session, folder: Path) -> Scope:
         files += [project.file, *(yaml_file(root.profiles, name) for name in routed)]
     premises = {file: fingerprint(file) for file in files}
     policy = policy_of(root, project.rules if project else ())
-    router = Router(root, session.machine, folder, project, policy)
+    router = Router(root, session.machine, folder, project, policy, session.agent)
     archived = bool(project and project.declared.archived)
     return Scope(
         root, folder, project.name if project else None, archived, places, policy, router, session.scope, premises

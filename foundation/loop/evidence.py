@@ -1,12 +1,17 @@
 """The page that a skill run leaves in its project, for whoever works there next."""
 
 import json
+import re
+from collections.abc import Iterator
+from datetime import date
 from pathlib import Path
 
 from foundation.loop.outcome import Json
 from foundation.workspace import clock
 from foundation.workspace.disk import replace_file
-from foundation.workspace.markdown import code_block, escape
+from foundation.workspace.errors import BadFile
+from foundation.workspace.markdown import code_block, escape, section
+from foundation.workspace.text import read_text
 
 _LISTS = {
     "steps": "Steps",
@@ -25,6 +30,27 @@ def evidence_file(project_folder: Path, skill: str, run: str) -> Path:
 def write_evidence(file: Path, record: Json) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     replace_file(file, _page(record).encode())
+
+
+def read_evidence(project_folder: Path, since: date) -> Iterator[Json]:
+    """The runs since a day in UTC, oldest first. A page that we did not write is passed over."""
+    for file in sorted((project_folder / "tasks" / "runs").glob("*.md")):
+        name = re.fullmatch(r"(\d{4}-\d\d-\d\d)-\d{6}-(.+)-(r-\w+)", file.stem)
+        if name and name[1] >= since.isoformat():
+            page = read_text(file)
+            facts = dict(re.findall(r"(?m)^- (Time|Status): (.+)", page.partition("\n## ")[0]))
+            if len(facts) < 2 or not re.fullmatch(r"[\d-]{10}T[\d:]{8}\+00:00", facts["Time"]):
+                raise BadFile(file, None, "this evidence has lost its time or status.", fix="Restore it, or remove it.")
+            about = {"run": name[3], "skill": name[2], "at": facts["Time"], "status": _plain(facts["Status"])}
+            yield about | {key: _listed(page, heading) for key, heading in _LISTS.items()}
+
+
+def _listed(page: str, heading: str) -> list[str]:
+    return [_plain(line.removeprefix("- ")) for line in section(page, [heading]).splitlines()]
+
+
+def _plain(escaped: str) -> str:
+    return re.sub(r"\\([^\w\s]|_)", r"\1", escaped)
 
 
 def _page(record: Json) -> str:

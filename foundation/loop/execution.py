@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
+from foundation.loop.commands import CommandStep
 from foundation.loop.evidence import evidence_file
 from foundation.loop.journal import Journal
 from foundation.loop.outcome import Json, Outcome
@@ -10,7 +11,7 @@ from foundation.loop.plan import Plan
 from foundation.loop.record import Ending, close, record_of
 from foundation.loop.recovery import undo_local
 from foundation.loop.session import Session
-from foundation.loop.step import Step
+from foundation.loop.step import Finding, Step
 from foundation.workspace.errors import Failed, FoundationError, explain
 from foundation.workspace.machine import file_lock
 from foundation.workspace.paths import shown
@@ -113,25 +114,32 @@ class Execution:
         # A step that failed is not undone: `mkdir` fails on a folder that exists, and its undo would remove it.
         self.started.append((index, step))
         self.entry.mark("done", index)
+        with self._outside():
+            finding = step.verify(self.entry.slot(index))
+        if finding:
+            self._weigh(finding)
 
     def _verify(self) -> None:
         if local := sum(step.is_local for step in self.plan.steps):
             self.ending.verified.append(f"{counted(local, 'change')} to files read back")
             self.session.report("Verify", self.ending.verified[-1])
-        if not (local or self.plan.checks):
+        if not (self.ending.verified or self.plan.checks):
             self.ending.status = "ok"
         for check in self.plan.checks:
             with self._outside():
                 finding = check.run()
-            self.session.report("Verify", finding.text)
-            if finding.passed is None:
-                self.ending.status = "ok"
-                self.ending.unverified.append(finding.text)
-            elif finding.passed:
-                self.ending.verified.append(finding.text)
-            else:
-                hint = "The steps ran, but did not have the effect that they should. Find out why before trying again."
-                raise Failed(f"The check failed. {finding.text}", hint=hint, code="not_verified")
+            self._weigh(finding)
+
+    def _weigh(self, finding: Finding) -> None:
+        self.session.report("Verify", finding.text)
+        if finding.passed is None:
+            self.ending.status = "ok"
+            self.ending.unverified.append(finding.text)
+        elif finding.passed:
+            self.ending.verified.append(finding.text)
+        else:
+            hint = "The steps ran, but did not have the effect that they should. Find out why before trying again."
+            raise Failed(f"The check failed. {finding.text}", hint=hint, code="not_verified")
 
     def _undo(self) -> None:
         self.ending.verified.clear()
@@ -146,7 +154,7 @@ class Execution:
             except (FoundationError, OSError) as error:
                 self.ending.not_undone.append(f"{step.summary} ({explain(error).message})")
                 self.is_settled &= not step.is_local
-        if any(not step.is_local and step.summary in self.ending.undone for _, step in self.started):
+        if any(isinstance(step, CommandStep) and step.summary in self.ending.undone for _, step in self.started):
             with self._outside() if self.is_settled else contextlib.nullcontext():
                 self.ending.unverified += self.plan.doubts_about_undo()
 

@@ -81,6 +81,10 @@ def _details(step: Json, *, in_full: bool) -> Iterator[Line]:
                 + ("" if "as" in step else ", with git's own sign-in, as no profile is for it"),
             )
         yield from _input(step)
+    for line in step.get("details", []):
+        yield (f"      {one_line(line)}",)
+    if "read_back" in step:
+        yield ((f"      verify: {one_line(step['read_back'])}", "dim"),)
     if undo := step.get("undo"):
         yield (f"      undo: {one_line(command_line(undo['argv']))} ({undo['risk']})",)
         yield from _input(undo)

@@ -1,4 +1,4 @@
-"""Reads that observe before a plan and verify after it: a command, a file or an address."""
+"""Reads that observe before a plan and verify after it: a command, a file, an address or a connector."""
 
 import json
 from collections.abc import Sequence
@@ -8,15 +8,17 @@ from typing import NamedTuple
 
 from foundation.gate.places import is_secret_file
 from foundation.gate.risk import Risk
+from foundation.loop.calls import Call
 from foundation.loop.commands import Command, excerpt, retrying
 from foundation.loop.expressions import ExpressionError, Variables, holds
 from foundation.loop.outcome import Json, without_none
 from foundation.loop.patch_scan import PatchScan
 from foundation.loop.step import Check, Finding
 from foundation.workspace.disk import json_digest
-from foundation.workspace.errors import FoundationError, Refused, explain
+from foundation.workspace.errors import Failed, FoundationError, Refused, explain
 from foundation.workspace.paths import shown
 from foundation.workspace.process import CutShort, Result
+from foundation.workspace.secret_shapes import mask, mask_all
 from foundation.workspace.text import read_text
 
 
@@ -29,7 +31,7 @@ class Address(NamedTuple):
 
 @dataclass(frozen=True)
 class Probe:
-    source: Command | Path | Address
+    source: Command | Path | Address | Call
     retry: bool = False
     find_secrets: bool = False
 
@@ -39,6 +41,8 @@ class Probe:
 
     @property
     def line(self) -> str:
+        if isinstance(self.source, Call):
+            return f"call {self.source.name}"
         if isinstance(self.source, Address):
             return f"fetch {self.source.url}"
         return self.source.line if isinstance(self.source, Command) else f"read {shown(self.source)}"
@@ -46,7 +50,7 @@ class Probe:
     def describe(self) -> Json:
         if isinstance(self.source, Address):
             return {"summary": self.line, "fetch": self.source.url, "timeout": self.source.timeout}
-        source = self.source.describe() if isinstance(self.source, Command) else {"read": str(self.source)}
+        source = {"read": str(self.source)} if isinstance(self.source, Path) else self.source.describe()
         return without_none({"summary": self.line, **source, "find_secrets": self.find_secrets or None})
 
     def look(self) -> Json:
@@ -62,11 +66,20 @@ class Probe:
             from foundation.workspace.web import reach
 
             return reach(*self.source)
+        if isinstance(self.source, Call):
+            return _answer_of(self.source)
         if not self.find_secrets:
             return self.source.run_once()
         scan = PatchScan()
         result = self.source.run_once(scan.add)
         return Result(result.code, "\n".join(scan.finish()), result.err)
+
+
+def _answer_of(call: Call) -> Result:
+    try:
+        return Result(0, json.dumps(mask_all(call.ask("read")), ensure_ascii=False, indent=2), "")
+    except Failed as error:
+        raise CutShort(mask(error.message), hint=error.hint, code=error.code) from None
 
 
 def as_seen(result: Result) -> Json:

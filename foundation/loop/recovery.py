@@ -77,7 +77,8 @@ def _undo(entry: Entry, steps: list[Json], local: dict[int, Step]) -> Ending:
         elif f"undo {index}" in marks:
             ending.unknown.append(f"undoing: {step['summary']}")
         elif f"done {index}" in marks:
-            undo = f"to undo it, run {command_line(step['undo']['argv'])}" if "undo" in step else step["irreversible"]
+            undo = step.get("irreversible", "undo it by hand")
+            undo = f"to undo it, run {command_line(step['undo']['argv'])}" if "undo" in step else undo
             ending.not_undone.append(f"{step['summary']} ({undo})")
         elif f"start {index}" in marks:
             ending.unknown.append(step["summary"])

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from foundation.gate.risk import Risk
 from foundation.loop.arrivals import Arrival
+from foundation.loop.calls import Call, CallStep, judge_call
 from foundation.loop.changes import Changes
 from foundation.loop.commands import Command, CommandStep, judge
 from foundation.loop.files import FileChange, kept_content, same_content
@@ -35,14 +36,16 @@ class Reversal:
 
     def work_out(self) -> None:
         to_commit: dict[Path, None] = {}
-        for step in reversed(self.original["steps"]):
+        for index, step in reversed(list(enumerate(self.original["steps"]))):
             if step["kind"] == FileChange.kind:
                 self._file(FileChange.from_description(step), Risk[step["risk"]])
             elif step["kind"] == SharedChange.kind:
                 self._shared(SharedChange.from_description(step))
             elif step["kind"] == Move.kind:
                 self._move(Move.from_description(step))
-            elif step["kind"] in (CommandStep.kind, Arrival.kind, Work.kind):
+            elif step["kind"] == CallStep.kind and "irreversible" not in step:
+                self._call(step, index)
+            elif step["kind"] in (CommandStep.kind, CallStep.kind, Arrival.kind, Work.kind):
                 self._command(step)
             elif step["kind"] == Repository.kind and step["action"] == "create":
                 if self._remove_repository(Path(step["path"])):
@@ -114,33 +117,52 @@ class Reversal:
         self.edited += [shown(path) for path, state in named.items() if left.get(str(path)) != state]
         self.changes.steps.append(CommandStep(undo, "To redo it, run the skill again."))
 
+    def _call(self, step: Json, index: int) -> None:
+        undo = CallStep.taking_back(step, self._judged_call(step), self.entry.slot(index))
+        # An earlier step's effect may lie under a later one's. Each undo looks again before it changes anything.
+        is_latest = not any(isinstance(other, CallStep) for other in self.changes.steps)
+        if is_latest and not undo.seen(str(undo.undoes)):
+            self.edited.append(f"What `{step['summary']}` left")
+        self.changes.steps.append(undo)
+
+    def _scope(self) -> Scope:
+        if self.scope is None or not self.scope.folder.is_dir():
+            message = f"The run's folder {self.original['folder']} or its root is gone."
+            raise Refused(message, hint="Put it back.", code="conflict")
+        return self.scope
+
+    def _judged_call(self, stored: Json) -> Call:
+        call = judge_call(
+            stored["call"],
+            stored["inputs"],
+            self._scope(),
+            declared=Risk[stored["risk"]],
+            timeout=stored["timeout"],
+            retry=stored.get("retry", False),
+            profile=next((identity["profile"] for identity in stored.get("as", [])), None),
+        )
+        _refuse_other_account(call.name, list(call.connection.identities), stored)
+        return call
+
     def _judged(self, stored: Json, declared: Risk) -> Command:
         """Judged by today's policy. Trust lasts only while the skill is as it was."""
-        if self.scope is None or not self.scope.folder.is_dir():
-            raise Refused(
-                f"The run's folder {stored['folder']} or its root is gone.", hint="Put it back.", code="conflict"
-            )
         skill = self.original["skill"]
         trusted = "path" in skill and fingerprint(Path(skill["path"])) == skill["hash"]
         limits = {key: stored[key] for key in ("timeout", "retry", "stdin") if key in stored}
         command = judge(
             stored["argv"],
-            self.scope,
+            self._scope(),
             declared=declared,
             trusted=trusted,
             profile=self.original.get("profile"),
             **limits,
         )
-        if command.route.identities != stored.get("as", []):
-            hint = "Nothing was changed. Route the project as it was then, or undo it by hand."
-            raise Refused(
-                f"`{command.line}` would now act as another account than the run did.",
-                hint=hint,
-                code="identity_mismatch",
-            )
+        _refuse_other_account(command.line, command.route.identities, stored)
         return command
 
     def _probe(self, stored: Json) -> Probe | None:
+        if "call" in stored:
+            return Probe(self._judged_call(stored))
         if "argv" not in stored:
             return Probe(Path(stored["read"]) if "read" in stored else Address(stored["fetch"], stored["timeout"]))
         command = self._judged(stored, Risk.L0)
@@ -176,3 +198,12 @@ class Reversal:
 
         probes = [probe.line for probe, _ in observations] + [check.description["summary"] for check in checks]
         return Check({"summary": "; ".join(dict.fromkeys(probes)), "expect": "the run's effect is gone"}, run)
+
+
+def _refuse_other_account(what: str, identities: list[Json], stored: Json) -> None:
+    if identities != stored.get("as", []):
+        raise Refused(
+            f"`{what}` would now act as another account than the run did.",
+            hint="Nothing was changed. Route the project as it was then, or undo it by hand.",
+            code="identity_mismatch",
+        )

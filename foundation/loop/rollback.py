@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from foundation.loop.audit import AuditLog
+from foundation.loop.commands import CommandStep
 from foundation.loop.files import FileChange
 from foundation.loop.journal import MOST_RUNS, Entry, Journal
 from foundation.loop.outcome import Json, Outcome, nothing_to_do
@@ -37,7 +38,7 @@ class Rollback:
         reversal.work_out()
         if not reversal.changes.steps:
             return nothing_to_do(f"What run {found.run} changed is already as it was before.")
-        has_commands = any(not step.is_local for step in reversal.changes.steps)
+        has_commands = any(isinstance(step, CommandStep) for step in reversal.changes.steps)
         checks = [reversal.undo_check(intent["variables"])] if has_commands else []
         session.report(
             "Diagnose", "no later change to its files shows" + (", and its checks still pass" if checks else "")

@@ -1,7 +1,8 @@
 """What the loop needs of identity: who a command runs as, checked before it starts."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import Any, Protocol
 
 from foundation.gate.policy import Judgement
 from foundation.gate.risk import Risk
@@ -28,9 +29,21 @@ class Route(Protocol):
         """The arguments and the environment to start the child with. Only here do secrets appear."""
 
 
+class Connection(Protocol):
+    @property
+    def identities(self) -> Sequence[Json]:
+        """As a route's."""
+
+    def ask(self, request: Json, timeout: float) -> Any:
+        """The connector's answer. `CutShort` means that the outcome is unknown."""
+
+
 class Router(Protocol):
     def route(self, argv: Argv, judgement: Judgement, risk: Risk, profile: str | None) -> Route:
         """Raises unless every account that the command would use is routed, allowed this risk, and read back."""
+
+    def connection(self, call: str, risk: Risk, profile: str | None) -> Connection:
+        """The same for a connector's action."""
 
     def profile(self, provider: str | None, name: str | None) -> Json:
         """A contract's profile, read back, as its expressions see it."""

@@ -77,6 +77,10 @@ class Step(ABC):
     def read_back(self) -> None:
         """Raise unless the change can be seen by another path."""
 
+    def verify(self, slot: Slot) -> "Finding | None":
+        """An outside step's own read-back, if it has one. The next step waits for it."""
+        return None
+
     def undo(self, slot: Slot) -> None:
         """Every step that is not irreversible has one."""
         raise NotImplementedError

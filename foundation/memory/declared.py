@@ -24,7 +24,7 @@ def declared(root: Root) -> Json:
     except (FoundationError, OSError) as error:
         policy_fault = explain(error).message
     mounts = {
-        name: {"folder": str(place), "private": mount.private}
+        name: {"folder": str(place), "private": mount.private, "writable": list(mount.writable)}
         for name, mount in settings.memory.mounts.items()
         if (place := place_of(mount.path, root))
     }

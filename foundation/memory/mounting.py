@@ -1,4 +1,4 @@
-"""`memory mount`: a folder of Markdown, such as an Obsidian vault, that is searched and never written."""
+"""`memory mount`: a folder of Markdown, such as an Obsidian vault. It is searched, and written only where opened."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,6 +30,7 @@ class MountFolder:
     projects: Sequence[str] = ()
     private: bool = False
     remove: bool = False
+    writable: Sequence[str] = ()
 
     def plan(self, session: Session) -> Plan | Outcome:
         root, scope, changes = session.root, session.scope(), Changes()
@@ -93,7 +94,9 @@ class MountFolder:
             raise Refused(
                 f"{shown(folder)} overlaps memory itself.", hint="Declare a namespace in the project's file instead."
             )
-        return {"path": quoted_if_needed(portable(folder, root.path))} | ({"private": True} if self.private else {})
+        entry = {"path": quoted_if_needed(portable(folder, root.path)), "private": self.private}
+        entry["writable"] = [quoted_if_needed(_within(folder, typed)) for typed in self.writable]
+        return {key: value for key, value in entry.items() if value}
 
     def _declare(self, name: str, project: Project, changes: Changes) -> None:
         def edit(file: Any) -> None:
@@ -106,3 +109,10 @@ class MountFolder:
 
         if bool(matching_name(name, project.declared.memory.read)) == self.remove:
             changes.edit_text(project.file, lambda text: edit_yaml(text, edit))
+
+
+def _within(mount: Path, typed: str) -> str:
+    folder = real(absolute(typed, mount))
+    if not typed or not folder.is_relative_to(mount) or folder.is_file():
+        raise Invalid(f"`{typed}` is not a folder in {shown(mount)}.", hint="Name one, such as --writable Inbox.")
+    return folder.relative_to(mount).as_posix()

@@ -9,7 +9,11 @@ from foundation.workspace.relocation import place_of
 from foundation.workspace.secret_shapes import mask
 from foundation.workspace.text import counted, read_text
 
-NEXT_STEP = ("Next step", "Next steps", "Next", "下一步")
+SECTIONS = {
+    "now": ("Now", "现状"),
+    "next": ("Next step", "Next steps", "Next", "下一步"),
+    "blockers": ("Blockers", "阻碍"),
+}
 
 
 def list_projects(session: Session, *, archived_too: bool) -> Outcome:
@@ -52,6 +56,6 @@ def describe_project(project: Project) -> Json:
 
 def _next_step(project: Project) -> str | None:
     try:
-        return mask(section(read_text(project.folder / "STATUS.md"), NEXT_STEP)) or None
+        return mask(section(read_text(project.folder / "STATUS.md"), SECTIONS["next"])) or None
     except (FoundationError, OSError):
         return None  # `doctor` reports the file.

@@ -1,6 +1,7 @@
 """`skill check` and `skill list`."""
 
 import codecs
+import contextlib
 import os
 import re
 from collections.abc import Iterator
@@ -13,12 +14,13 @@ from foundation.identity.provider import shipped_policy
 from foundation.loop.outcome import Json, Outcome
 from foundation.loop.problems import Problem, verdict
 from foundation.loop.session import Session
-from foundation.skills.contract import Contract, Reading, Running, contract_document
+from foundation.skills.calling import usable_action
+from foundation.skills.contract import Conditional, Contract, Reading, Running, contract_document
 from foundation.skills.front_matter import read_front_matter
 from foundation.skills.library import NAME, NAME_RULE, Skill, find_skill, skills_here, skills_in
 from foundation.skills.pins import pins_of
 from foundation.skills.trust import is_bundled, is_trusted
-from foundation.workspace.errors import BadFile, FoundationError, Invalid
+from foundation.workspace.errors import BadFile, FoundationError, Invalid, suggest
 from foundation.workspace.models import validate
 from foundation.workspace.paths import absolute, real
 from foundation.workspace.secret_shapes import first_secret
@@ -148,7 +150,35 @@ def _contract(skill: Skill, policy: Policy) -> Iterator[Problem]:
                     else "Use a command that only reads, or move it to `act`."
                 )
                 yield Problem.of(document.fault(location, f"this step is {risk.label}: {ruling.reason}.", fix))
+        elif isinstance(step, Conditional) and step.call:
+            yield from _call(step, location, document)
     yield from _unknown_names(document, contract)
+    yield from _order(document, contract)
+
+
+def _call(step: Conditional, location: Location, document: Document) -> Iterator[Problem]:
+    try:
+        schema = usable_action(step).action.inputs
+    except Invalid as error:
+        yield Problem.of(document.fault((*location, "call"), error.message, error.hint))
+        return
+    known = schema.get("properties", {})
+    takes = f"It takes: {', '.join(known) or 'nothing'}."
+    for name in () if schema.get("additionalProperties") else sorted(step.inputs.keys() - known.keys()):
+        problem = f"`{step.call}` has no input `{name}`."
+        yield Problem.of(document.fault((*location, "with", name), problem, suggest(name, known, takes)))
+    for name in sorted(set(schema.get("required", ())) - step.inputs.keys()):
+        yield Problem.of(document.fault(location, f"`{step.call}` needs the input `{name}`.", "Add it under `with`."))
+
+
+def _order(document: Document, contract: Contract) -> Iterator[Problem]:
+    """Any step may fail, so what cannot be undone belongs at the end."""
+    for index, action in enumerate(contract.act[:-1]):
+        with contextlib.suppress(Invalid):  # An unknown action has been reported.
+            if action.irreversible or (action.call and getattr(usable_action(action).action, "irreversible", None)):
+                problem = "this step is irreversible, and a later one may fail and leave the run half done."
+                fault = document.fault(("act", index), problem, "Move it after the steps that can be undone.")
+                yield Problem.of(fault, "warning")
 
 
 def _unknown_names(document: Document, contract: Contract) -> Iterator[Problem]:

@@ -23,18 +23,19 @@ _LIST_OR_EXPRESSION = WithJsonSchema({"type": ["array", "string"], "minItems": 1
 _SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
 
 
-def _parsing(*, is_expression: bool, also: tuple[str, ...] = ()) -> AfterValidator:
-    def check(text: str) -> str:
-        try:
-            unknown = variables_in(text, is_expression=is_expression) - {*VARIABLES, *also}
-        except ExpressionError as error:
-            raise fault(error.message, error.hint) from None
-        if unknown:
-            fix = suggest(min(unknown), VARIABLES, f"The variables here are: {', '.join(VARIABLES + also)}.")
-            raise fault(f"`{min(unknown)}` is not a variable.", fix)
-        return text
+def _parsed(text: str, *, is_expression: bool, also: tuple[str, ...] = ()) -> str:
+    try:
+        unknown = variables_in(text, is_expression=is_expression) - {*VARIABLES, *also}
+    except ExpressionError as error:
+        raise fault(error.message, error.hint) from None
+    if unknown:
+        fix = suggest(min(unknown), VARIABLES, f"The variables here are: {', '.join(VARIABLES + also)}.")
+        raise fault(f"`{min(unknown)}` is not a variable.", fix)
+    return text
 
-    return AfterValidator(check)
+
+def _parsing(*, is_expression: bool, also: tuple[str, ...] = ()) -> AfterValidator:
+    return AfterValidator(lambda text: _parsed(text, is_expression=is_expression, also=also))
 
 
 def _seconds(value: Any) -> float:
@@ -62,6 +63,12 @@ Argv = Annotated[tuple[Template, ...], BeforeValidator(_argv), Field(min_length=
 Seconds = Annotated[float, BeforeValidator(_seconds), WithJsonSchema({"type": ["number", "string"]})]
 
 
+def _templates(value: Any) -> Any:
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _templates(item)
+    return _parsed(value, is_expression=False) if isinstance(value, str) else value
+
+
 class Running(Model):
     run: Argv | None = Field(None, description="The program and its arguments. Each element is exactly one argument.")
     remote: Argv | None = Field(None, description="As `run`, on the server of the contract's ssh profile.")
@@ -81,6 +88,18 @@ class Running(Model):
 
 class Conditional(Running):
     when: Expression | None = Field(None, description="The step is left out unless this holds.")
+    call: str | None = Field(None, description="A connector's action, as CONNECTOR.ACTION.")
+    inputs: dict[str, Annotated[Any, AfterValidator(_templates)]] = Field(
+        default_factory=dict, alias="with", description="The action's inputs."
+    )
+
+    @model_validator(mode="after")
+    def _has_inputs_of_its_kind(self) -> Self:
+        if self.inputs and not self.call:
+            raise fault("`with` gives a `call` its inputs, and this step is none.", "Remove it.", "with")
+        if self.call and self.stdin is not None:
+            raise fault("a `call` has no standard input.", "Give its inputs under `with`.", "stdin")
+        return self
 
 
 class Reading(Conditional):
@@ -88,7 +107,7 @@ class Reading(Conditional):
     fetch: Template | None = Field(None, description="A URL to get, or tcp://HOST:PORT. `code` is 0 if it answers.")
     risk: Level | None = Field(None, description="Always L0.")
 
-    KINDS = ("run", "remote", "read", "fetch")
+    KINDS: ClassVar[tuple[str, ...]] = ("run", "remote", "read", "fetch", "call")
 
     @field_validator("risk")
     @classmethod
@@ -101,6 +120,10 @@ class Reading(Conditional):
 class Observation(Reading):
     volatile: bool = Field(False, description="The output differs on every run, so it is left out of the plan's hash.")
     find_secrets: bool = Field(False, description="The output is `git log --patch`; `out` lists the secrets in it.")
+    text: Template | None = Field(None, description="Text to build from earlier observations. It becomes `out`.")
+    optional: bool = Field(False, description="If it is refused or cut short, go on, with `code` 1 and why in `err`.")
+
+    KINDS = (*Reading.KINDS, "text")
 
 
 class Diagnosis(Model):
@@ -129,14 +152,16 @@ class Action(Conditional):
     undo: Running | None = None
     irreversible: Template | None = Field(None, description="Why the step has no undo.")
 
-    KINDS = ("run", "remote", "write")
+    KINDS = ("run", "remote", "write", "call")
 
     @model_validator(mode="after")
     def _says_how_to_undo(self) -> Self:
         given = (self.undo is not None) + bool(self.irreversible)
         if self.write and given:
             raise fault("a `write` step undoes itself.", "Remove `undo` and `irreversible` from it.")
-        if not self.write and given != 1:
+        if self.call and given:
+            raise fault("a `call` brings its own undo, or the reason why not.", "Remove `undo` and `irreversible`.")
+        if not (self.write or self.call) and given != 1:
             fix = "Add `undo: {run: [...]}`, or `irreversible:` with the reason."
             raise fault("an act step needs exactly one of `undo` or `irreversible`.", fix)
         return self
@@ -154,6 +179,7 @@ class Steps(Model):
     contract: int = Field(VERSION, description="The version of this format.")
     inputs: dict[str, Any] | None = Field(None, description="A JSON Schema of type object.")
     profile: str | None = Field(None, description="A provider. Every step runs as the profile that is routed for it.")
+    personal: bool = Field(False, description="Only a person may run it in a project; an agent, only outside them.")
     requires: Words = Field((), description="Programs that must be on the PATH.")
     observe: dict[str, Observation] = Field(default_factory=dict)
     diagnose: tuple[Diagnosis, ...] = ()
@@ -179,7 +205,7 @@ class Steps(Model):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if self.act and not self.verify:
+        if not self.verify and not all(action.call for action in self.act):
             raise fault("a contract with `act` needs `verify`.", "Add a step that reads the effect back.", "act")
         if not (self.observe or self.act or self.verify):
             raise fault("there are no steps.", "Add `observe`, or `act` and `verify`.")
@@ -214,5 +240,5 @@ def contract_schema() -> dict[str, Any]:
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **schema,
-        "dependentRequired": {"act": ["verify"]},
+        "anyOf": [{"required": ["verify"]}, {"properties": {"act": {"items": {"required": ["call"]}}}}],
     }

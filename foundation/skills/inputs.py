@@ -87,20 +87,37 @@ def _converted(text: str, schema: Any) -> Any:
 
 
 def resolve_inputs(given: Mapping[str, Sequence[str]], schema: Mapping[str, Any]) -> dict[str, Any]:
-    """The inputs with their types and defaults, checked against the schema."""
-    properties = schema.get("properties", {})
-    takes = f"This skill takes: {', '.join(properties)}." if properties else "This skill takes no inputs."
-    inputs = {name: one["default"] for name, one in properties.items() if isinstance(one, dict) and "default" in one}
+    """What was typed for a skill, with its types and defaults, checked against the schema."""
     for name, texts in given.items():
         refuse_secret("\n".join(texts), f"the input `{name}`")
-        is_open = (
-            schema.get("additionalProperties") or "patternProperties" in schema or name in schema.get("required", ())
-        )
-        if name not in properties and not is_open:
+    values = {name: _value(name, texts, schema.get("properties", {}).get(name, {})) for name, texts in given.items()}
+    return _completed(values, schema, "This skill", "Give each as --input KEY=VALUE.")
+
+
+def checked_inputs(given: Mapping[str, Any], schema: Mapping[str, Any], action: str) -> dict[str, Any]:
+    """The same for what a step gives a connector's action."""
+    values = {name: _fitted(name, value, schema.get("properties", {}).get(name, {})) for name, value in given.items()}
+    return _completed(values, schema, action, "Give each under `with`.")
+
+
+def _fitted(name: str, value: Any, schema: Any) -> Any:
+    if isinstance(value, list | tuple) and isinstance(schema, dict):
+        return [_fitted(name, item, schema.get("items", {})) for item in value]
+    if isinstance(value, int | float) and _kinds(schema) == ["string"]:
+        return json.dumps(value)
+    return _value(name, [value], schema) if isinstance(value, str) else value
+
+
+def _completed(values: dict[str, Any], schema: Mapping[str, Any], owner: str, how: str) -> dict[str, Any]:
+    properties = schema.get("properties", {})
+    takes = f"{owner} takes: {', '.join(properties)}." if properties else f"{owner} takes no inputs."
+    is_open = schema.get("additionalProperties") or "patternProperties" in schema
+    for name in () if is_open else values:
+        if name not in properties and name not in schema.get("required", ()):
             raise Invalid(f"There is no input `{name}`.", hint=suggest(name, properties, takes))
-        inputs[name] = _value(name, texts, properties.get(name, {}))
-    _validate(inputs, schema, takes)
-    return dict(sorted(inputs.items()))
+    inputs = {name: one["default"] for name, one in properties.items() if isinstance(one, dict) and "default" in one}
+    _validate(inputs | values, schema, f"{how} {takes}")
+    return dict(sorted((inputs | values).items()))
 
 
 def _value(name: str, texts: Sequence[str], schema: Any) -> Any:
@@ -113,7 +130,7 @@ def _value(name: str, texts: Sequence[str], schema: Any) -> Any:
     return [_converted(text, schema.get("items", {})) for text in texts]
 
 
-def _validate(inputs: dict[str, Any], schema: Mapping[str, Any], takes: str) -> None:
+def _validate(inputs: dict[str, Any], schema: Mapping[str, Any], hint: str) -> None:
     from jsonschema import Draft202012Validator
     from jsonschema.exceptions import best_match
     from referencing import Registry
@@ -125,7 +142,7 @@ def _validate(inputs: dict[str, Any], schema: Mapping[str, Any], takes: str) -> 
     except (Unresolvable, RecursionError) as cause:
         raise Invalid(f"The contract's `inputs` has a bad `$ref`: {cause}.", hint="Refer to its own `$defs`.") from None
     if error is not None and error.validator == "minProperties" and not error.path:
-        raise Invalid("This skill needs an input.", hint=f"Give each as --input KEY=VALUE. {takes}")
+        raise Invalid("This skill needs an input.", hint=hint)
     if error is not None:
         subject = f"The input `{error.path[0]}` is" if error.path else "The inputs are"
-        raise Invalid(f"{subject} not valid: {error.message}.", hint=f"Give each as --input KEY=VALUE. {takes}")
+        raise Invalid(f"{subject} not valid: {error.message}.", hint=hint)

@@ -24,7 +24,18 @@ from foundation.workspace.yaml_reader import Bare, parse_yaml
 from foundation.workspace.yaml_writer import dump_yaml
 
 _EXPRESSIONS = ("when", "expect", "each")
-_NOT_TEXT = ("contract", "inputs", "profile", "requires", "risk", "timeout", "retry", "volatile", "find_secrets")
+_NOT_TEXT: tuple[str, ...] = (
+    "contract",
+    "inputs",
+    "profile",
+    "personal",
+    "requires",
+    "call",
+    "risk",
+    "timeout",
+    "retry",
+)
+_NOT_TEXT += ("volatile", "optional", "find_secrets")
 _CODE = re.compile(r"(\{\{.*?\}\}|\{%.*?%\})", re.DOTALL)
 _STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 

@@ -45,6 +45,9 @@ class RunSkill:
             text = self._handed_in(skill, self.steps)
             steps = validate(parse_yaml(text, self.steps_file or "the steps"), Steps)
             about["steps"] = text  # It goes into the log, from where `skill promote` takes it.
+        if steps.personal and session.agent and scope.project:
+            message = f"{skill.name} is the person's own, and this is an agent in project {scope.project}."
+            raise Refused(message, hint="The person can run it, or ask for it in a session outside projects.")
         if missing := [program for program in steps.requires if not find_program(program, scope.folder)]:
             message = f"{skill.name} needs {', '.join(missing)}, which is not on the PATH."
             raise Refused(message, hint="Install it, then run the skill again.", code="missing_tool")

@@ -98,6 +98,7 @@ Hosts = Annotated[Words, AfterValidator(_known_hosts)]
 class Mount(Model):
     path: str = Field(min_length=1)
     private: bool = False
+    writable: Words = ()  # Its folders that `notes.write` may write in.
 
 
 class MemorySettings(Model):

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.calendars import PASSWORDS, calendar_server
 from tests.support.github import TOKENS, GitHub
-from tests.support.system import need
+from tests.support.mail import ALICE, mail_servers
+from tests.support.system import certificate, need
 
 
 @pytest.fixture
@@ -42,3 +44,47 @@ def work(user, shop, github):
     user.ok("profile", "add", "work", "--provider", "github", "--account", "octo-work", "--yes")
     user.ok("project", "route", "shop", "work", "--yes")
     return github
+
+
+@pytest.fixture(scope="session")
+def tls(tmp_path_factory):
+    return certificate(tmp_path_factory.mktemp("tls"))
+
+
+@pytest.fixture
+def radicale(short_folder, tls):
+    with calendar_server(short_folder, tls) as server:
+        yield server
+
+
+@pytest.fixture
+def post(short_folder, tls):
+    with mail_servers(short_folder, tls) as servers:
+        yield servers
+
+
+@pytest.fixture
+def route(user, shop, tls, monkeypatch):
+    """Adds a profile that signs in with a password, and routes project shop to it."""
+
+    def add(name, provider, account, password, /, **settings):
+        monkeypatch.setenv(f"{name.upper()}_PASSWORD", password)
+        pairs = [f"--set={key}={value}" for key, value in ({"ca_file": tls[0]} | settings).items() if value]
+        secret = f"--secret=password=env:{name.upper()}_PASSWORD"
+        user.ok("profile", "add", name, "--provider", provider, "--account", account, *pairs, secret, "--yes")
+        user.ok("project", "route", "shop", name, "--yes")
+
+    return add
+
+
+@pytest.fixture
+def calendar(radicale, route):
+    route("cal", "caldav", "alice", PASSWORDS["alice"], url=radicale.url, calendar="Work")
+    return radicale
+
+
+@pytest.fixture
+def mail(user, post, route):
+    route("post", "mail", ALICE, PASSWORDS["alice"], **post.settings, name="爱丽丝")
+    user.set_passphrase()
+    return post

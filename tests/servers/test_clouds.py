@@ -1,8 +1,6 @@
 """The real aws against moto, and the real kubectl and glab against a stand-in that knows two tokens."""
 
 import json
-import ssl
-import subprocess
 import threading
 import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import yaml
 
-from tests.support.system import free_port, need, serving
+from tests.support.system import free_port, need, server_context, serving
 
 
 def options(flag, **pairs):
@@ -88,20 +86,10 @@ class WhoAmI(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def service(short_folder, monkeypatch):
-    certificate, key = short_folder / "cert.pem", short_folder / "key.pem"
-    request = (
-        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -addext "
-        "subjectAltName=IP:127.0.0.1"
-    )
-    subprocess.run(
-        [need("openssl"), *request.split(), "-out", certificate, "-keyout", key], capture_output=True, check=True
-    )
-    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
+def service(tls, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tls[0]))
     with ThreadingHTTPServer(("127.0.0.1", 0), WhoAmI) as server:
-        server.socket = context.wrap_socket(server.socket, server_side=True)
+        server.socket = server_context(tls).wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield f"https://127.0.0.1:{server.server_port}"
         server.shutdown()

@@ -19,3 +19,7 @@ def write(path, content):
 
 def trace(folder):
     return (folder / "trace").read_text().split() if (folder / "trace").exists() else []
+
+
+def call(action, retry=False, **inputs):
+    return {"call": action, "with": inputs, "retry": retry}

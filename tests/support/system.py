@@ -3,7 +3,9 @@
 import contextlib
 import os
 import shutil
+import signal
 import socket
+import ssl
 import subprocess
 import time
 from pathlib import Path
@@ -29,7 +31,7 @@ def is_listening(port):
 
 
 @contextlib.contextmanager
-def serving(argv, port, folder, env=None, **more):
+def serving(argv, port, folder, env=None, ending=signal.SIGKILL, **more):
     """A server of our own on loopback, with a scratch home."""
     environment = {"PATH": TOOLS_PATH, "HOME": str(folder), "LANG": "C.UTF-8"} | (env or {})
     with (folder / "server.log").open("ab") as log:
@@ -41,7 +43,7 @@ def serving(argv, port, folder, env=None, **more):
         assert server.poll() is None, (folder / "server.log").read_text()
         yield server
     finally:
-        server.kill()
+        server.send_signal(ending)
         server.wait()
 
 
@@ -74,3 +76,26 @@ def wait_until(condition, seconds=60, pause=0.01):
 def is_running(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True, check=False).stdout
     return bool(state.strip()) and not state.strip().startswith("Z")
+
+
+def certificate(folder):
+    """A self-signed certificate for 127.0.0.1, and its key."""
+    files = folder / "certificate.pem", folder / "key.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        [need("openssl"), *request.split(), "-out", files[0], "-keyout", files[1]], capture_output=True, check=True
+    )
+    return files
+
+
+def server_context(files):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(*files)
+    return context
+
+
+@contextlib.contextmanager
+def silent_port():
+    """It takes connections, and never answers."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield listener.getsockname()[1]

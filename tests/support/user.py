@@ -129,6 +129,13 @@ class User:
         assert reply.code == 0, reply.text
         return waiting["plan"]["id"]
 
+    def approved(self, *words, **how):
+        """Ask, approve, and run."""
+        return self.run("apply", self.approve(self.run(*words, **how)), **how)
+
+    def steps(self, *options, env=None, **steps):
+        return self.run("run", "foundation", "--steps", "-", *options, stdin=yaml.safe_dump(steps).encode(), env=env)
+
     def set_passphrase(self):
         assert self.terminal("passphrase", answers=[PASSPHRASE, PASSPHRASE]).code == 0
 

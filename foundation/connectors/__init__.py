@@ -1,0 +1,20 @@
+"""Connectors reach what has no command-line tool. These names are public: docs/connectors.md describes them."""
+
+from foundation.connectors.protocol import Call, Change, Connector, Done, Effect, File, Read, Unknown, Write, takes
+from foundation.workspace.errors import Failed, Invalid, Refused
+
+__all__ = [
+    "Call",
+    "Change",
+    "Connector",
+    "Done",
+    "Effect",
+    "Failed",
+    "File",
+    "Invalid",
+    "Read",
+    "Refused",
+    "Unknown",
+    "Write",
+    "takes",
+]

@@ -1,0 +1,190 @@
+"""List, add, move and delete events. The libraries are slow to load, so only a call loads them."""
+
+import itertools
+import sys
+from abc import ABC
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from foundation.connectors import Call, Change, Connector, Done, Effect, Invalid, Read, Refused, network, takes
+from foundation.connectors.calendar.times import DAY, Clock
+from foundation.connectors.protocol import Json
+from foundation.workspace.disk import json_digest
+from foundation.workspace.paths import quoted
+
+if TYPE_CHECKING:
+    from foundation.connectors.calendar.entries import Entry
+    from foundation.connectors.calendar.server import Server, Stored
+
+LONGEST_RANGE = 370 * DAY
+
+_TEXT = {"type": "string"}
+_WHEN = {"type": "string", "description": "2027-03-14, 2027-03-14T09:30, or that with an offset."}
+_END = {"type": "string", "description": "The first moment after it: an all-day event on the 14th ends on the 15th."}
+_ZONE = {"type": "string", "description": "An IANA name. By default the one in foundation.yaml."}
+_ID = {"type": "string", "description": "As caldav.list gives it."}
+
+
+def _server(call: Call) -> "Server":
+    try:
+        from foundation.connectors.calendar.server import Server
+    except ImportError:
+        raise Refused(
+            "Calendars need the [calendar] extra, which is not installed.",
+            hint=(
+                "In foundation's clone, run `make install EXTRAS=calendar`, or give pipx or uv '.[calendar]'. "
+                f"This foundation runs on {quoted(sys.executable)}."
+            ),
+            code="missing_tool",
+        ) from None
+    return Server(call)
+
+
+def _entry(text: str) -> "Entry":
+    from foundation.connectors.calendar.entries import Entry
+
+    return Entry(text)
+
+
+class List(Read):
+    """The events of a day (today by default), or from start to end, with repeats expanded."""
+
+    inputs = takes(day=_WHEN, start=_WHEN, end=_END, timezone=_ZONE)
+
+    def read(self, call: Call) -> list[Json]:
+        given, clock = call.inputs, Clock.of(call)
+        if "day" in given and given.keys() & {"start", "end"}:
+            raise Invalid("A list is of a day or of a range.", hint="Give `day`, or `start` and `end`.")
+        start, end = clock.span(given.get("day") or given.get("start") or "today", given.get("end"), DAY)
+        first, last = clock.instant(start), clock.instant(end)
+        if last - first > LONGEST_RANGE:
+            raise Invalid("That range is longer than a year.", hint="Ask for a year at a time.")
+        found, unreadable = [], []
+        for text in _server(call).around(first - DAY, last + DAY):
+            try:
+                entry = _entry(text)
+                found += [(one, entry.described(one, clock)) for one in entry.between(start, end, clock)]
+            except (ValueError, TypeError, KeyError) as error:  # One bad entry neither hides the day nor is hidden.
+                unreadable.append({"title": "An event that cannot be read", "problem": str(error)})
+        found.sort(key=lambda pair: (clock.instant(pair[0].start), not pair[1]["all_day"], pair[1]["title"]))
+        return [about for _, about in found] + unreadable
+
+
+class Replacing(Change, ABC):
+    """Every change puts one text of an entry in place of another, and its undo puts the first back."""
+
+    repeatable = True
+
+    def act(self, call: Call, data: Json) -> Json:
+        _server(call).replace(data["address"], data["before"], data["after"])
+        return {"id": data["id"]}
+
+    def read_back(self, call: Call, data: Json) -> str | None:
+        """Fetch the event, and compare it with the plan."""
+        return str(data["shows"]) if _server(call).holds(data["address"], data["after"]) else None
+
+    def undo(self, call: Call, data: Json) -> None:
+        _server(call).replace(data["address"], data["after"], data["before"])
+
+
+class Add(Replacing):
+    """Add an event. Two days in place of two times make it all-day. The same event is never added twice."""
+
+    inputs = takes(
+        "title",
+        "start",
+        title={"type": "string", "pattern": r"\S"},
+        start=_WHEN,
+        end=_END,
+        timezone=_ZONE,
+        location=_TEXT,
+        description=_TEXT,
+    )
+
+    def plan(self, call: Call) -> Effect | Done:
+        given, clock, server = call.inputs, Clock.of(call), _server(call)
+        from foundation.connectors.calendar.entries import Entry
+
+        start, end = clock.span(given["start"], given.get("end"))
+        texts = {"summary": given["title"]} | {name: given.get(name, "") for name in ("location", "description")}
+        when = clock.in_words(start, end)
+        moments = [(clock.instant(one) if isinstance(one, datetime) else one).isoformat() for one in (start, end)]
+        # The id follows from the event, so a second try finds the first. One that was edited since is another event.
+        for attempt in itertools.count():
+            uid = f"foundation-{json_digest([texts, moments, attempt])[:32]}"
+            address, text = server.address_for(uid), Entry.new(uid, start, end, **texts).text
+            if not server.fetch(address):
+                break
+            if server.holds(address, text):
+                return Done(f"“{given['title']}” is in {server.calendar_name} already: {when}.")
+        shows = f"{server.calendar_name} gives back “{given['title']}”: {when}"
+        details = [f"{name}: {line}" for name in ("location", "description") for line in texts[name].splitlines()]
+        return Effect(
+            f"add “{given['title']}” to the calendar {server.calendar_name}: {when}",
+            {"id": uid, "address": address, "before": None, "after": text, "shows": shows},
+            [*details, "undo: delete it"],
+        )
+
+
+class Move(Replacing):
+    """Move an event, or one occurrence of a series. Without an end it keeps its length."""
+
+    inputs = takes("id", "start", id=_ID, occurrence=_ID, start=_WHEN, end=_END, timezone=_ZONE)
+
+    def plan(self, call: Call) -> Effect | Done:
+        given, clock, server = call.inputs, Clock.of(call), _server(call)
+        from foundation.connectors.calendar.entries import length_of
+
+        entry = _entry((stored := server.find(given["id"])).text)
+        event = entry.occurrence(given.get("occurrence"), clock)
+        is_alike = isinstance(event.start, datetime) == isinstance(clock.read(given["start"]), datetime)
+        if not (is_alike or "end" in given):
+            raise Invalid("That would change whether the event is all-day.", hint="If you mean that, give `end` too.")
+        start, end = clock.span(given["start"], given.get("end"), length_of(event, clock))
+        old, new = clock.in_words(event.start, event.end), clock.in_words(start, end)
+        if old == new:
+            return Done(f"{_title(event)} is there already: {new}.")
+        entry.move(event, start, end)
+        summary = f"move {_title(event)} in {server.calendar_name} to {new}"
+        return _editing(summary, [f"from: {old}"], call, stored, entry.text, f"{_title(event)} is fetched as {new}")
+
+
+class Delete(Replacing):
+    """Delete an event. Of a series, delete one occurrence, or with series: true all of it."""
+
+    risk = "L3"
+    inputs = takes("id", id=_ID, occurrence=_ID, series={"type": "boolean", "default": False}, timezone=_ZONE)
+
+    def plan(self, call: Call) -> Effect:
+        given, clock, server = call.inputs, Clock.of(call), _server(call)
+        entry = _entry((stored := server.find(given["id"])).text)
+        if entry.repeats and given["series"] == ("occurrence" in given):
+            raise Invalid("That event repeats.", hint="Give either `occurrence`, or `series: true` for all of it.")
+        is_whole = given["series"] or not entry.repeats
+        event = entry.events[0] if is_whole else entry.occurrence(given["occurrence"], clock)
+        what = f"{'the whole series ' if is_whole and entry.repeats else ''}{_title(event)}"
+        summary = f"delete {what} from {server.calendar_name}: {clock.in_words(event.start, event.end)}"
+        if not is_whole:
+            entry.skip(event)
+        after = entry.text if entry.events and not is_whole else None
+        return _editing(summary, [], call, stored, after, f"{server.calendar_name} no longer gives back {what}")
+
+
+def _title(event: Any) -> str:
+    return f"“{event.get('SUMMARY', '')}”"
+
+
+def _editing(summary: str, details: list[str], call: Call, old: "Stored", after: str | None, shows: str) -> Effect:
+    data = {"id": call.inputs["id"], "address": old.address, "before": old.text, "after": after, "shows": shows}
+    if guests := _entry(old.text).guests:
+        details.append(f"the server may write to its guests, which no undo takes back: {', '.join(guests)}")
+    return Effect(summary, data, [*details, "undo: put it back as it was"], risk="L3" if guests else None)
+
+
+CONNECTOR = Connector(
+    "A calendar at a CalDAV server.",
+    {"list": List(), "add": Add(), "move": Move(), "delete": Delete()},
+    whoami=lambda call: _server(call).account_names(),
+    settings={"url": None, "calendar": "", "user": "", **network.SETTINGS},
+    secrets=["password"],
+)

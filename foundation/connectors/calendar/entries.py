@@ -1,0 +1,160 @@
+"""One entry of a calendar: an event, or a series with its exceptions."""
+
+import copy
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import icalendar
+import recurring_ical_events
+
+from foundation.connectors import Invalid
+from foundation.connectors.calendar.times import DAY, Clock, Moment
+from foundation.connectors.protocol import Json
+
+_TEXTS = ("SUMMARY", "LOCATION", "DESCRIPTION", "URL")
+_LISTS = ("ATTENDEE", "ATTACH", "CATEGORIES", "RRULE")
+_UTC = Clock(ZoneInfo("UTC"))
+
+
+class Entry:
+    def __init__(self, text: str) -> None:
+        self.calendar: Any = icalendar.Calendar.from_ical(text)
+
+    @classmethod
+    def new(cls, uid: str, start: Moment, end: Moment, **texts: str) -> "Entry":
+        entry, event = cls("BEGIN:VCALENDAR\nVERSION:2.0\nPRODID:-//foundation//EN\nEND:VCALENDAR"), icalendar.Event()
+        for name, value in {"uid": uid, **texts}.items():
+            if value:
+                event.add(name, value)
+        entry.calendar.add_component(event)
+        entry._set_times(event, start, end)
+        return entry
+
+    @property
+    def events(self) -> list[Any]:
+        return list(self.calendar.walk("VEVENT"))
+
+    @property
+    def text(self) -> str:
+        return str(self.calendar.to_ical().decode())
+
+    @property
+    def stamped(self) -> str:
+        """As it is stored now. A plan holds no clock."""
+        for event in self.events:
+            event.pop("DTSTAMP", None)
+            event.add("DTSTAMP", datetime.now(UTC))
+        return self.text
+
+    @property
+    def repeats(self) -> bool:
+        return any(name in event for event in self.events for name in ("RRULE", "RDATE", "RECURRENCE-ID"))
+
+    @property
+    def guests(self) -> list[str]:
+        found = {str(one) for event in self.events for one in _all(event, "ATTENDEE")}
+        return sorted(one.removeprefix("mailto:").removeprefix("MAILTO:") for one in found)
+
+    @property
+    def substance(self) -> list[str]:
+        """What two copies must share to be the same. Servers reorder lines, and add their own."""
+        return sorted(repr(list(_substance(event))) for event in self.events)
+
+    def between(self, start: Moment, end: Moment, clock: Clock) -> list[Any]:
+        """Each time that it takes place in the range."""
+        first, last = clock.instant(start), clock.instant(end)
+        # Wider, as whole days and times without a zone are in the person's zone, not in the library's.
+        nearby = recurring_ical_events.of(self.calendar).between(first - 2 * DAY, last + 2 * DAY)
+        return [
+            event
+            for event in nearby
+            if clock.instant(event.start) < last
+            and (clock.instant(event.end) > first or clock.instant(event.start) == first)
+            and str(event.get("STATUS", "")).upper() != "CANCELLED"
+        ]
+
+    def described(self, event: Any, clock: Clock) -> Json:
+        about = {"id": str(event.get("UID", "")), "title": str(event.get("SUMMARY", ""))}
+        about |= {"start": clock.iso(event.start), "end": clock.iso(event.end)}
+        more = {name: str(event.get(name, "")) for name in ("location", "description")}
+        more["occurrence"] = clock.iso(_original_start(event)) if self.repeats else ""
+        return about | {"all_day": not isinstance(event.start, datetime)} | {k: v for k, v in more.items() if v}
+
+    def occurrence(self, text: str | None, clock: Clock) -> Any:
+        """The one event that is meant, by when it was first due."""
+        if not self.repeats:
+            return self.events[0]
+        if not text:
+            raise Invalid("That event repeats.", hint="Say which time with `occurrence`, as `caldav.list` gives it.")
+        wanted = clock.read(text)
+        exceptions = [event for event in self.events if "RECURRENCE-ID" in event]
+        found: dict[datetime, Any] = {}
+        for event in [*exceptions, *self.between(wanted - DAY, wanted + 2 * DAY, clock)]:
+            due = clock.instant(_original_start(event))
+            if due == clock.instant(wanted) if isinstance(wanted, datetime) else _day(due, clock) == wanted:
+                found.setdefault(due, event)
+        if len(found) != 1:
+            hint = "Give `occurrence` as `caldav.list` gives it."
+            raise Invalid(f"That event takes place {len(found)} times at {text}.", hint=hint, code="not_found")
+        return found.popitem()[1]
+
+    def move(self, event: Any, start: Moment, end: Moment) -> None:
+        if not any(event is own for own in self.events):
+            event = copy.deepcopy(event)
+            for name in ("RRULE", "RDATE", "EXDATE"):
+                event.pop(name, None)
+            self.calendar.add_component(event)
+        _revise(event)
+        self._set_times(event, start, end)
+
+    def skip(self, event: Any) -> None:
+        self.calendar.subcomponents[:] = [own for own in self.calendar.subcomponents if own is not event]
+        for series in self.events:
+            if "RECURRENCE-ID" not in series:
+                series.add("EXDATE", _original_start(event), _type_of(_original_start(event)))
+                _revise(series)
+
+    def _set_times(self, event: Any, start: Moment, end: Moment) -> None:
+        event.pop("DURATION", None)
+        event.start, event.end = start, end
+        first, last = date(start.year - 1, 1, 1), date(end.year + 2, 1, 1)
+        if any(name != "UTC" for name in self.calendar.get_missing_tzids()):
+            self.calendar.add_missing_timezones(first, last)
+
+
+def length_of(event: Any, clock: Clock) -> timedelta:
+    if isinstance(event.start, datetime):
+        return clock.instant(event.end) - clock.instant(event.start)
+    return timedelta(days=(event.end - event.start).days)
+
+
+def _type_of(moment: Moment) -> Json:
+    return {} if isinstance(moment, datetime) else {"VALUE": "DATE"}
+
+
+def _day(instant: datetime, clock: Clock) -> date:
+    return instant.astimezone(clock.zone).date()
+
+
+def _original_start(event: Any) -> Moment:
+    moment: Moment = event["RECURRENCE-ID"].dt if "RECURRENCE-ID" in event else event.start
+    return moment
+
+
+def _revise(event: Any) -> None:
+    event["SEQUENCE"] = icalendar.vInt(int(event.get("SEQUENCE", 0)) + 1)
+
+
+def _all(event: Any, name: str) -> list[Any]:
+    found = event.get(name, [])
+    return found if isinstance(found, list) else [found]
+
+
+def _substance(event: Any) -> Iterator[object]:
+    yield from (_UTC.iso(moment) for moment in (event.start, event.end, _original_start(event)))
+    yield from (" ".join(str(event.get(name, "")).split()) for name in _TEXTS)
+    yield from (sorted(repr(one.to_ical()) for one in _all(event, name)) for name in _LISTS)
+    yield sorted(map(_UTC.iso, event.exdates)), sorted(_UTC.iso(start) for start, _ in event.rdates)
+    yield str(event.get("STATUS", "")).upper() == "CANCELLED"

@@ -1,0 +1,152 @@
+"""One account at a CalDAV server."""
+
+import contextlib
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cached_property
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote, urlsplit
+
+from caldav.davclient import DAVClient
+from caldav.lib import error as dav
+
+from foundation.connectors import Call, Failed, Invalid, Refused, Unknown
+from foundation.connectors.calendar.entries import Entry
+from foundation.connectors.network import authority_of, not_signed_in, require_account, timeout_of, unreachable
+
+
+class Stored(NamedTuple):
+    address: str
+    text: str
+    etag: str
+
+
+class Server:
+    def __init__(self, call: Call) -> None:
+        url = call.settings["url"] if "://" in call.settings["url"] else f"https://{call.settings['url']}"
+        parts = urlsplit(url)
+        is_loopback = parts.hostname in ("localhost", "127.0.0.1", "::1")
+        if parts.scheme != "https" and not (parts.scheme == "http" and is_loopback):
+            raise Refused(f"{url} would carry the password in clear.", hint="Give the profile an https:// address.")
+        self.call, self.name, self.user = call, parts.netloc, call.settings["user"] or require_account(call)
+        self.client: Any = DAVClient(
+            url,
+            username=self.user,
+            password=call.secrets["password"],
+            timeout=timeout_of(call),  # type: ignore[arg-type]
+            ssl_verify_cert=authority_of(call) or True,
+            enable_rfc6764=False,
+            rate_limit_handle=False,
+        )
+        self.client.session.trust_env = not is_loopback
+
+    def account_names(self) -> list[str]:
+        with self._asking():
+            names = [_last_part(self._principal.url)]
+            with contextlib.suppress(dav.DAVError, AssertionError):  # Only servers that schedule have addresses.
+                addresses = self._principal.calendar_user_address_set()
+                names += [one.removeprefix("mailto:") for one in addresses if one and one.startswith("mailto:")]
+        return names
+
+    @cached_property
+    def calendar(self) -> Any:
+        """Only one of the account's own, whatever else its password may open."""
+        wanted = self.call.settings["calendar"]
+        with self._asking():
+            own = {one: one.get_display_name() or _last_part(one.url) for one in self._principal.calendars()}
+        path = unquote(urlsplit(wanted or self.call.settings["url"]).path).rstrip("/")
+        found = [one for one in own if path in (unquote(one.url.path).rstrip("/"), _last_part(one.url))]
+        found = found or [one for one, name in own.items() if not wanted or name.casefold() == wanted.casefold()]
+        if len(found) != 1:
+            choices = ", ".join(f"{name} ({_last_part(one.url)})" for one, name in own.items())
+            raise Refused(
+                f"The account {self.user} has {len(found) or 'no'} calendars{f' called `{wanted}`' if wanted else ''}.",
+                hint=f"Give the profile one of these as `calendar`: {choices}." if own else "Make one at the service.",
+                code="not_found",
+            )
+        self.calendar_name = own[found[0]]
+        return found[0]
+
+    def address_for(self, uid: str) -> str:
+        return f"{str(self.calendar.url).rstrip('/')}/{quote(uid)}.ics"
+
+    def around(self, start: datetime, end: datetime) -> list[str]:
+        calendar = self.calendar
+        with self._asking():
+            return [one.data for one in calendar.search(start=start, end=end, event=True, post_filter=False)]
+
+    def find(self, uid: str) -> Stored:
+        calendar = self.calendar
+        with self._asking(), contextlib.suppress(dav.NotFoundError):
+            if stored := self.fetch(str(calendar.get_event_by_uid(uid).url)):
+                return stored
+        raise Invalid(f"There is no event `{uid}`.", hint="`caldav.list` gives each event's id.", code="not_found")
+
+    def fetch(self, address: str) -> Stored | None:
+        with self._asking():
+            response = self.client.request(address, "GET", headers={"Accept": "text/calendar"})
+        if response.status in (404, 410):
+            return None
+        if response.status != 200:
+            raise self._declined(response.status)
+        return Stored(address, response.raw, response.headers.get("ETag", ""))
+
+    def holds(self, address: str, text: str | None) -> bool:
+        return _is_same(self.fetch(address), text)
+
+    def replace(self, address: str, old: str | None, new: str | None) -> None:
+        """None is no entry. It may be repeated, and never overwrites what someone else has written."""
+        found = self.fetch(address)
+        if _is_same(found, new):
+            return
+        if not _is_same(found, old):
+            raise _changed_meanwhile()
+        headers = {"Content-Type": "text/calendar; charset=utf-8"}
+        headers |= {"If-None-Match": "*"} if not found else {"If-Match": found.etag} if found.etag[:1] == '"' else {}
+        try:
+            status = self.client.request(
+                address, "PUT" if new else "DELETE", Entry(new).stamped if new else "", headers
+            ).status
+        except dav.DAVError as error:
+            status = error.status or 503
+        except OSError as error:
+            trouble = unreachable(self.name, error, self.call)
+            raise Unknown(f"The change was sent, but no answer came. {trouble.message}", hint=trouble.hint) from None
+        if status >= 500:  # A gateway can say so after the server behind it has done the work.
+            raise Unknown(f"{self.name} answered the change with HTTP {status}.", hint="Look at the calendar.")
+        if status >= 300 and not (status in (404, 412) and self.holds(address, new)):
+            raise _changed_meanwhile() if status == 412 else self._declined(status)
+
+    @cached_property
+    def _principal(self) -> Any:
+        return self.client.principal()
+
+    @contextlib.contextmanager
+    def _asking(self) -> Iterator[None]:
+        try:
+            yield
+        except dav.AuthorizationError as error:
+            if error.status == 403:
+                message = f"{self.name} does not let the account {self.user} use {error.url}."
+                raise Refused(message, hint="Check the profile's `url`.", code="identity_mismatch") from None
+            raise not_signed_in(self.name, self.user) from None
+        except dav.DAVError as error:
+            raise self._declined(error.status or error.reason[:200]) from None
+        except OSError as error:
+            raise unreachable(self.name, error, self.call) from None
+
+    def _declined(self, answer: object) -> Failed:
+        hint = "Check that the profile's `url` is a CalDAV address, and that the calendar is not read-only."
+        return Failed(f"{self.name} did not do what was asked: it answered {answer}.", hint=hint, code="declined")
+
+
+def _is_same(found: Stored | None, text: str | None) -> bool:
+    return Entry(found.text).substance == Entry(text).substance if found and text else not (found or text)
+
+
+def _changed_meanwhile() -> Refused:
+    return Refused("Someone has changed the event meanwhile, and it stays so.", hint="Look at it.", code="conflict")
+
+
+def _last_part(url: Any) -> str:
+    return unquote(str(url.path).rstrip("/").rpartition("/")[2])

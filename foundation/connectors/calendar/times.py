@@ -1,0 +1,94 @@
+"""Days and times as people give them. An end is the first moment after the event, for whole days too."""
+
+import contextlib
+from datetime import UTC, date, datetime, time, timedelta
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from foundation.connectors import Call, Invalid
+
+Moment = date | datetime
+DAY = timedelta(days=1)
+
+_DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tomorrow": 1, "昨天": -1, "今天": 0, "明天": 1}
+
+
+class Clock(NamedTuple):
+    """Reads and writes times in one zone."""
+
+    zone: ZoneInfo
+
+    @classmethod
+    def of(cls, call: Call) -> "Clock":
+        name = call.inputs.get("timezone") or call.timezone
+        try:
+            return cls(ZoneInfo(name))
+        except (KeyError, ValueError, OSError):
+            raise Invalid(f"`{name}` is not a time zone.", hint="Write an IANA name, such as Asia/Shanghai.") from None
+
+    def read(self, text: str) -> Moment:
+        text = text.strip()
+        if (days := _DAYS_FROM_TODAY.get(text.lower())) is not None:
+            return datetime.now(self.zone).date() + days * DAY
+        for kind in (date, datetime):
+            with contextlib.suppress(ValueError):
+                if 1900 <= (moment := kind.fromisoformat(text)).year < 9000:
+                    return self._placed(moment, text) if isinstance(moment, datetime) else moment
+        raise Invalid(
+            f"`{text}` is not a day or a time.",
+            hint=(
+                "Write a day as 2027-03-14, and a time as 2027-03-14T09:30, with an offset such as +08:00 if you like."
+            ),
+        )
+
+    def span(self, start: str, end: str | None, length: timedelta | None = None) -> tuple[Moment, Moment]:
+        """Without an end it lasts `length`, or one day."""
+        first = self.read(start)
+        last = self.read(end) if end else self._later(first, length)
+        if isinstance(first, datetime) != isinstance(last, datetime):
+            raise Invalid("One end is a day, and the other a time.", hint="Give two days, or two times.")
+        if self.instant(last) < self.instant(first):
+            raise Invalid(f"The end, {self.iso(last)}, is before the start, {self.iso(first)}.", hint="Correct one.")
+        return first, last + DAY if first == last and not isinstance(last, datetime) else last
+
+    def instant(self, moment: Moment) -> datetime:
+        """In UTC, where times can be compared and subtracted. A day, or a time with no zone, is in ours."""
+        moment = moment if isinstance(moment, datetime) else datetime.combine(moment, time())
+        return (moment if moment.tzinfo else moment.replace(tzinfo=self.zone)).astimezone(UTC)
+
+    def local(self, moment: Moment) -> Moment:
+        return self.instant(moment).astimezone(self.zone) if isinstance(moment, datetime) else moment
+
+    def iso(self, moment: Moment) -> str:
+        return self.local(moment).isoformat()
+
+    def in_words(self, start: Moment, end: Moment) -> str:
+        first, last = self.local(start), self.local(end)
+        if not (isinstance(first, datetime) and isinstance(last, datetime)):
+            return f"all day, {first:%a %Y-%m-%d}" + (
+                f" through {last - DAY:%a %Y-%m-%d}" if last - first > DAY else ""
+            )
+        is_same_day = (first.date(), first.utcoffset()) == (last.date(), last.utcoffset())
+        until = f"{last:%H:%M}" if is_same_day else f"{last:%a %Y-%m-%d %H:%M %z}"
+        return f"{first:%a %Y-%m-%d %H:%M %z} to {until} ({self.zone.key})"
+
+    def _later(self, start: Moment, length: timedelta | None) -> Moment:
+        if not isinstance(start, datetime):
+            return start + max(length or DAY, DAY)
+        if length is None:
+            raise Invalid("A time needs an end.", hint="Give `end` too.")
+        return self._placed(self.instant(start) + length, "")
+
+    def _placed(self, moment: datetime, text: str) -> datetime:
+        local = (moment.astimezone(self.zone) if moment.tzinfo else moment.replace(tzinfo=self.zone)).replace(
+            microsecond=0
+        )
+        if local.replace(fold=0).utcoffset() == local.replace(fold=1).utcoffset():
+            return local
+        if moment.tzinfo:
+            return local.astimezone(UTC)  # iCalendar cannot name the second 01:30 of a night in its zone.
+        if local.astimezone(UTC).astimezone(self.zone).time() != local.time():
+            message = f"There is no {text} in {self.zone.key}: the clocks skip it for daylight saving."
+            raise Invalid(message, hint="Choose a time before or after the change.")
+        choices = " or ".join(local.replace(fold=fold).isoformat() for fold in (0, 1))
+        raise Invalid(f"{text} comes twice in {self.zone.key}, as the clocks go back.", hint=f"Write {choices}.")

@@ -1,0 +1,218 @@
+"""Search, read, draft and send mail. The libraries are slow to load, so only a call loads them."""
+
+import contextlib
+import time
+from abc import ABC
+from contextlib import AbstractContextManager
+from datetime import date
+from typing import Any
+
+from foundation.connectors import Call, Change, Connector, Effect, Invalid, Read, Refused, network, takes
+from foundation.connectors.protocol import Json
+
+MESSAGE_LIMIT = 40_000_000
+
+_TEXT = {"type": "string"}
+_DAY = {"type": "string", "description": "A day, such as 2027-03-14."}
+_LIST: Json = {"type": "array", "items": _TEXT}
+_FOLDER = {"type": "string", "default": "INBOX"}
+_LETTER: dict[str, Json] = dict.fromkeys(("to", "cc", "bcc"), _LIST) | {
+    "subject": _TEXT,
+    "body": _TEXT,
+    "attachments": _LIST,
+}
+_LETTER["in_reply_to"] = {"type": "string", "description": "The message_id of the message that it answers."}
+_TERMS = ("from", "to", "subject", "text")
+
+
+def _imap(call: Call) -> AbstractContextManager[Any]:
+    from foundation.connectors.mail.servers import imap
+
+    return imap(call)
+
+
+def _opened(client: Any, call: Call) -> tuple[str, int]:
+    """Read-only, so that nothing is marked as read. Numbers mean other messages once the validity changes."""
+    from foundation.connectors.mail.servers import folder_named
+
+    folder = folder_named(client, call, call.inputs["folder"])
+    return folder, client.select_folder(folder, readonly=True)[b"UIDVALIDITY"]
+
+
+def _signed_in_as(call: Call) -> list[str]:
+    """IMAP cannot be asked who one is. The account is the name that the server accepts the password for."""
+    with _imap(call):
+        return [call.account]
+
+
+class Folders(Read):
+    """The names of the mailbox's folders."""
+
+    def read(self, call: Call) -> list[str]:
+        with _imap(call) as client:
+            return sorted(name for flags, _, name in client.list_folders() if b"\\Noselect" not in flags)
+
+
+class Search(Read):
+    """The newest messages of a folder that match, and how many do. Nothing is marked as read."""
+
+    inputs = takes(
+        folder=_FOLDER,
+        unread={"type": "boolean", "default": False},
+        **dict.fromkeys(_TERMS, _TEXT),
+        since=_DAY,
+        before=_DAY,
+        limit={"type": "integer", "minimum": 1, "maximum": 500, "default": 20},
+    )
+
+    def read(self, call: Call) -> Json:
+        from foundation.connectors.mail.parsing import heading_of
+
+        criteria = self._criteria(call.inputs)
+        with _imap(call) as client:
+            folder, validity = _opened(client, call)
+            numbers = sorted(client.search(criteria, "UTF-8"), reverse=True)
+            found = client.fetch(numbers[: call.inputs["limit"]], ["FLAGS", "BODY.PEEK[HEADER]"])
+        messages = [
+            {"id": f"{validity}-{number}", "unread": b"\\Seen" not in one[b"FLAGS"]} | heading_of(one[b"BODY[HEADER]"])
+            for number, one in sorted(found.items(), reverse=True)
+        ]
+        return {"folder": folder, "total": len(numbers), "messages": messages}
+
+    def _criteria(self, given: Json) -> list[Any]:
+        from foundation.connectors.mail.composing import header_value
+        from foundation.connectors.mail.servers import search_term
+
+        criteria: list[Any] = ["UNDELETED", *(["UNSEEN"] if given["unread"] else [])]
+        for name in filter(given.get, _TERMS):
+            criteria += [name.upper(), search_term(header_value(given[name], f"`{name}`"))]
+        for name in filter(given.get, ("since", "before")):
+            try:
+                criteria += [name.upper(), date.fromisoformat(given[name])]
+            except ValueError:
+                raise Invalid(f"`{given[name]}` is not a day.", hint=f"Write `{name}` as 2027-03-14.") from None
+        return criteria
+
+
+class ReadMessage(Read):
+    """One message's text, and the names of its attachments. It is not marked as read."""
+
+    inputs = takes("id", id={"type": "string", "pattern": r"^\d{1,10}-\d{1,10}$"}, folder=_FOLDER)
+
+    def read(self, call: Call) -> Json:
+        from foundation.connectors.mail.parsing import content_of, heading_of
+
+        validity, number = map(int, call.inputs["id"].split("-"))
+        with _imap(call) as client:
+            folder, current = _opened(client, call)
+            parts = [f"BODY.PEEK[]<0.{MESSAGE_LIMIT}>"]
+            found = client.fetch([number], parts).get(number) if validity == current and number else None
+        if not found:
+            hint = "Give an id from mail.search, with the same `folder`."
+            raise Invalid(f"There is no message {call.inputs['id']} in {folder}.", hint=hint, code="not_found")
+        raw = found[b"BODY[]<0>"]
+        return {"id": call.inputs["id"], "folder": folder} | heading_of(raw) | content_of(raw)
+
+
+class Writing(Change, ABC):
+    """A message that ends in one of the account's folders, where its Message-ID finds it."""
+
+    def effect(self, call: Call, verb: str, kind: str) -> Effect:
+        from foundation.connectors.mail import composing, servers
+
+        letter = composing.letter_of(call)
+        with _imap(call) as client:
+            letter["folder"] = servers.special_folder(client, call, kind)
+        summary = f"{verb} “{letter['subject']}” to {', '.join(composing.recipients_of(letter)) or 'nobody yet'}"
+        files = [one["path"] for one in letter["attachments"]]
+        return Effect(summary, letter, list(composing.details_of(letter)), files)
+
+    def filed_as(self, call: Call, letter: Json) -> str | None:
+        from foundation.connectors.mail import composing, servers
+
+        message_id = composing.message_id_of(letter, call)
+        with _imap(call) as client:
+            is_there = servers.with_message_id(client, letter["folder"], message_id)
+        return f"the folder {letter['folder']} holds a message with the Message-ID {message_id}" if is_there else None
+
+
+class Draft(Writing):
+    """Put a message into the Drafts folder, for the person to finish and send."""
+
+    inputs = takes("subject", "body", **_LETTER)
+    repeatable = True
+
+    def plan(self, call: Call) -> Effect:
+        return self.effect(call, "draft the mail", "drafts")
+
+    def act(self, call: Call, data: Json) -> Json:
+        from foundation.connectors.mail import composing, servers
+
+        message_id, (_, filed) = composing.message_id_of(data, call), composing.compose(data, call)
+        with _imap(call) as client:
+            servers.file_once(client, data["folder"], message_id, filed, ["\\Draft", "\\Seen"])
+        return {"message_id": message_id, "folder": data["folder"]}
+
+    def read_back(self, call: Call, data: Json) -> str | None:
+        """Find its Message-ID in the Drafts folder."""
+        return self.filed_as(call, data)
+
+    def undo(self, call: Call, data: Json) -> None:
+        from foundation.connectors.mail import composing, servers
+
+        with _imap(call) as client:
+            numbers = servers.with_message_id(
+                client, data["folder"], composing.message_id_of(data, call), to_change=True
+            )
+            for number, one in client.fetch(numbers, ["BODY.PEEK[]"]).items():
+                if not composing.is_copy_of(one[b"BODY[]"], data):
+                    raise Refused("The draft has been edited since, and stays.", hint="Look at it.", code="conflict")
+                client.delete_messages([number])
+                if client.has_capability("UIDPLUS"):  # A plain EXPUNGE would take others' deleted messages too.
+                    client.uid_expunge([number])
+
+
+class Send(Writing):
+    """Send a message, to all of its recipients or to none."""
+
+    risk = "L3"
+    inputs = takes("to", "subject", "body", **_LETTER | {"to": _LIST | {"minItems": 1}})
+    irreversible = "Mail that has been sent cannot be called back."
+    unverified = "That the mail was delivered or read. The server accepted it, and Sent holds a copy: no more is known."
+
+    def plan(self, call: Call) -> Effect:
+        from foundation.connectors.mail.servers import smtp
+
+        effect = self.effect(call, "send the mail", "sent")
+        with smtp(call):  # Nobody should be asked to approve what cannot sign in.
+            return effect
+
+    def act(self, call: Call, data: Json) -> Json:
+        from foundation.connectors.mail import composing, servers
+
+        message_id, recipients = composing.message_id_of(data, call), composing.recipients_of(data)
+        sent, filed = composing.compose(data, call)
+        with servers.smtp(call) as client:
+            servers.deliver(client, data["from"][1], recipients, sent)
+        # It has gone. Whatever fails from here on is for the read-back to report, never a reason to send again.
+        with contextlib.suppress(Exception), _imap(call) as mailbox:
+            if call.settings["server_files_sent"].lower() not in ("true", "yes"):
+                servers.file_once(mailbox, data["folder"], message_id, filed, ["\\Seen"])
+            for pause in (1, 2, 4):
+                if not servers.with_message_id(mailbox, data["folder"], message_id):
+                    time.sleep(pause)
+        return {"message_id": message_id, "accepted": recipients}
+
+    def read_back(self, call: Call, data: Json) -> str | None:
+        """Find its Message-ID in the Sent folder."""
+        return self.filed_as(call, data)
+
+
+CONNECTOR = Connector(
+    "A mailbox, by IMAP and SMTP.",
+    {"search": Search(), "read": ReadMessage(), "folders": Folders(), "draft": Draft(), "send": Send()},
+    whoami=_signed_in_as,
+    settings={"imap": None, **dict.fromkeys(("smtp", "address", "name", "sent", "drafts", "server_files_sent"), "")}
+    | network.SETTINGS,
+    secrets=["password"],
+)

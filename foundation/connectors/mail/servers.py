@@ -1,0 +1,185 @@
+"""One account's IMAP and SMTP servers. Neither gets the password before its certificate is checked."""
+
+import base64
+import contextlib
+import smtplib
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, cast
+from urllib.parse import urlsplit
+
+from imapclient import IMAPClient, exceptions
+from imapclient.imapclient import _literal
+
+from foundation.connectors import Call, Failed, Invalid, Unknown
+from foundation.connectors.network import checking_context, not_signed_in, require_account, timeout_of, unreachable
+from foundation.workspace.errors import suggest
+
+# For TLS from the start, and for STARTTLS.
+_PORTS = {"imap": (993, 143), "smtp": (465, 587)}
+_SPECIAL = {
+    "sent": (b"\\Sent", "Sent", "Sent Items", "Sent Messages", "INBOX.Sent", "已发送"),
+    "drafts": (b"\\Drafts", "Drafts", "INBOX.Drafts", "草稿箱"),
+}
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+    starts_plain: bool
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}"
+
+
+def _address(call: Call, protocol: str) -> Address:
+    text, (tls, plain) = call.settings[protocol], _PORTS[protocol]
+    with contextlib.suppress(ValueError):
+        url = urlsplit(text if "://" in text else f"//{text}")
+        if url.hostname and url.scheme in ("", protocol, f"{protocol}s") and not url.username:
+            starts_plain = url.scheme == protocol if url.scheme else url.port in (plain, 25)
+            return Address(url.hostname, url.port or (plain if starts_plain else tls), starts_plain)
+    raise Invalid(
+        f"The profile's `{protocol}` is {f'`{text}`, which is not an address' if text else 'not set'}.",
+        hint=f"Write {protocol}s://HOST:PORT for TLS, or {protocol}://HOST:PORT for STARTTLS.",
+    )
+
+
+@contextlib.contextmanager
+def imap(call: Call) -> Iterator[Any]:
+    address, context, user = _address(call, "imap"), checking_context(call), require_account(call)
+    try:
+        client = IMAPClient(
+            address.host, address.port, ssl=not address.starts_plain, ssl_context=context, timeout=timeout_of(call)
+        )
+        try:
+            if address.starts_plain:
+                client.starttls(context)
+            password = call.secrets["password"]
+            (client.login if (user + password).isascii() else client.plain_login)(user, password)
+            if client.has_capability("ID"):  # NetEase's servers open no folder without it.
+                client.id_({"name": "foundation"})
+            yield client
+        finally:
+            with contextlib.suppress(OSError, exceptions.IMAPClientError):
+                client.shutdown()
+    except exceptions.LoginError as error:
+        if "timed out" in str(error) or "socket error" in str(error):
+            raise unreachable(str(address), error, call) from None
+        raise not_signed_in(str(address), user) from None
+    except (OSError, exceptions.IMAPClientAbortError) as error:
+        raise unreachable(str(address), error, call) from None
+    except exceptions.IMAPClientError as error:
+        hint = "Check the profile's `imap`, and the mailbox's quota."
+        raise Failed(f"{address} did not do what was asked: {error}", hint=hint, code="declined") from None
+
+
+def folder_named(client: Any, call: Call, name: str) -> str:
+    """`sent` and `drafts` also stand for whatever the server calls those."""
+    names = [found for *_, found in client.list_folders()]
+    if name in names:
+        return name
+    wanted = special_folder(client, call, name.lower()) if name.lower() in _SPECIAL else name
+    if found := next((one for one in names if one.casefold() == wanted.casefold()), None):
+        return str(found)
+    hint = suggest(name, names, f"The folders are: {', '.join(names)}.")
+    raise Invalid(f"There is no mail folder `{name}`.", hint=hint, code="not_found")
+
+
+def special_folder(client: Any, call: Call, kind: str) -> str:
+    """It may not exist yet."""
+    flag, *usual = _SPECIAL[kind]
+    folders = {name: flags for flags, _, name in client.list_folders()}
+    flagged = [name for name, flags in folders.items() if flag in flags]
+    return str(call.settings[kind] or [*flagged, *(name for name in usual if name in folders), usual[0]][0])
+
+
+def search_term(text: str) -> bytes:
+    """The library would send a word such as `(draft)` unquoted, where it is syntax."""
+    return cast(bytes, _literal(text.encode()))
+
+
+def with_message_id(client: Any, folder: str, message_id: str, *, to_change: bool = False) -> list[int]:
+    if not client.folder_exists(folder):
+        return []
+    client.select_folder(folder, readonly=not to_change)
+    return list(client.search(["UNDELETED", "HEADER", "Message-ID", message_id]))
+
+
+def file_once(client: Any, folder: str, message_id: str, message: bytes, flags: Sequence[str]) -> None:
+    if not client.folder_exists(folder):
+        client.create_folder(folder)
+    if not with_message_id(client, folder, message_id):
+        try:
+            client.append(folder, message, flags)
+        except (OSError, exceptions.IMAPClientAbortError) as error:
+            raise Unknown(f"The message was handed over, but no answer came: {error}", hint="Look there.") from None
+
+
+@contextlib.contextmanager
+def smtp(call: Call) -> Iterator[smtplib.SMTP]:
+    address, context, seconds = _address(call, "smtp"), checking_context(call), timeout_of(call)
+    try:
+        # The name is given, as finding this machine's own can take long, and would tell it to every recipient.
+        client = (
+            smtplib.SMTP(address.host, address.port, "localhost", seconds)
+            if address.starts_plain
+            else smtplib.SMTP_SSL(address.host, address.port, "localhost", timeout=seconds, context=context)
+        )
+        with contextlib.closing(client):
+            if address.starts_plain:
+                client.starttls(context=context)
+            _sign_in(client, call)
+            yield client
+    except smtplib.SMTPAuthenticationError:
+        raise not_signed_in(str(address), call.account) from None
+    except OSError as error:
+        raise unreachable(str(address), error, call) from None
+
+
+def _sign_in(client: smtplib.SMTP, call: Call) -> None:
+    user, password = call.account, call.secrets["password"]
+    if (user + password).isascii():
+        client.login(user, password)
+        return
+    client.ehlo_or_helo_if_needed()  # smtplib's own way takes ASCII alone.
+    code, said = client.docmd("AUTH", "PLAIN " + base64.b64encode(f"\0{user}\0{password}".encode()).decode())
+    if code != 235:
+        raise smtplib.SMTPAuthenticationError(code, said)
+
+
+def deliver(client: smtplib.SMTP, sender: str, recipients: Sequence[str], message: bytes) -> None:
+    """To all of them, or to none: the person approved this list, and a second try must reach nobody twice."""
+    _require(client.mail(sender), f"the sender {sender}")
+    answers = {recipient: client.rcpt(recipient) for recipient in recipients}
+    if refused := [f"{name} ({_said(answer)})" for name, answer in answers.items() if answer[0] not in (250, 251)]:
+        raise Failed(
+            f"The server refused {', '.join(refused)}. Nothing was sent, to anyone.",
+            hint="Correct those recipients or leave them out, then send it again.",
+            code="recipients_refused",
+        )
+    try:
+        answer = client.data(message)
+    except smtplib.SMTPDataError as error:
+        answer = error.smtp_code, str(error.smtp_error).encode()
+    except OSError as error:
+        raise _perhaps_sent(str(error)) from None
+    if answer[0] < 0:
+        raise _perhaps_sent("its answer cannot be read")
+    _require(answer, "the message")
+
+
+def _perhaps_sent(why: str) -> Unknown:
+    return Unknown(
+        f"The message went to the server, which did not say whether it took it: {why}. It was not tried again.",
+        hint="It may have been sent. Ask a recipient before you send it again.",
+    )
+
+
+def _require(answer: tuple[int, bytes], what: str) -> None:
+    if answer[0] != 250:
+        message = f"The server refused {what} ({_said(answer)}). Nothing was sent."
+        raise Failed(message, hint="Put the cause right, then send it again.", code="declined")
+
+
+def _said(answer: tuple[int, bytes]) -> str:
+    return f"{answer[0]} {answer[1].decode('utf-8', 'replace')}"

@@ -1,0 +1,65 @@
+"""What our connectors to servers share: their time limit, their certificates, and their words for what went wrong."""
+
+import math
+import os
+import ssl
+
+from foundation.connectors import Call, Failed, Invalid, Refused
+from foundation.workspace.paths import located
+
+SETTINGS = {"ca_file": "", "timeout": "15"}
+
+
+def timeout_of(call: Call) -> float:
+    try:
+        seconds = float(call.settings["timeout"].removesuffix("s"))
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds <= 3600:
+        raise Invalid(f"`{call.settings['timeout']}` is not a `timeout`.", hint="Give the profile a number of seconds.")
+    return seconds
+
+
+def authority_of(call: Call) -> str | None:
+    """The file of certificates to trust, if it is not the system's."""
+    if not call.settings["ca_file"]:
+        return os.environ.get("SSL_CERT_FILE") or None
+    if not (file := located(call.settings["ca_file"], call.root)).is_file():
+        raise Invalid(f"The profile's `ca_file`, {file}, is not there.", hint="Put it back, or correct the setting.")
+    return str(file)
+
+
+def checking_context(call: Call) -> ssl.SSLContext:
+    """Left to themselves, smtplib and imaplib take any certificate."""
+    return ssl.create_default_context(cafile=authority_of(call))
+
+
+def require_account(call: Call) -> str:
+    if not call.account:
+        raise Invalid("A password does not say whose it is.", hint="Name the account with --account.")
+    return call.account
+
+
+def not_signed_in(server: str, user: str) -> Refused:
+    return Refused(
+        f"{server} does not accept the profile's password for the account {user}.",
+        hint="Nothing was done. Give the profile that account's password; many services want an app password.",
+        code="identity_mismatch",
+    )
+
+
+def unreachable(server: str, error: BaseException, call: Call) -> Failed:
+    said = str(error) or type(error).__name__
+    if "certificate" in said.lower():
+        return Failed(
+            f"The certificate of {server} is not trusted: {said}",
+            hint="Check the address. For an authority of your own, give the profile its certificate as `ca_file`.",
+            code="untrusted_certificate",
+        )
+    if isinstance(error, TimeoutError) or "timed out" in said:
+        return Failed(
+            f"{server} did not answer within {timeout_of(call):g} seconds: it timed out.",
+            hint="Check the address and the network. If the server is only slow, raise the profile's `timeout`.",
+            code="timeout",
+        )
+    return Failed(f"{server} cannot be reached: {said}", hint="Check the address and the network.", code="unreachable")

@@ -1,0 +1,62 @@
+"""The connector `notes`: Markdown files in the folders of a mount that the person has opened for writing."""
+
+from pathlib import Path
+
+from foundation.connectors import Call, Connector, File, Invalid, Refused, Write, takes
+from foundation.memory.reach import Reach
+from foundation.workspace.machine import Machine
+from foundation.workspace.paths import quoted, real, shown
+from foundation.workspace.root import Root
+from foundation.workspace.text import read_text
+
+
+class WriteNote(Write):
+    """Write a note into a mounted vault. The path is from the top of the vault, such as Inbox/Idea.md."""
+
+    inputs = takes(
+        "vault",
+        "path",
+        "content",
+        vault={"type": "string", "description": "The mount's name."},
+        path={"type": "string", "pattern": r"\S"},
+        content={"type": "string"},
+        if_exists={"enum": ["refuse", "append", "replace"], "default": "refuse"},
+    )
+
+    def plan(self, call: Call) -> File:
+        given = call.inputs
+        file, content = _place(call), given["content"].rstrip("\n") + "\n"
+        old = read_text(file) if file.exists() else None
+        if old not in (None, content) and given["if_exists"] == "refuse":
+            hint = "Choose another name, or give `if_exists` as append or replace."
+            raise Refused(f"There is a note {shown(file)} already.", hint=hint, code="conflict")
+        if old and given["if_exists"] == "append":
+            content = old + "\n" * (2 - len(old[-2:]) + len(old[-2:].rstrip("\n"))) + content
+        return File(str(file), content)
+
+
+def _place(call: Call) -> Path:
+    reach, typed = Reach(Root(call.root), Machine(), call.folder, call.agent), call.inputs["path"].strip()
+    shelf = next((one for one in reach.shelves(call.inputs["vault"]) if one.role == "mount"), None)
+    if shelf is None:
+        hint = "The person mounts one with `foundation memory mount NAME DIR --writable FOLDER`."
+        raise Refused(f"`{call.inputs['vault']}` is not a vault that is open to this caller.", hint=hint)
+    if not typed.isprintable() or typed.endswith(("/", "\\")):
+        raise Invalid(f"`{typed}` cannot be a note's path.", hint="Write it as Inbox/Idea.md.")
+    vault, opened = real(shelf.folder), reach.declared["mounts"][shelf.namespace]["writable"]
+    if not vault.is_dir():
+        raise Refused(f"The vault {shown(vault)} is not there.", hint="Connect its disk.", code="not_found")
+    # With links followed, as the write would follow them.
+    file = real(vault / (typed if typed.lower().endswith(".md") else f"{typed}.md"))
+    is_open = file.is_relative_to(vault) and any(file.is_relative_to(real(vault / folder)) for folder in opened)
+    if not is_open or file.suffix.lower() != ".md" or any(part[0] == "." for part in file.relative_to(vault).parts):
+        command = f"foundation memory mount {quoted(shelf.namespace)} {quoted(shown(vault))} --writable FOLDER"
+        raise Refused(
+            f"`{typed}` is not in a folder of {shelf.namespace} that is open for notes: "
+            f"{', '.join(opened) or 'none is'}.",
+            hint=f"Write it there. Or the person opens another: `{command}`.",
+        )
+    return file
+
+
+CONNECTOR = Connector("Notes in a mounted vault.", {"write": WriteNote()})

@@ -1,0 +1,123 @@
+"""What a connector is made of. Its methods run in a child process, which alone is given the profile's secrets."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from foundation.workspace.errors import Failed
+
+Json = dict[str, Any]
+
+
+class Unknown(Failed):
+    """A request went out, and no answer came. Any other of our errors from `act` says that nothing was changed."""
+
+    default_code = "unknown_outcome"
+
+
+@dataclass(frozen=True)
+class Call:
+    """One use of an action."""
+
+    root: Path
+    folder: Path
+    timezone: str = "UTC"
+    project: str | None = None
+    agent: str | None = None  # None for a person.
+    inputs: Json = field(default_factory=dict)  # Checked against the schema, with its defaults.
+    account: str = ""
+    settings: Mapping[str, str] = field(default_factory=dict)
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    key: str = ""  # Once the plan runs: unique to this step of this run, and the same for its retries and its undo.
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What a change would do. All of it is hashed, so it holds no clock and no random id."""
+
+    summary: str
+    data: Json  # What `act`, `read_back` and `undo` are given.
+    details: Sequence[str] = ()  # Lines for the person who approves.
+    files: Sequence[str] = ()  # Local files that it sends. They are checked for secrets, and must stay as they are.
+    risk: str | None = None  # If this one is riskier than its action usually is.
+
+
+@dataclass(frozen=True)
+class Done:
+    """There is nothing to change."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    content: str
+
+
+def takes(*required: str, **properties: Json) -> Json:
+    """The JSON Schema of an action's inputs."""
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+class Action:
+    """Its docstring tells agents what it is for."""
+
+    inputs: Json = takes()
+    risk = "L2"
+    repeatable = False  # Whether doing it twice is the same as doing it once.
+
+
+class Read(Action, ABC):
+    """For `observe` and `verify`."""
+
+    risk = "L0"
+    repeatable = True
+    untrusted = True  # Other people may have written what it gives.
+
+    @abstractmethod
+    def read(self, call: Call) -> Any:
+        """Any JSON value."""
+
+
+class Change(Action, ABC):
+    """For `act`. It defines `undo`, or says under `irreversible` why it cannot."""
+
+    irreversible: str | None = None
+    unverified: str | None = None  # What the read-back does not show.
+
+    @abstractmethod
+    def plan(self, call: Call) -> Effect | Done:
+        """Changes nothing."""
+
+    @abstractmethod
+    def act(self, call: Call, data: Json) -> Json | None:
+        """May return something for the caller, such as an id."""
+
+    @abstractmethod
+    def read_back(self, call: Call, data: Json) -> str | None:
+        """Ask the service. Say what was seen if the effect is there, and return None if it is not."""
+
+    def undo(self, call: Call, data: Json) -> None:
+        raise Failed(f"{type(self).__name__} has no undo.", hint="Undo it by hand.")
+
+
+class Write(Action, ABC):
+    """For `act`: one local file. The loop writes it, reads it back and undoes it."""
+
+    @abstractmethod
+    def plan(self, call: Call) -> File:
+        """Changes nothing."""
+
+
+@dataclass(frozen=True)
+class Connector:
+    """With `whoami` it is also a provider, of the same name as its entry point."""
+
+    summary: str
+    actions: Mapping[str, Read | Change | Write]
+    whoami: Callable[[Call], Sequence[str]] | None = None  # The names that the service gives the account.
+    settings: Mapping[str, str | None] = field(default_factory=dict)  # With their defaults; None is required.
+    secrets: Sequence[str] = ()

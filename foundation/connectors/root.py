@@ -1,0 +1,73 @@
+"""The connector `root`: what the person's own root says about their work, for briefs and reports."""
+
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from foundation.connectors import Call, Connector, Read, Refused, takes
+from foundation.connectors.protocol import Json
+from foundation.loop.evidence import read_evidence
+from foundation.loop.saved import SavedPlans
+from foundation.projects.model import Project, find_project, load_project, project_names
+from foundation.projects.overview import SECTIONS
+from foundation.workspace.errors import FoundationError, explain
+from foundation.workspace.machine import Machine
+from foundation.workspace.markdown import section
+from foundation.workspace.root import Root
+from foundation.workspace.text import read_text
+
+
+class Projects(Read):
+    """Each project's STATUS.md, and its runs of the last days. In a project, that one alone unless all is true."""
+
+    inputs = takes(
+        all={"type": "boolean", "default": False},
+        days={"type": "integer", "minimum": 0, "maximum": 366, "default": 0, "description": "With today."},
+    )
+    untrusted = False
+
+    def read(self, call: Call) -> Json:
+        root, zone = Root(call.root), ZoneInfo(call.timezone)
+        if call.inputs["all"]:
+            _refuse_in_a_project(call)
+        today = datetime.now(zone).date()
+        since = (today - timedelta(days=call.inputs["days"] - 1)).isoformat()
+        names = [find_project(root, call.project).name] if call.project and not call.inputs["all"] else None
+        projects = []
+        for name in names or project_names(root):
+            about: Json = {"name": name, **dict.fromkeys(SECTIONS, ""), "runs": [], "problem": None}
+            try:
+                if (project := load_project(root, name)).declared.archived:
+                    continue
+                status = read_text(project.folder / "STATUS.md")
+                about |= {key: section(status, headings) for key, headings in SECTIONS.items()}
+                about["runs"] = _runs(project, since, zone) if call.inputs["days"] else []
+            except (FoundationError, OSError) as error:
+                about["problem"] = explain(error).message
+            projects.append(about)
+        return {"today": today.isoformat(), "since": since, "projects": projects}
+
+
+class Waiting(Read):
+    """The plans that wait for the person. Not for an agent in a project."""
+
+    untrusted = False
+
+    def read(self, call: Call) -> list[Json]:
+        _refuse_in_a_project(call)
+        return [saved.summary() for saved in SavedPlans(Machine()).waiting(call.root)]
+
+
+def _runs(project: Project, since: str, zone: ZoneInfo) -> list[Json]:
+    runs = [
+        run | {"day": datetime.fromisoformat(run["at"]).astimezone(zone).date().isoformat()}
+        for run in read_evidence(project.folder, (datetime.fromisoformat(since) - timedelta(days=1)).date())
+    ]
+    return [run for run in runs if run["day"] >= since]
+
+
+def _refuse_in_a_project(call: Call) -> None:
+    if call.agent and call.project:
+        raise Refused(f"An agent in project {call.project} sees that project alone.", hint="Ask the person.")
+
+
+CONNECTOR = Connector("The root's own projects and plans.", {"projects": Projects(), "waiting": Waiting()})

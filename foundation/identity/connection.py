@@ -1,0 +1,95 @@
+"""Our end of a connector's process. Secrets go to it through a pipe, and a call that hangs is ended with it."""
+
+import contextlib
+import json
+import queue
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from foundation.loop.outcome import Json
+from foundation.workspace import process
+from foundation.workspace.errors import Failed, FoundationError, Invalid, Refused
+
+_IDLE = 3.0  # Starting costs up to a second, so one process serves the calls that follow each other.
+_ERRORS: dict[str, type[FoundationError]] = {"invalid": Invalid, "refused": Refused, "unknown": process.CutShort}
+
+
+class Child:
+    def __init__(self, connector: str, env: Mapping[str, str]) -> None:
+        self.connector, self.env = connector, env
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.RLock()
+        self._asked = 0
+
+    def ask(self, request: Json, timeout: float) -> Any:
+        with self._lock:
+            self._asked += 1
+            try:
+                answer = json.loads(self._exchange(json.dumps(request).encode() + b"\n", timeout))
+            except BaseException:
+                self._end(self._asked)
+                raise
+            timer = threading.Timer(_IDLE, self._end, [self._asked])
+            timer.daemon = True
+            timer.start()
+        if error := answer.get("error"):
+            raise _ERRORS.get(answer["status"], Failed)(error["message"], hint=error["hint"], code=error["code"])
+        return answer["value"]
+
+    def _exchange(self, line: bytes, timeout: float) -> bytes:
+        if self._process is None:
+            argv = [sys.executable, "-P", "-m", "foundation.connectors.child", self.connector]
+            self._process = process.start(
+                argv, Path.home(), self.env, subprocess.PIPE, own_group=True, stderr=subprocess.DEVNULL
+            )
+        answers: queue.Queue[bytes] = queue.Queue()
+        threading.Thread(target=_converse, args=(self._process, line, answers), daemon=True).start()
+        try:
+            answer = answers.get(timeout=timeout)
+        except queue.Empty:
+            raise process.CutShort(
+                f"The connector {self.connector} got no answer within {timeout:g} seconds, and was stopped.",
+                hint="Check the service and the network, or give the step a longer `timeout`.",
+            ) from None
+        if not answer.endswith(b"\n"):
+            why = "gave more than we can take" if len(answer) > process.OUTPUT_LIMIT else "ended without an answer"
+            raise process.CutShort(
+                f"The connector {self.connector} {why}.", hint="Ask it for less, or tell its author.", code="cut_short"
+            )
+        return answer
+
+    def _end(self, unless_asked_since: int) -> None:
+        with self._lock:
+            if self._process and self._asked == unless_asked_since:
+                process.end_group(self._process)
+                for pipe in filter(None, (self._process.stdin, self._process.stdout)):
+                    pipe.close()
+                self._process = None
+
+
+def _converse(child: "subprocess.Popen[bytes]", line: bytes, answers: "queue.Queue[bytes]") -> None:
+    answer = bytearray()
+    with contextlib.suppress(OSError, ValueError):
+        rest = memoryview(line)
+        while rest and child.stdin:
+            rest = rest[child.stdin.write(rest) :]
+        while child.stdout and not answer.endswith(b"\n") and len(answer) <= process.OUTPUT_LIMIT:
+            if not (piece := child.stdout.read(65536)):
+                break
+            answer += piece
+    answers.put(bytes(answer))
+
+
+@dataclass(frozen=True)
+class Connection:
+    child: Child
+    known: Json = field(repr=False)  # What every call is told: where it is made, and as whom.
+    identities: Sequence[Json] = ()
+
+    def ask(self, request: Json, timeout: float) -> Any:
+        return self.child.ask(request | {"call": self.known | request.get("call", {})}, timeout)

@@ -1,0 +1,200 @@
+"""The connector `caldav`, against Radicale."""
+
+from datetime import UTC, date, datetime
+
+import pytest
+
+from foundation.loop import calls
+from tests.support.calendars import PASSWORDS
+from tests.support.contracts import PASSES, call
+from tests.support.system import silent_port
+from tests.support.user import AGENT, files_holding
+
+DENTIST = {"title": "看牙医; 3rd, floor", "start": "2027-03-10T09:30", "end": "2027-03-10T10:00"}
+STAND_UP = (
+    "SUMMARY:Stand-up\nDTSTART;TZID=America/New_York:20270312T090000\nDURATION:PT30M\nRRULE:FREQ=DAILY;COUNT=5\n"
+    "EXDATE;TZID=America/New_York:20270313T090000"
+)
+
+
+def adding(**inputs):
+    return "run", "calendar-add", *(f"--input={name}={value}" for name, value in (DENTIST | inputs).items())
+
+
+def listed(user, **inputs):
+    reply = user.steps(observe={"events": call("caldav.list", **inputs)})
+    assert reply.code == 0, reply.text
+    return reply["data"]["observed"]["events"]["json"]
+
+
+def carried_out(user, *act, **more):
+    return user.run("apply", user.approve(user.steps(act=list(act), **more)))
+
+
+@pytest.fixture(autouse=True)
+def _short_pauses(monkeypatch):
+    monkeypatch.setattr(calls, "RETRY_PAUSES", (0, 0, 0))
+
+
+def test_an_event_waits_then_is_added_once_and_rolled_back(user, calendar):
+    waiting = user.run(*adding(timezone="Asia/Shanghai"), env=AGENT)
+    assert (waiting["plan"]["risk"], calendar.events()) == ("L2", [])
+    assert waiting["plan"]["identities"][0]["account"] == "alice"
+    done = user.ok("apply", user.approve(waiting))
+    (event,) = calendar.events()
+    assert (done["status"], event["SUMMARY"]) == ("verified", DENTIST["title"])
+    assert event.start == datetime(2027, 3, 10, 1, 30, tzinfo=UTC)
+    assert done["data"]["results"] == [{"call": "caldav.add", "id": event["UID"]}]
+    assert user.run(*adding(timezone="Asia/Shanghai")).ending == (0, "unchanged", None)
+    assert user.approved("rollback").ending == (0, "verified", None)
+    assert calendar.events() == calendar.events("bob") == files_holding(PASSWORDS["alice"], user.home) == []
+
+
+@pytest.mark.parametrize(
+    ("account", "password", "settings", "code"),
+    [
+        ("alice", "bob", {}, "identity_mismatch"),
+        ("alice", "bob", {"user": "bob"}, "identity_mismatch"),
+        ("alice", "alice", {"url": "bob/"}, "identity_mismatch"),
+        ("alice", "alice", {"calendar": "/bob/work/"}, "not_found"),
+        ("alice", "alice", {"calendar": ""}, "not_found"),
+        ("alice", "alice", {"ca_file": ""}, "identity_unknown"),
+    ],
+)
+def test_the_wrong_account_calendar_or_certificate_is_refused(user, radicale, route, account, password, settings, code):
+    settings = {"calendar": "Work"} | settings | {"url": radicale.url + settings.get("url", "")}
+    route("cal", "caldav", account, PASSWORDS[password], **settings)
+    assert user.run(*adding()).ending == (4, "refused", code)
+    assert radicale.events() == radicale.events("bob") == []
+
+
+def test_a_profile_counts_only_where_it_is_routed_and_as_far_as_it_allows(user, calendar):
+    assert user.run(*adding(), cwd=user.home).ending == (4, "refused", "no_route")
+    with (user.control / "profiles/cal.yaml").open("a") as profile:
+        profile.write("max_risk: L0\n")
+    assert "allows L0 at most" in user.run(*adding()).complaint
+    assert listed(user) == []
+
+
+def test_a_password_never_travels_in_clear(user, shop, route):
+    route("cal", "caldav", "alice", PASSWORDS["alice"], url="http://calendar.invalid/")
+    assert "would carry the password in clear" in user.run(*adding()).complaint
+
+
+@pytest.mark.parametrize("mishaps", [["answer"], ["request"], ["request", "request", "answer"]])
+def test_a_dropped_connection_leaves_exactly_one_event(user, calendar, mishaps):
+    calendar.mishaps = list(mishaps)
+    assert user.approved(*adding()).ending == (0, "verified", None)
+    assert (len(calendar.events()), calendar.mishaps) == (1, [])
+
+
+def test_without_retry_a_lost_answer_is_looked_up_and_a_lost_request_is_unknown(user, calendar):
+    calendar.mishaps = ["request", "answer"]
+    lost = carried_out(user, call("caldav.add", **DENTIST))
+    assert (lost["status"], len(lost["data"]["unknown"]), calendar.events()) == ("failed", 1, [])
+    assert carried_out(user, call("caldav.add", **DENTIST))["status"] == "verified"
+    assert len(calendar.events()) == 1
+
+
+def test_a_failing_step_undoes_the_earlier_ones_in_reverse(user, calendar):
+    calendar.put("lunch", "SUMMARY:Lunch\nDTSTART:20270310T120000Z\nDTEND:20270310T130000Z")
+    failing = {"run": ["false"], "irreversible": "It does nothing."}
+    steps = call("caldav.add", **DENTIST), call("caldav.move", id="lunch", start="2027-03-11T12:00"), failing
+    reply = carried_out(user, *steps, verify=PASSES)
+    assert reply["status"] == "rolled_back"
+    assert [line.split()[0] for line in reply["data"]["undone"]] == ["move", "add"]
+    assert [(event["SUMMARY"], event.start.day) for event in calendar.events()] == [("Lunch", 10)]
+
+
+def test_a_rollback_keeps_an_event_that_was_edited_since(user, calendar):
+    uid = user.approved(*adding())["data"]["results"][0]["id"]
+    calendar.put(uid, "SUMMARY:Moved by hand\nDTSTART:20270310T120000Z\nDTEND:20270310T130000Z")
+    assert user.run("rollback").ending == (4, "refused", "conflict")
+    assert user.approved(*adding())["status"] == "verified"
+    assert sorted(event["SUMMARY"] for event in calendar.events()) == ["Moved by hand", DENTIST["title"]]
+
+
+def test_repeats_are_expanded_across_daylight_saving(user, calendar):
+    calendar.put("daily", STAND_UP)
+    starts = [event["start"] for event in listed(user, start="2027-03-12", end="2027-03-16")]
+    assert starts == ["2027-03-12T14:00:00+00:00", "2027-03-14T13:00:00+00:00", "2027-03-15T13:00:00+00:00"]
+
+
+def test_a_day_is_the_persons_own_day(user, calendar):
+    calendar.put("holiday", "SUMMARY:Holiday\nDTSTART;VALUE=DATE:20270310\nDTEND;VALUE=DATE:20270311")
+    calendar.put("floating", "SUMMARY:Floating\nDTSTART:20270310T233000\nDTEND:20270310T234500")
+    calendar.put("early", "SUMMARY:Early\nDTSTART:20270309T170000Z\nDTEND:20270309T180000Z")
+    calendar.put("off", "SUMMARY:Off\nSTATUS:CANCELLED\nDTSTART:20270310T090000Z")
+    days = {
+        ("Asia/Shanghai", "2027-03-10"): ["Holiday", "Early", "Floating"],
+        ("Asia/Shanghai", "2027-03-11"): [],
+        ("America/Los_Angeles", "2027-03-09"): ["Early"],
+        ("America/Los_Angeles", "2027-03-10"): ["Holiday", "Floating"],
+    }
+    assert {key: [one["title"] for one in listed(user, timezone=key[0], day=key[1])] for key in days} == days
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "stored"),
+    [
+        ("2027-03-10", "2027-03-10", (date(2027, 3, 10), date(2027, 3, 11))),
+        ("2027-03-10", "2027-03-13", (date(2027, 3, 10), date(2027, 3, 13))),
+        ("2027-03-14 01:30", "2027-03-14 03:30", ("2027-03-14T06:30", "2027-03-14T07:30")),
+        ("2027-11-07T01:30-04:00", "2027-11-07T01:15-05:00", ("2027-11-07T05:30", "2027-11-07T06:15")),
+    ],
+)
+def test_whole_days_and_the_nights_when_clocks_change(user, calendar, start, end, stored):
+    assert user.approved(*adding(start=start, end=end, timezone="America/New_York"))["status"] == "verified"
+    (event,) = calendar.events()
+    wanted = [datetime.fromisoformat(f"{one}Z") if isinstance(one, str) else one for one in stored]
+    assert [one.astimezone(UTC) if isinstance(one, datetime) else one for one in (event.start, event.end)] == wanted
+
+
+def test_a_time_that_is_not_one_time_is_refused(user, calendar):
+    complaints = {
+        ("2027-03-14T02:30", "2027-03-14T04:00"): "the clocks skip it",
+        ("2027-11-07T01:30", "2027-11-07T04:00"): "01:30:00-04:00 or 2027-11-07T01:30:00-05:00",
+        ("2027-03-10T10:00", "2027-03-10T09:00"): "before the start",
+        ("2027-03-10", "2027-03-10T09:00"): "two days, or two times",
+        ("next week", "2027-03-10"): "is not a day or a time",
+    }
+    for (start, end), complaint in complaints.items():
+        reply = user.run(*adding(start=start, end=end, timezone="America/New_York"))
+        assert (reply.code, complaint in reply.complaint) == (2, True), reply.text
+
+
+def test_one_occurrence_is_moved_or_deleted_and_the_series_stays(user, calendar):
+    calendar.put("daily", STAND_UP)
+    user.set_passphrase()
+
+    def week():
+        return [(one["start"][8:16], one["end"][11:16]) for one in listed(user, start="2027-03-12", end="2027-03-20")]
+
+    before = week()
+    assert "That event repeats" in user.steps(act=[call("caldav.move", id="daily", start="2027-03-18T10:00")]).complaint
+    moving = call("caldav.move", id="daily", occurrence="2027-03-15T13:00:00+00:00", start="2027-03-18T10:00")
+    assert carried_out(user, moving)["status"] == "verified"
+    assert week() == [*before[:2], before[3], ("18T10:00", "10:30")]
+    for day in ("2027-03-15", "2027-03-12"):
+        deleted = carried_out(user, call("caldav.delete", id="daily", occurrence=day))
+        assert (deleted["status"], deleted["plan"]["risk"]) == ("verified", "L3")
+    assert week() == [before[1], before[3]]
+    assert carried_out(user, call("caldav.delete", id="daily", series=True))["status"] == "verified"
+    assert calendar.events() == []
+    for _ in range(4):
+        assert user.approved("rollback")["status"] == "verified"
+    assert week() == before
+
+
+def test_moving_a_meeting_names_its_guests_and_is_l3(user, calendar):
+    calendar.put("talk", "SUMMARY:Talk\nDTSTART:20270310T120000Z\nDURATION:PT1H\nATTENDEE:mailto:bob@example.test")
+    plan = user.steps("--dry-run", act=[call("caldav.move", id="talk", start="2027-03-11T12:00")])["plan"]
+    assert (plan["risk"], "bob@example.test" in str(plan["steps"][0]["details"])) == ("L3", True)
+
+
+def test_a_server_that_never_answers_times_out(user, shop, route):
+    with silent_port() as port:
+        route("cal", "caldav", "alice", PASSWORDS["alice"], url=f"https://127.0.0.1:{port}/", timeout="1")
+        reply = user.run(*adding())
+    assert reply.ending == (4, "refused", "identity_unknown")
+    assert f"127.0.0.1:{port} did not answer within 1 seconds" in reply.complaint
