@@ -57,6 +57,9 @@ OPERATIONS = {
     "backup target": "backup.setup:SetTarget",
     "backup create": "backup.creating:CreateBackup",
     "backup verify": "backup.verifying:VerifyBackups",
+    "task assign": "tasks.assigning:AssignTask",
+    "task start": "tasks.starting:StartTasks",
+    "task accept": "tasks.accepting:AcceptTask",
     "rollback": "loop.rollback:Rollback",
 }
 
@@ -77,12 +80,15 @@ def answer(
     streams: Streams | None = None,
     folder: str | None = None,
     agent: str | None = None,
+    command: str | None = None,
 ) -> Outcome:
     """Do one command's work. Whatever goes wrong comes back as an outcome, never as a traceback."""
     try:
         session = Session(
             door, _working_folder(folder), agent or calling_agent(), root, _scope, _derive, streams or Streams()
         )
+        if command != "mcp":  # The server outlives any one task's state, so each of its tools asks for itself.
+            _hold_to_task(session, command)
         _hide_launchers(session)
         if recovering:
             _recover(session)
@@ -96,6 +102,22 @@ def answer(
         outcome = Outcome.of(Failed(f"Unexpected {type(error).__name__}: {error}", hint=hint, code="internal"))
     outcome.error = mask_all(outcome.error)
     return outcome
+
+
+def _hold_to_task(session: Session, command: str | None) -> None:
+    """Naming another folder does not leave the worktree that the caller is in."""
+    if not session.machine.may_be_in_a_task(folders := [session.folder, Path.cwd()]):
+        return
+    from foundation.gate.tasks import Tasks
+    from foundation.loop.holding import require_open
+
+    if task := Tasks(session.machine).binding(folders):
+        session.task, session.root_option = task, session.root_option or task.root
+        session.agent = session.agent or f"the worker of {task.name}"
+        if str(session.root.path) != task.root:
+            raise task.refusal("work in another root")
+        if command:
+            require_open(command, session)
 
 
 def _working_folder(named: str | None) -> Path:

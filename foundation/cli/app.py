@@ -21,6 +21,7 @@ from foundation.cli import (
     project_commands,
     root_commands,
     skill_commands,
+    task_commands,
 )
 from foundation.cli.doors import ExecDoor, JsonDoor, TerminalDoor
 from foundation.loop.outcome import Outcome
@@ -47,6 +48,7 @@ app.add_typer(identity_commands.secret, name="secret")
 app.add_typer(skill_commands.app, name="skill")
 app.add_typer(skill_commands.connector, name="connector")
 app.add_typer(memory_commands.app, name="memory")
+app.add_typer(task_commands.app, name="task")
 app.add_typer(backup_commands.app, name="backup")
 app.add_typer(loop_commands.grant, name="grant")
 app.add_typer(loop_commands.policy, name="policy")
@@ -86,7 +88,9 @@ def run(arguments: list[str]) -> int:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
         return int(
-            commands(*arguments[:2])(_with_default_length(arguments), prog_name="foundation", standalone_mode=False)
+            commands(*arguments[:2])(
+                _with_worker_command(_with_default_length(arguments)), prog_name="foundation", standalone_mode=False
+            )
             or 0
         )
     except typer.Abort:
@@ -117,6 +121,14 @@ def _with_default_length(arguments: list[str]) -> list[str]:
     after = arguments.index("--for") + 1
     is_left_out = re.fullmatch(r"|--.*|[0-9a-f]{8,}", "".join(arguments[after : after + 1]))
     return [*arguments[:after], "2h", *arguments[after:]] if is_left_out else arguments
+
+
+def _with_worker_command(arguments: list[str]) -> list[str]:
+    """`task start NAME... -- COMMAND...` has two lists, and typer would join them."""
+    if arguments[:2] != ["task", "start"] or "--" not in arguments:
+        return arguments
+    end = arguments.index("--")
+    return [*arguments[:end], *(f"--command-word={word}" for word in arguments[end + 1 :])]
 
 
 def _flush() -> None:

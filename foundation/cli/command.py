@@ -35,6 +35,7 @@ def _option(name: str, kind: Any, flag: str, text: str, metavar: str | None = No
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
+_CONTEXT = inspect.Parameter("context", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=typer.Context)
 PLANNING = (
     _option("dry_run", bool, "--dry-run", "Show and save the plan; change nothing."),
     _option("yes", bool, "--yes", "Confirm an L1 plan. It never approves L2 or L3."),
@@ -65,7 +66,7 @@ def command(
         parameters = inspect.signature(work).parameters
         plans = "options" in parameters
 
-        def invoke(root_option: str | None, as_json: bool, **arguments: Any) -> int:
+        def invoke(context: typer.Context, root_option: str | None, as_json: bool, **arguments: Any) -> int:
             dry_run = arguments.get("dry_run", False)
             if plans:
                 from foundation.loop.engine import Options
@@ -77,12 +78,13 @@ def command(
                 face,
                 root_option,
                 recovering=not dry_run,
+                command=context.command_path.partition(" ")[2],
                 streams=StandardStreams(passes_output=not as_json),
             )
             return face.finish(outcome, view)
 
         own = [parameter for parameter in parameters.values() if parameter.name not in ("session", "options")]
-        signature = inspect.Signature([*own, *(PLANNING if plans else ()), *COMMON])
+        signature = inspect.Signature([_CONTEXT, *own, *(PLANNING if plans else ()), *COMMON])
         invoke.__signature__ = signature  # type: ignore[attr-defined]
         invoke.__annotations__ = {name: parameter.annotation for name, parameter in signature.parameters.items()}
         app.command(name, help=work.__doc__, epilog=f"\b\nExample:\n  {example}", **settings)(invoke)

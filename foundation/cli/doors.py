@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from foundation.cli.screen import Meter, say
+from foundation.cli.screen import Meter, brief, say
 from foundation.loop.outcome import Json, Outcome
 from foundation.loop.plan_text import plan_lines
 from foundation.loop.session import Door, NotingDoor, Phase
@@ -52,6 +52,9 @@ class TerminalDoor(Door):
 
     def phase(self, phase: Phase, text: str) -> None:
         self._say((f"{phase:<9}", "bold cyan"), one_line(text))
+
+    def live(self, name: str, text: str) -> None:
+        self._say((f"{name} | ", "cyan"), brief(text, 300))
 
     def notice(self, text: str) -> None:
         say((text, "yellow"), stderr=True)

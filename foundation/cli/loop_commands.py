@@ -50,6 +50,7 @@ def log(
     verify: Annotated[bool, Option("--verify", help="Check the whole log's hash chain.")] = False,
     project: Annotated[str | None, Option(metavar="NAME", help="Only this project's.")] = None,
     profile: Annotated[str | None, Option(metavar="NAME", help="Only this profile's.")] = None,
+    task: Annotated[str | None, Option(metavar="NAME", help="Only this task's.")] = None,
     since: Annotated[str | None, Option(metavar="TIME", help="From then on: 2h, 7d, 2026-03-01.")] = None,
     until: Annotated[str | None, Option(metavar="TIME", help="Up to then.")] = None,
     limit: Annotated[int, Option(metavar="N", min=1, max=10**9, help="How many of the latest entries to show.")] = 50,
@@ -59,7 +60,7 @@ def log(
 
     if verify:
         return history.verify_log(session)
-    wanted = history.Filter(project, profile, since, until)
+    wanted = history.Filter(project, profile, since, until, task)
     return history.read_run(run, session) if run else history.read_log(session, wanted, limit)
 
 

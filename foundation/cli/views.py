@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from foundation.cli import task_views
 from foundation.cli.screen import brief, say, table
 from foundation.loop.outcome import Json
 from foundation.loop.plan_text import RISK_STYLES
@@ -41,6 +42,9 @@ def status(data: Json) -> None:
             [one["id"], one.get("project", ""), local_time(one["expires"]), one["covers"]]
             for one in data.get("grants", [])
         ],
+    )
+    _part(
+        "Tasks", [[one["name"], one["project"], one["state"], one.get("decision", "")] for one in data.get("tasks", [])]
     )
     _part("Waiting", [[one["id"], one["risk"], one.get("project", ""), one["title"]] for one in data["waiting"]])
     _part("Latest runs", [[run["run"], local_time(run["at"]), run["status"], run["title"]] for run in data["recent"]])
@@ -103,6 +107,8 @@ def restored(data: Json) -> None:
 def applied(data: Json) -> None:
     restored(data)
     skill_result(data)
+    task_views.assigned(data)
+    task_views.started(data)
 
 
 def projects(data: list[Json]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from foundation.context.budget import Omission, Section, pack
 from foundation.context.facts import Facts
@@ -12,11 +13,16 @@ from foundation.workspace.paths import real, shown
 from foundation.workspace.secret_shapes import mask
 from foundation.workspace.text import one_line, printable, read_text
 
+if TYPE_CHECKING:
+    from foundation.gate.tasks import Task
+
 _ENTRY_WEIGHTS = {"AGENTS.md": 3, "STATUS.md": 3, "README.md": 1}
 
 
-def briefing(facts: Facts, folder: Path, budget: int, memory: Iterable[Section]) -> tuple[str, list[Omission]]:
-    sections = list(_sections(facts, folder))
+def briefing(
+    facts: Facts, folder: Path, budget: int, memory: Iterable[Section], task: "Task | None"
+) -> tuple[str, list[Omission]]:
+    sections = list(_sections(facts, folder, task))
     try:
         sections += memory
     except (FoundationError, OSError) as error:
@@ -24,7 +30,7 @@ def briefing(facts: Facts, folder: Path, budget: int, memory: Iterable[Section])
     return pack(sections, budget)
 
 
-def opening_briefing(facts: Facts, folder: Path, budget: int, host: str) -> str:
+def opening_briefing(facts: Facts, folder: Path, budget: int, host: str, task: "Task | None") -> str:
     """For a host's new session."""
 
     def memory() -> Iterator[Section]:
@@ -32,18 +38,26 @@ def opening_briefing(facts: Facts, folder: Path, budget: int, host: str) -> str:
             from foundation.context.remembered import memory_sections
             from foundation.memory.reach import Reach
 
-            yield from memory_sections(Reach(facts.root, facts.machine, folder, host))
+            yield from memory_sections(Reach(facts.root, facts.machine, folder, host, task))
 
-    return briefing(facts, folder, budget, memory())[0]
+    return briefing(facts, folder, budget, memory(), task)[0]
 
 
-def _sections(facts: Facts, folder: Path) -> Iterator[Section]:
+def _sections(facts: Facts, folder: Path, task: "Task | None") -> Iterator[Section]:
     ground, root = facts.ground_at(folder), facts.root
     project = facts.known["projects"].get(ground.project)
+    if task:
+        if ground.project != task.project:
+            raise task.refusal(f"work in {shown(folder)}, outside project {task.project}")
+        from foundation.context.task_brief import worker_brief
+
+        yield Section("Your task", worker_brief(task), f"`foundation task show {task.id}`", 40)
     yield Section("Where", _whereabouts(ground.project, facts), "`foundation status`", 8)
     yield _file("Global rules", root.rules_file, 6)
     if project:
-        routes = _bullets(project.get("routes", ()))
+        routes = _bullets(
+            line for name, line in project.get("routes", {}).items() if not task or name in task.limits.profiles
+        )
         yield Section("Overrides", _bullets(project.get("overrides", ())), shown(project["file"]), 6)
         yield Section(
             "Routes",
@@ -56,6 +70,7 @@ def _sections(facts: Facts, folder: Path) -> Iterator[Section]:
     # The project's own come first: no host's index of GLOBAL names them.
     shared = str(root.skills)
     skills = sorted(facts.skills(ground.places.project), key=lambda skill: skill["file"].startswith(shared))
+    skills = [skill for skill in skills if not task or skill["name"] in task.limits.skills]
     yield Section("Skills", _bullets(_skill_line(skill, shared) for skill in skills), "`foundation skill list`", 2)
 
 

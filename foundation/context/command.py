@@ -23,7 +23,11 @@ def context(session: Session, budget: int, query: str | None = None, thread: str
         raise Invalid(f"A budget of {budget} tokens is too small.", hint=f"Give at least {SMALLEST}.")
     scope = session.scope()  # Unlike a hook, this stops at a broken file.
     text, omissions = briefing(
-        Facts(scope.root, session.machine, save=False), scope.folder, budget, _memory(session, query, thread)
+        Facts(scope.root, session.machine, save=False),
+        scope.folder,
+        budget,
+        _memory(session, query, thread),
+        session.task,
     )
     left_out = [omission._asdict() for omission in omissions]
     data = {"text": text, "tokens": tokens(text), "budget": budget, "project": scope.project, "left_out": left_out}

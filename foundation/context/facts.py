@@ -24,7 +24,11 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 class Facts:
     def __init__(self, root: Root, machine: Machine, *, save: bool = True) -> None:
         self.root, self.machine, self.save = root, machine, save
-        shipped = [f"{_PACKAGE}/gate/built_in.yaml", *inside(f"{_PACKAGE}/identity/providers")]
+        shipped = [
+            f"{_PACKAGE}/gate/built_in.yaml",
+            f"{_PACKAGE}/context/gather.py",
+            *inside(f"{_PACKAGE}/identity/providers"),
+        ]
         self.known = self._kept("root", [*shipped, *settings_files(root, machine)], self._gather)
         self.folders = {name: list(map(Path, project["folders"])) for name, project in self.known["projects"].items()}
         self._locations: dict[Path, Location] = {}

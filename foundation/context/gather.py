@@ -28,12 +28,12 @@ def gather(root: Root, earlier: Json | None) -> Json:
 
 
 def _project(project: Project) -> Json:
-    routes = []
+    routes = {}
     for name in project.profiles:
         try:
-            routes.append(load_profile(project.root, name).summary)
+            routes[name] = load_profile(project.root, name).summary
         except (FoundationError, OSError) as error:
-            routes.append(f"{name} cannot be used: {explain(error).message}")
+            routes[name] = f"{name} cannot be used: {explain(error).message}"
     # A route stands for the guard even while its profile is broken.
     programs = {program for kind in project.declared.routes for program in _programs_of(kind, project.root)}
     return {
@@ -42,7 +42,7 @@ def _project(project: Project) -> Json:
         "archived": project.declared.archived,
         "overrides": list(map(mask, project.overrides)),
         "rules": project.rules,
-        "routes": list(map(mask, routes)),
+        "routes": {name: mask(line) for name, line in routes.items()},
         "programs": sorted(programs - {"git", API_PROGRAM}),
     }
 

@@ -107,4 +107,4 @@ rules:
   - {command: foundation skill trust, without: --help, risk: forbidden, reason: only a person may do that}
   - {command: foundation status|context|log, risk: L0, reason: it only reads}
   - {command: foundation memory search|get|related|stats, risk: L0, reason: it only reads}
-  - {command: foundation project|skill|profile|grant|connector list|show|check|verify, risk: L0, reason: it only reads}
+  - {command: foundation project|skill|profile|grant|connector|task list|show|check|verify, risk: L0, reason: it only reads}

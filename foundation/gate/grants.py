@@ -62,7 +62,12 @@ def _named(ruling: Ruling) -> list[str]:
 def _coverage(plan: Json) -> Json | None:
     if plan["risk"] != Risk.L2.label or "grant" not in plan or "needs_person" in plan:
         return None
-    return {key: plan[key] for key in ("root", "project", "identities") if key in plan} | dict(plan["grant"])
+    task = {"task": plan["task"]["id"], "task_name": plan["task"]["name"]} if "task" in plan else {}
+    return {key: plan[key] for key in ("root", "project", "identities") if key in plan} | dict(plan["grant"]) | task
+
+
+def _for_anyone(covers: Json | None) -> Json | None:
+    return covers and {key: value for key, value in covers.items() if key not in ("task", "task_name")}
 
 
 class Grant(NamedTuple):
@@ -98,10 +103,12 @@ class Grant(NamedTuple):
     def summary(self) -> str:
         where = f"in project {self.covers['project']}" if "project" in self.covers else "outside projects"
         who = f" as {', '.join(self.profiles)}" if self.profiles else ""
+        who += f" for task {self.covers['task_name']}" if "task" in self.covers else ""
         return f"{self.subject} {where}{who}, until {clock.local_time(self.expires)}"
 
     def describe(self) -> Json:
         where = {"project": self.covers["project"]} if "project" in self.covers else {}
+        where |= {"task": self.covers["task_name"]} if "task" in self.covers else {}
         about = {"id": self.id, "covers": self.subject, **where, "profiles": self.profiles}
         return about | {"by": self.by, "at": self.at, "expires": self.expires}
 
@@ -116,8 +123,12 @@ class Grants:
         return [grant for grant in self._all() if not clock.has_passed(grant.expires)]
 
     def covering(self, plan: Json) -> Grant | None:
-        covers = _coverage(plan)
-        return next((grant for grant in self.standing() if grant.covers == covers), None)
+        """For a task: one that was given to that task, or that its brief passes down."""
+        covers, passed_down = _coverage(plan), plan.get("task", {}).get("grants", ())
+        for grant in self.standing():
+            if grant.covers == covers or (grant.id in passed_down and _for_anyone(grant.covers) == _for_anyone(covers)):
+                return grant
+        return None
 
     def give(self, grant: Grant) -> None:
         self.clear_expired()

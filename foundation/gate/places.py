@@ -95,19 +95,30 @@ def concerns(part: Part, places: Places) -> Iterator[tuple[Risk | None, str]]:
             yield Risk.L3, f"it deletes {word} recursively, which is a whole project or lies outside this one"
 
 
-def _guarded_edits(program: str, part: Part, operands: list[str], places: Places) -> Iterator[str]:
-    edited = [*part.writes]
-    in_place = program in ("sed", "perl", "yq", "awk") and any(
-        re.match(r"-[a-z]*i|--in-?place", word) for word in part.argv
-    )
-    if in_place or program in _EDITORS or (program == "git" and {"checkout", "restore", "rm", "mv"} & set(operands)):
-        edited += [word.removeprefix("of=") for word in operands]
+def edited_by(part: Part) -> list[str]:
+    """The files that a part would change, as far as its words tell."""
+    program = program_name(part.argv[0]) if part.argv else ""
+    operands, edited = [word for word in part.argv[1:] if not word.startswith("-")], [*part.writes]
+    if program in ("sed", "perl", "yq", "awk") and any(re.match(r"-[a-z]*i|--in-?place", word) for word in part.argv):
+        edited += [word for word in operands if (path := moved(part.folder, word)) and os.path.isfile(path)]
+    if program in _EDITORS or program == "mkdir":
+        named = operands[1:] if program in ("chmod", "chown") else operands
+        edited += [word.removeprefix("of=") for word in named if program != "dd" or word.startswith("of=")]
     if program in ("cp", "install", "ln", "mv", "rsync") and operands:
-        edited += [operands[-1], *(f"{operands[-1]}/{os.path.basename(word)}" for word in operands[:-1])]
+        into = moved(part.folder, operands[-1])
+        inside = [f"{operands[-1]}/{os.path.basename(word)}" for word in operands[:-1]]
+        edited += inside if into and into.is_dir() else [operands[-1]]
     if program in ("curl", "wget"):
         edited += [
             word for option, word in pairwise(part.argv) if re.fullmatch(r"-\w*[oO]|--output(-document)?", option)
         ]
+    return [word for word in edited if word != "-"]
+
+
+def _guarded_edits(program: str, part: Part, operands: list[str], places: Places) -> Iterator[str]:
+    edited = edited_by(part)
+    if program == "git" and {"checkout", "restore", "rm", "mv"} & set(operands):
+        edited += operands
     if program.startswith(_INTERPRETERS):
         code = " ".join([*operands, part.stdin or ""])
         is_writing = re.search(r"write|unlink|remove|rename|['\"][wa]b?['\"]", code)

@@ -8,10 +8,15 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from foundation.hook import dialects
 from foundation.workspace.host_homes import HOSTS, hook_file, host_named
+
+if TYPE_CHECKING:
+    from foundation.gate.tasks import Task
+    from foundation.workspace.machine import Machine
 
 INPUT_LIMIT = 4_000_000
 DEADLINE = 7  # Seconds. Hosts are told to wait 15, and most let the tool run after that.
@@ -83,6 +88,7 @@ def _event(*, is_start: bool) -> dict[str, Any]:
 def respond(event: dict[str, Any], root_option: str | None, host: str, *, is_start: bool) -> str | None:
     """The context, or the reason for a denial."""
     from foundation.context.facts import Facts
+    from foundation.workspace.errors import Refused
     from foundation.workspace.machine import Machine
     from foundation.workspace.paths import real
     from foundation.workspace.root import find_root
@@ -91,14 +97,34 @@ def respond(event: dict[str, Any], root_option: str | None, host: str, *, is_sta
     if not (is_start or call.script or call.reads or call.writes):
         return None
     folder, machine = real(call.folder), Machine()
-    facts = Facts(find_root(root_option, folder, machine), machine)
-    if is_start:
-        from foundation.context.briefing import opening_briefing
+    try:
+        task = _task(machine, [folder, real(dialects.folder_of(event))])
+        facts = Facts(find_root(task.root if task else root_option, folder, machine), machine)
+        if is_start:
+            from foundation.context.briefing import opening_briefing
 
-        return opening_briefing(facts, folder, START_BUDGET, host)
+            return opening_briefing(facts, folder, START_BUDGET, host, task)
+        if task:
+            from foundation.gate.workers import hold_tool_call
+
+            hold_tool_call(task, call.script, call.reads, call.writes, folder, facts.ground_at(Path(task.workplace)))
+    except Refused as refusal:
+        from foundation.workspace.secret_shapes import mask
+
+        return mask(f"Denied: {refusal.message} {refusal.hint}")
     from foundation.gate.guard import denial_of
 
     return denial_of(call.script, call.reads, call.writes, folder, facts.ground_at, machine.launchers)
+
+
+def _task(machine: "Machine", folders: list[Path]) -> "Task | None":
+    """Claude Code names the folder that it started in, whichever its shell has moved to."""
+    folders += [Path(started) for started in [os.environ.get("CLAUDE_PROJECT_DIR")] if started]
+    if not machine.may_be_in_a_task(folders):
+        return None
+    from foundation.gate.tasks import Tasks
+
+    return Tasks(machine).binding(folders)
 
 
 def _print(answer: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ from foundation.hosts.wants import HOOK_TIMEOUT, OUR_SERVER, Host, Setup, Want, 
 from foundation.loop.outcome import Json
 from foundation.loop.shared import shared_text
 from foundation.workspace.host_homes import home_of
+from foundation.workspace.machine import TASK_VARIABLE
 from foundation.workspace.parts import TomlTable
 from foundation.workspace.parts.toml_file import parse_toml
 
@@ -40,7 +41,7 @@ def _wants(setup: Setup) -> Iterator[Want]:
         entry = _remote(spelled) if "url" in spelled else _local(spelled) or _local(launched[name]) or {}
         if name == OUR_SERVER:
             entry |= dict(zip(_OUR_KEYS, (True, 30, 900, "approve"), strict=True))
-            entry["env_vars"] = [*_NEEDED, *setup.variables]
+            entry["env_vars"] = [*_NEEDED, TASK_VARIABLE, *setup.variables]
         part = TomlTable("mcp_servers", name, _KEYS + (_OUR_KEYS if name == OUR_SERVER else ()))
         yield Want(
             config_file(), {key: value for key, value in entry.items() if value}, part, is_marked=name == OUR_SERVER

@@ -20,6 +20,8 @@ def credential_for(request: str, project_name: str, session: Session) -> dict[st
     forge = next((forge for forge in map(Forge.of, profiles) if forge and forge.serves(address)), None)
     if forge is None or not forge.url.startswith(f"{asked.get('protocol')}://"):
         raise choice.no_route(address)
+    if session.task:
+        raise session.task.refusal("sign in with plain git. It uses `foundation exec -- git ...`")
     session.scope(project.folder).require_active()
     if forge.profile.declared.max_risk < Risk.L2:
         message = f"Profile {forge.profile.name} may not push, and git does not tell a helper what it is about to do."

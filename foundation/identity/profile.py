@@ -1,5 +1,6 @@
 """GLOBAL/profiles/NAME.yaml: one identity, without its secrets."""
 
+import contextlib
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from foundation.gate.policy_file import Level
 from foundation.gate.risk import Risk
 from foundation.identity.provider import Provider, find_provider
-from foundation.workspace.errors import BadFile, Invalid, Refused, suggest
+from foundation.workspace.errors import BadFile, FoundationError, Invalid, Refused, suggest
 from foundation.workspace.models import (
     STORE_IT,
     CommandWords,
@@ -206,3 +207,12 @@ def load_profile(root: Root, name: str) -> Profile:
 
 def load_profiles(root: Root) -> list[Profile]:
     return [load_profile(root, name) for name in profile_names(root)]
+
+
+def readable_profiles(root: Root) -> list[Profile]:
+    """A fault in one profile stops the commands that need it, not all others."""
+    profiles = []
+    for name in profile_names(root):
+        with contextlib.suppress(FoundationError, OSError):
+            profiles.append(load_profile(root, name))
+    return profiles

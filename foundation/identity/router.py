@@ -12,6 +12,7 @@ from foundation.gate.policy import Judgement, Policy
 from foundation.gate.risk import Risk
 from foundation.gate.rules import has_argument, is_about_itself, leading_options
 from foundation.gate.shell import Part
+from foundation.gate.tasks import Task
 from foundation.gate.wrappers import program_name
 from foundation.identity import git_identity, ssh
 from foundation.identity.account import Account, clean_environment
@@ -19,7 +20,7 @@ from foundation.identity.choice import Choice
 from foundation.identity.connection import Child, Connection
 from foundation.identity.git_identity import Forge, Settings
 from foundation.identity.plugins import load_connector
-from foundation.identity.profile import SERVER, Profile, load_profile, load_profiles, profile_names
+from foundation.identity.profile import SERVER, Profile, load_profiles, readable_profiles
 from foundation.identity.provider import API_PROGRAM, Provider, find_provider, load_providers
 from foundation.identity.server import limits_on
 from foundation.loop.expressions import render
@@ -27,8 +28,9 @@ from foundation.loop.outcome import Json
 from foundation.loop.routing import Argv, Launch
 from foundation.projects.model import Project
 from foundation.projects.whereabouts import whereabouts
-from foundation.workspace.errors import FoundationError, Refused
+from foundation.workspace.errors import Refused
 from foundation.workspace.machine import Machine
+from foundation.workspace.names import matching_name
 from foundation.workspace.paths import command_line, shown
 from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
@@ -82,7 +84,9 @@ class Router:
         project: Project | None,
         policy: Policy,
         agent: str | None = None,
+        task: Task | None = None,
     ) -> None:
+        self.task = task
         self.root, self.machine, self.folder, self.policy, self.agent = root, machine, folder, policy, agent
         self.choice = Choice(self.root, project)
         self._children: dict[str, Child] = {}
@@ -110,7 +114,7 @@ class Router:
         route, wanted = Route(dict(self._clean)), self.choice.named(profile) if profile else None
         parts = [part for part in judgement.parts if part.argv and not part.remote]
         choice = self._choice_for(parts)
-        wanted = wanted and choice.named(wanted.name)
+        wanted = wanted and self.account(choice.named(wanted.name)).profile
         for part in parts:
             if program_name(part.argv[0]) == "git":
                 self._route_git(part, choice, wanted, route)
@@ -148,6 +152,9 @@ class Router:
         return judgement.with_more(ruling for one in servers for ruling in limits_on(one, judgement))
 
     def account(self, profile: Profile) -> Account:
+        """Every use of an account comes through here."""
+        if self.task and not matching_name(profile.name, self.task.limits.profiles):
+            raise self.task.refusal(f"use the profile {profile.name}")
         return self._accounts.setdefault(profile.name, Account(profile, self._clean))
 
     @cached_property
@@ -156,12 +163,7 @@ class Router:
 
     @cached_property
     def _readable(self) -> list[Profile]:
-        """A fault in one profile stops the commands that need it, not all others."""
-        profiles = []
-        for name in profile_names(self.root):
-            with contextlib.suppress(FoundationError, OSError):
-                profiles.append(load_profile(self.root, name))
-        return profiles
+        return readable_profiles(self.root)
 
     @cached_property
     def _clean(self) -> dict[str, str]:

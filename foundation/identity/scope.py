@@ -6,6 +6,7 @@ from pathlib import Path
 from foundation.gate.policy import Policy
 from foundation.gate.policy_file import load_policy
 from foundation.gate.rules import Rule
+from foundation.gate.workers import Worker
 from foundation.identity.provider import provider_policy, shipped_policy
 from foundation.identity.router import Router
 from foundation.loop.plan import fingerprint
@@ -13,7 +14,7 @@ from foundation.loop.scope import Scope
 from foundation.loop.session import Session
 from foundation.projects.whereabouts import whereabouts
 from foundation.workspace.errors import FoundationError, explain
-from foundation.workspace.paths import real, yaml_file, yaml_stems
+from foundation.workspace.paths import real, shown, yaml_file, yaml_stems
 from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
 
@@ -29,14 +30,17 @@ def scope_of(session: Session, folder: Path) -> Scope:
     root, folder = session.root, real(folder)
     load_settings(root)  # A root in a newer format, or with broken settings, is not to be guessed at.
     project, places = whereabouts(root, session.machine, folder)
+    if (task := session.task) and (str(root.path), project and project.name) != (task.root, task.project):
+        raise task.refusal(
+            f"work in {shown(folder)}, outside project {task.project}. It works in {shown(task.workplace)}"
+        )
     files = [*root.control.glob("policy.y*ml"), *root.providers.glob("*.y*ml")]
     if project:
         routed = [name for name in yaml_stems(root.profiles) if name in project.profiles]
         files += [project.file, *(yaml_file(root.profiles, name) for name in routed)]
     premises = {file: fingerprint(file) for file in files}
     policy = policy_of(root, project.rules if project else ())
-    router = Router(root, session.machine, folder, project, policy, session.agent)
+    router = Router(root, session.machine, folder, project, policy, session.agent, task)
     archived = bool(project and project.declared.archived)
-    return Scope(
-        root, folder, project.name if project else None, archived, places, policy, router, session.scope, premises
-    )
+    name, worker = project.name if project else None, task and Worker(task, policy, places)
+    return Scope(root, folder, name, archived, places, policy, router, session.scope, premises, worker)

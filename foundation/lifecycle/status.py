@@ -6,6 +6,7 @@ from itertools import islice
 
 from foundation.backup.health import health
 from foundation.gate.grants import Grants
+from foundation.gate.tasks import Tasks
 from foundation.identity.scope import policy_of
 from foundation.lifecycle.schedule.nightly import last_night
 from foundation.loop.audit import AuditLog
@@ -15,6 +16,8 @@ from foundation.loop.session import Session
 from foundation.projects.model import load_project, project_names
 from foundation.projects.overview import describe_project
 from foundation.skills.library import skills_in
+from foundation.tasks.finding import visible_tasks
+from foundation.tasks.overview import described
 from foundation.workspace.errors import FoundationError, explain
 from foundation.workspace.settings import load_settings
 
@@ -23,6 +26,8 @@ _RECENT_ENTRIES = 1000
 
 
 def status(session: Session) -> Outcome:
+    if session.task:
+        return _for_a_worker(session, session.task.name)
     root = session.root
     warnings: dict[str, None] = {}
 
@@ -49,6 +54,9 @@ def status(session: Session) -> Outcome:
     data["skills"] = [skill.name for skill in skills_in(root.skills)]
     with tolerating():
         data["waiting"] = [saved.summary() for saved in SavedPlans(session.machine).waiting(root.path)]
+    with tolerating():
+        tasks = [task for task in Tasks(session.machine).all() if (task.root, task.state) == (str(root.path), "open")]
+        data["tasks"] = described(tasks, session)
     data["profiles"] = root.files.stems(root.profiles)
     with tolerating():
         data["grants"] = [grant.describe() for grant in Grants(session.machine).standing()]
@@ -69,3 +77,13 @@ def status(session: Session) -> Outcome:
     return Outcome(
         "ok", data=without_none(data), next=step or ("`foundation doctor` checks the root." if warnings else None)
     )
+
+
+def _for_a_worker(session: Session, name: str) -> Outcome:
+    """The same keys, with no more than its brief allows."""
+    (tasks, scope), plans = (visible_tasks(session), session.scope()), SavedPlans(session.machine).waiting()
+    limits, ids = tasks[0].limits, [task.id for task in tasks]
+    data: Json = {"root": str(scope.root.path), "project": scope.project, "task": name}
+    data |= {"skills": list(limits.skills), "profiles": list(limits.profiles), "tasks": described(tasks, session)}
+    data["waiting"] = [saved.summary() for saved in plans if saved.plan.get("task", {}).get("id") in ids]
+    return Outcome("ok", data=data | {"projects": [], "recent": [], "warnings": []})

@@ -80,6 +80,7 @@ def approve_in_form(plan_hash: str, session: Session) -> None:
 
 def _grant_event(event: str, grant: Grant) -> Json:
     about = {key: grant.covers.get(key) for key in ("root", "project", "identities")}
+    about["task"] = grant.covers.get("task_name")
     return {
         "event": event,
         "status": event,

@@ -56,6 +56,9 @@ def judge_call(
     ruled, ruling = scope.policy.judge(["call", name], scope.folder, scope.places).strictest(unknown=Risk.L0)
     if (risk := max(declared, ruled)) is Risk.FORBIDDEN:
         raise Refused(f"`{name}` is forbidden: {ruling.reason}.", hint="No approval can allow this.")
+    if worker := scope.worker:
+        worker.task.require_risk(risk, f"`{name}`")
+        worker.require_allowed(("call", name))
     return Call(name, inputs, risk, scope.router.connection(name, risk, profile), timeout, retry)
 
 

@@ -121,6 +121,10 @@ def judge(
     reason = ruling.reason
     if declared is not None and (declared > risk or (trusted and ruling.risk is None)):
         risk, reason = declared, "the step declares it"
+    if worker := scope.worker:
+        worker.task.require_risk(risk, f"`{command_line(tuple(argv))}`")
+        for part in judgement.parts:
+            worker.require_within_brief(part, unknown=risk)
     route = scope.router.route(tuple(argv), judgement, risk, profile)
     # Again after routing, which makes the profile's own secrets known.
     refuse_secret(" ".join(argv), "the command")

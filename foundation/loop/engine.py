@@ -8,11 +8,12 @@ from pathlib import Path
 from foundation.gate.approvals import Approvals
 from foundation.gate.grants import Grants
 from foundation.gate.risk import Risk
-from foundation.loop.audit import AuditLog
+from foundation.gate.tasks import Tasks
 from foundation.loop.confirm import Consent, confirm, needs_person
 from foundation.loop.execution import Execution
+from foundation.loop.holding import held_session, hold_to_brief, require_open
 from foundation.loop.outcome import Json, Outcome
-from foundation.loop.plan import ID_LENGTH, Operation, Plan
+from foundation.loop.plan import ID_LENGTH, Operation, Plan, tasks_in
 from foundation.loop.reading import only_read
 from foundation.loop.recovery import recover
 from foundation.loop.saved import SavedPlans
@@ -22,7 +23,7 @@ from foundation.workspace.paths import shown
 from foundation.workspace.text import counted
 
 # These say more than "stale" would.
-_KEPT_CODES = ("invalid_policy", "forbidden", "identity_mismatch", "identity_unknown", "newer_format")
+_KEPT_CODES = ("invalid_policy", "forbidden", "identity_mismatch", "identity_unknown", "newer_format", "task_ended")
 _LOGGED_CODES = ("forbidden", "identity_mismatch", "no_route")
 
 
@@ -35,7 +36,7 @@ class Options:
 
 def carry_out(operation: Operation, session: Session, options: Options) -> Outcome:
     with _logging_refusals(operation, session, options):
-        plan = operation.plan(session)
+        plan = _plan(operation, session)
     if options.expect is not None:
         _expect(options.expect, plan)
     return plan if isinstance(plan, Outcome) else _follow(plan, operation, session, options)
@@ -48,13 +49,21 @@ def apply_saved(
     saved = SavedPlans(session.machine).get(reference)
     if saved.status == "applied":
         raise _stale(saved.plan["id"], f"it has already run, as {saved.run}")
-    session = replace(session, folder=Path(saved.folder), root_option=saved.plan["root"])
+    session = replace(held_session(saved.plan, session), folder=Path(saved.folder), root_option=saved.plan["root"])
     operation = rebuild(saved.operation, saved.arguments)
     with _logging_refusals(operation, session, options):
         plan = _plan_again(saved.plan, operation, session)
     if options.expect is not None:
         _expect(options.expect, plan)
     return _follow(plan, operation, session, options)
+
+
+def _plan(operation: Operation, session: Session) -> Plan | Outcome:
+    require_open(operation.name, session)
+    plan = operation.plan(session)
+    if isinstance(plan, Plan):
+        hold_to_brief(plan)
+    return plan
 
 
 @contextlib.contextmanager
@@ -68,10 +77,10 @@ def _logging_refusals(operation: Operation, session: Session, options: Options) 
                 about = {
                     "operation": operation.name,
                     "root": str(session.root.path),
-                    "project": session.scope().project,
+                    "project": session.task.project if session.task else session.scope().project,
                 }
                 event = {"event": "refused", "status": "refused", "title": refusal.message, "error": refusal.describe()}
-                AuditLog(session.machine).append(event | about | {"caller": session.caller})
+                session.audit(event | about | {"caller": session.caller})
         raise
 
 
@@ -101,6 +110,8 @@ def _act(plan: Plan, operation: Operation, session: Session, consent: Consent) -
         plan = _plan_again(plan.description, operation, session.silenced())
     with session.machine.locked():
         recover(session)
+        if session.task:
+            Tasks(session.machine).live(session.task.id)
         approvals = Approvals(session.machine)
         answer = approvals.answer_to(plan.hash)
         if consent.is_approval and not (answer and answer.verdict == "approved"):
@@ -130,7 +141,7 @@ def _in_conflict(plan: Plan) -> Refused:
 
 def _wait(plan: Plan, operation: Operation, session: Session) -> Outcome:
     if SavedPlans(session.machine).save(plan, operation, session, "waiting"):
-        AuditLog(session.machine).append(plan_event("waiting", plan.description) | {"caller": session.caller})
+        session.audit(plan_event("waiting", plan.description) | {"caller": session.caller})
     if needs_person(plan, session):
         why = f"is {plan.risk.label}" if plan.risk >= Risk.L2 else plan.needs_person
         message = f"Plan {plan.id} {why}, so it waits for a person. Nothing was changed."
@@ -145,14 +156,14 @@ def _wait(plan: Plan, operation: Operation, session: Session) -> Outcome:
 
 def plan_event(event: str, plan: Json) -> Json:
     about = {key: plan.get(key) for key in ("operation", "title", "risk", "root", "project", "identities")}
-    return {"event": event, "status": event, "plan": plan["id"], "plan_hash": plan["hash"], **about}
+    return {"event": event, "status": event, "plan": plan["id"], "plan_hash": plan["hash"], **about, **tasks_in(plan)}
 
 
 def _plan_again(earlier: Json, operation: Operation, session: Session) -> Plan:
     if not session.folder.is_dir():
         raise _stale(earlier["id"], f"its folder {shown(session.folder)} is gone")
     try:
-        plan = operation.plan(session)
+        plan = _plan(operation, session)
     except (Invalid, Refused) as error:
         if error.code in _KEPT_CODES or error.code.startswith(("keyring_", "secret_")):
             raise

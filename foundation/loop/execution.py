@@ -12,6 +12,7 @@ from foundation.loop.record import Ending, close, record_of
 from foundation.loop.recovery import undo_local
 from foundation.loop.session import Session
 from foundation.loop.step import Finding, Step
+from foundation.loop.work import Inspection
 from foundation.workspace.errors import Failed, FoundationError, explain
 from foundation.workspace.machine import file_lock
 from foundation.workspace.paths import shown
@@ -41,8 +42,9 @@ class Execution:
             "walk_back": plan.walk_back,
             "variables": mask_all(plan.variables),
         }
-        if "skill" in plan.request and plan.scope and (folder := plan.scope.project_folder):
-            self.intent["evidence"] = str(evidence_file(folder, plan.request["skill"]["name"], self.entry.run))
+        subject = plan.request.get("evidence") or plan.request.get("skill", {}).get("name")
+        if subject and plan.scope and (folder := plan.scope.project_folder):
+            self.intent["evidence"] = str(evidence_file(folder, subject, self.entry.run))
 
     def run(self) -> Outcome:
         try:
@@ -112,7 +114,7 @@ class Execution:
                 self.ending.unverified.append(f"How much of its work the failed step had done: {step.summary}")
             raise
         # A step that failed is not undone: `mkdir` fails on a folder that exists, and its undo would remove it.
-        self.started.append((index, step))
+        self.started += [] if isinstance(step, Inspection) else [(index, step)]
         self.entry.mark("done", index)
         with self._outside():
             finding = step.verify(self.entry.slot(index))

@@ -20,6 +20,7 @@ class Filter:
     profile: str | None = None
     since: str | None = None
     until: str | None = None
+    task: str | None = None
 
 
 def read_log(session: Session, wanted: Filter, limit: int) -> Outcome:
@@ -34,10 +35,21 @@ def read_log(session: Session, wanted: Filter, limit: int) -> Outcome:
             (root is None or entry.get("root", str(root)) == str(root))
             and (not wanted.project or folded(wanted.project) == folded(entry.get("project", "")))
             and (not wanted.profile or folded(wanted.profile) in map(folded, profiles))
+            and (
+                not wanted.task
+                or folded(wanted.task) in map(folded, [entry.get("task", ""), *entry.get("subjects", [])])
+            )
+            and _may_see(entry, session)
             and since <= entry.get("at", "") <= until
         )
 
     return Outcome("ok", data=list(islice(filter(is_wanted, AuditLog(session.machine).newest_first()), limit)))
+
+
+def _may_see(entry: Json, session: Session) -> bool:
+    """A worker sees its own entries alone."""
+    own = session.task
+    return not own or ((entry.get("task"), entry.get("project")) == (own.name, own.project) and entry["at"] >= own.at)
 
 
 def _moment(text: str, time_of_a_date: time) -> str:
@@ -56,7 +68,7 @@ def _moment(text: str, time_of_a_date: time) -> str:
 
 
 def read_run(run: str, session: Session) -> Outcome:
-    if (entry := AuditLog(session.machine).find_run(run)) is None:
+    if (entry := AuditLog(session.machine).find_run(run)) is None or not _may_see(entry, session):
         raise Invalid(f"There is no run `{run}`.", hint="`foundation log` lists the runs.", code="not_found")
     return Outcome("ok", run=run, data=entry)
 

@@ -68,12 +68,14 @@ class Plan:
         steps, checks = [step.describe() for step in self.steps], [check.description for check in self.checks]
         commands = [*self.observed, *steps, *(step.get("undo", {}) for step in steps), *checks]
         identities = {identity["profile"]: identity for command in commands for identity in command.get("as", [])}
+        task = self.scope.worker.task if self.scope and self.scope.worker else None
         content = {
             "operation": self.operation,
             "title": self.title,
             "risk": self.risk.label,
             "root": str(self.root),
             "project": self.project,
+            "task": task and {"id": task.id, "name": task.name, "grants": list(task.limits.grants)},
             **self.request,
             "policy": self.scope.policy.digest if self.scope else None,
             "premises": {str(path): digest for path, digest in self._premises.items()},
@@ -99,6 +101,14 @@ class Plan:
         """What on disk is no longer as it was at planning."""
         moved = [f"{shown(path)} changed" for path, digest in self._premises.items() if fingerprint(path) != digest]
         return moved + [difference for step in self.steps if (difference := step.recheck())]
+
+
+def tasks_in(description: Json) -> Json:
+    """For the log: the task that acts or, where none does, the one that is acted on."""
+    subjects = description.get("subjects")
+    return without_none(
+        {"task": description.get("task", {}).get("name") or (subjects and subjects[0]), "subjects": subjects}
+    )
 
 
 def is_intact(description: Json) -> bool:

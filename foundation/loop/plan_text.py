@@ -25,7 +25,7 @@ def plan_text(plan: Json) -> str:
 
 def plan_lines(plan: Json, *, in_full: bool) -> Iterator[Line]:
     """Unless `in_full`, our own new files are named but not printed. What a skill writes is always printed."""
-    in_full = in_full or "skill" in plan or "needs_person" in plan
+    in_full = in_full or not plan.keys().isdisjoint(("skill", "needs_person", "subjects"))
     yield ((one_line(plan["title"]), "bold"),)
     for label, value in _facts(plan):
         yield (f"  {label:<8} ", "dim"), one_line(value)
@@ -53,6 +53,8 @@ def plan_lines(plan: Json, *, in_full: bool) -> Iterator[Line]:
 def _facts(plan: Json) -> Iterator[tuple[str, str]]:
     if "project" in plan:
         yield "project", plan["project"]
+    if "task" in plan:
+        yield "task", plan["task"]["name"]
     if "folder" in plan:
         yield "folder", shown(plan["folder"])
     for one in plan.get("identities", []):

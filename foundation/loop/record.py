@@ -7,6 +7,7 @@ from foundation.loop.audit import AuditLog
 from foundation.loop.evidence import write_evidence
 from foundation.loop.journal import Entry, Journal
 from foundation.loop.outcome import Json, without_none
+from foundation.loop.plan import tasks_in
 from foundation.loop.session import Session
 from foundation.workspace import clock
 from foundation.workspace.errors import FoundationError, explain
@@ -47,13 +48,17 @@ def _shortened(lines: list[str]) -> list[str]:
 
 def record_of(run: str, intent: Json, ending: Ending, phases: list[Json]) -> Json:
     plan = intent["plan"]
-    can_undo = ending.error is None and any("irreversible" not in step for step in plan["steps"])
+    can_undo = ending.error is None and any(
+        "irreversible" not in step and step["kind"] != "inspection" for step in plan["steps"]
+    )
     record = {
         "event": "run",
         "at": clock.stamp(),
         "run": run,
         "status": ending.status,
         **{key: plan.get(key) for key in _FROM_PLAN},
+        **tasks_in(plan),
+        "task_id": plan.get("task", {}).get("id"),
         "plan": plan["id"],
         "plan_hash": plan["hash"],
         "profile": plan.get("profile"),

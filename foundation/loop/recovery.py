@@ -13,6 +13,7 @@ from foundation.loop.repositories import Commit, Repository
 from foundation.loop.session import Session
 from foundation.loop.shared import SharedChange
 from foundation.loop.step import Conflict, Slot, Step
+from foundation.loop.work import Inspection
 from foundation.workspace.disk import remove_tree
 from foundation.workspace.errors import Failed, FoundationError, explain
 from foundation.workspace.paths import command_line
@@ -70,6 +71,8 @@ def _undo(entry: Entry, steps: list[Json], local: dict[int, Step]) -> Ending:
     reached = next((i for i in range(len(steps)) if i not in local and f"done {i}" not in marks), len(steps) - 1)
     for index in range(reached, -1, -1):
         step = steps[index]
+        if step["kind"] == Inspection.kind:
+            continue
         if f"undone {index}" in marks:
             ending.undone.append(step["summary"])
         elif index in local:

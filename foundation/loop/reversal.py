@@ -18,7 +18,7 @@ from foundation.loop.repositories import Repository, holds_only_our_work
 from foundation.loop.scope import Scope
 from foundation.loop.shared import SharedChange
 from foundation.loop.step import Check, Finding
-from foundation.loop.work import Work
+from foundation.loop.work import Inspection, Work
 from foundation.workspace.errors import FoundationError, Refused
 from foundation.workspace.paths import real, shown
 
@@ -50,7 +50,7 @@ class Reversal:
             elif step["kind"] == Repository.kind and step["action"] == "create":
                 if self._remove_repository(Path(step["path"])):
                     to_commit.pop(Path(step["path"]), None)
-            else:
+            elif step["kind"] != Inspection.kind:
                 to_commit[Path(step["path"])] = None
         if self.edited:
             raise Refused(

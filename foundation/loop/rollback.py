@@ -32,6 +32,8 @@ class Rollback:
             return found
         intent = found.intent or {}
         original = intent["plan"]
+        if session.task and original.get("task", {}).get("id") != session.task.id:
+            raise session.task.refusal(f"roll back run {found.run}, which is not its own")
         session.report("Observe", f"run {found.run}: {original['title']}")
         _refuse_built_upon(found, standing)
         reversal = Reversal(found, original, _scope_of(original, session))
@@ -85,12 +87,14 @@ def _named(run: str, standing: list[tuple[Entry, Json]], session: Session) -> En
 
 
 def _latest(standing: list[tuple[Entry, Json]], session: Session) -> Entry | Outcome:
-    project = session.scope().project
+    project, task = session.scope().project, session.task and session.task.id
     here = [(entry, record) for entry, record in standing if record["root"] == str(session.root.path)]
     for entry, record in here:
-        if record["walk_back"] and record.get("project") == project:
+        if record["walk_back"] and (record.get("project"), record.get("task_id")) == (project, task):
             # A run whose files were all put back by hand has nothing to undo, and must not block the walk.
-            changes = [step for step in (entry.intent or {})["plan"]["steps"] if step["kind"] != "commit"]
+            changes = [
+                step for step in (entry.intent or {})["plan"]["steps"] if step["kind"] not in ("commit", "inspection")
+            ]
             if any(step["kind"] != "file" or not FileChange.from_description(step).is_undone() for step in changes):
                 return entry
     where = f"project {project}" if project else "GLOBAL"
@@ -115,4 +119,6 @@ def _scope_of(original: Json, session: Session) -> Scope | None:
     root = Path(original["root"])
     if not Root(root).exists():
         return None
-    return session.in_root(root).scope(Path(original.get("folder", root)))
+    return session.in_root(root).scope(
+        Path(original.get("folder", root / original["project"] if "task" in original else root))
+    )

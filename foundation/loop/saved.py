@@ -33,7 +33,8 @@ class SavedPlan:
     run: str | None = None
 
     def summary(self) -> Json:
-        about = {key: self.plan[key] for key in ("id", "title", "risk", "project") if key in self.plan}
+        about: Json = {key: self.plan[key] for key in ("id", "title", "risk", "project") if key in self.plan}
+        about |= {"task": self.plan["task"]["name"]} if "task" in self.plan else {}
         return about | {"caller": self.caller, "at": self.at}
 
 
@@ -53,7 +54,11 @@ class SavedPlans:
             write_json(self._file(plan.id), vars(saved))
             for other in self.waiting() if status == "waiting" else ():
                 # The same request has a newer plan, so nobody should be asked about the old one.
-                if (other.operation, other.arguments, other.folder) == request and other.plan["id"] != plan.id:
+                if (
+                    (other.operation, other.arguments, other.folder) == request
+                    and other.plan["id"] != plan.id
+                    and other.plan.get("task") == plan.description.get("task")
+                ):
                     self.mark(other.plan["id"], "planned")
             self._prune()
         return not was_waiting

@@ -7,6 +7,7 @@ from pathlib import Path
 from foundation.gate.places import Places
 from foundation.gate.policy import Policy
 from foundation.gate.shell import parts_of
+from foundation.gate.workers import Worker
 from foundation.loop.routing import Router
 from foundation.workspace.errors import Refused
 from foundation.workspace.paths import quoted, real
@@ -24,6 +25,7 @@ class Scope:
     router: Router
     elsewhere: Callable[[Path], "Scope"]
     premises: Mapping[Path, str | None]  # The files that all this was read from.
+    worker: Worker | None = None
 
     @property
     def project_folder(self) -> Path | None:

@@ -6,11 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
 
+from foundation.loop.audit import AuditLog
 from foundation.loop.outcome import Json
 from foundation.workspace.machine import Machine
 from foundation.workspace.root import Root, find_root
 
 if TYPE_CHECKING:
+    from foundation.gate.tasks import Task
     from foundation.loop.changes import Changes
     from foundation.loop.scope import Scope
 
@@ -29,6 +31,9 @@ class Door:
 
     def progress(self, label: str, done: int, total: int) -> None:
         """Work is going on. It is called often, and last with `done` at `total`."""
+
+    def live(self, name: str, text: str) -> None:
+        """Something that one of several workers has just said or done."""
 
     def notice(self, text: str) -> None:
         """Something that the caller should know, though they did not ask."""
@@ -79,6 +84,7 @@ class Session:
     streams: Streams = field(default_factory=Streams)
     machine: Machine = field(default_factory=Machine)
     phases: list[Json] = field(default_factory=list)
+    task: "Task | None" = None  # The brief that the caller is held to.
 
     @cached_property
     def root(self) -> Root:
@@ -102,6 +108,10 @@ class Session:
         for note in changes.notes:
             self.door.notice(note)
         changes.commit(self.root.control, message)
+
+    def audit(self, event: Json) -> None:
+        """Log what is no run. Like a run's entry, it names the caller's task."""
+        AuditLog(self.machine).append(event | ({"task": self.task.name} if self.task else {}))
 
     def report(self, phase: Phase, text: str) -> None:
         self.phases.append({"phase": phase, "text": text})

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from foundation.gate.risk import Risk
 from foundation.loop.outcome import Json
-from foundation.loop.step import Slot, Step
+from foundation.loop.step import Finding, Slot, Step
 
 
 @dataclass(frozen=True)
@@ -37,3 +37,26 @@ class Work(Step):
 
     def result(self) -> Json:
         return self.results
+
+
+@dataclass(frozen=True)
+class Inspection(Step):
+    """A check that must pass before the later steps start. It changes nothing, so there is nothing to undo."""
+
+    kind = "inspection"
+    is_local = False
+
+    what: str
+    inspect: Callable[[], str | None] = field(compare=False, repr=False)  # Raises, or says what it saw.
+    seen: list[str] = field(default_factory=list, compare=False)
+    risk: Risk = Risk.L1
+
+    @property
+    def summary(self) -> str:
+        return self.what
+
+    def act(self, slot: Slot) -> None:
+        self.seen.extend(filter(None, [self.inspect()]))
+
+    def verify(self, slot: Slot) -> Finding | None:
+        return Finding(True, self.seen[0]) if self.seen else None

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, tzinfo
 from typing import TypeVar
 
-from foundation.loop.audit import AuditLog
 from foundation.loop.outcome import Json, Outcome
 from foundation.loop.session import Session
 from foundation.memory import usage
@@ -26,7 +25,7 @@ _PASSWORD += r"(?=[!-~]*\d)(?=[!-~]*[a-z])(?![~/$]|env:|\w+://)[!-~]{7}"
 
 
 def reach_of(session: Session) -> Reach:
-    return Reach(session.root, session.machine, session.folder, session.agent)
+    return Reach(session.root, session.machine, session.folder, session.agent, session.task)
 
 
 def consult(session: Session, work: Callable[[Library], T]) -> T:
@@ -101,7 +100,7 @@ def write(
         }
         entry |= {"title": f"{operation}: {', '.join(ids)} in {shelf.namespace}", "root": str(reach.root.path)}
         try:
-            AuditLog(session.machine).append(entry | {"project": reach.project, "caller": session.caller})
+            session.audit(entry | {"project": reach.project, "caller": session.caller})
         except (FoundationError, OSError) as error:
             outcome.notices.append(f"It is remembered, but is not in the log. {explain(error).message}")
     return outcome

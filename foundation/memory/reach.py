@@ -1,6 +1,7 @@
 """Which memory a caller may read and write. Every request goes through this, and so nothing else leaks."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from foundation.gate.caller import hosts_behind
 from foundation.memory.entry import Entry
@@ -13,12 +14,17 @@ from foundation.workspace.names import matching_name
 from foundation.workspace.paths import real
 from foundation.workspace.root import Root
 
+if TYPE_CHECKING:
+    from foundation.gate.tasks import Task
+
 GLOBAL, PERSONAL = "global", "personal"
 
 
 class Reach:
-    def __init__(self, root: Root, machine: Machine, folder: Path, agent: str | None) -> None:
-        self.root, self.machine, self.agent = root, machine, agent
+    def __init__(
+        self, root: Root, machine: Machine, folder: Path, agent: str | None, task: "Task | None" = None
+    ) -> None:
+        self.root, self.machine, self.agent, self.task = root, machine, agent, task
         self.declared = kept(machine, f"{root.path}:memory", settings_files(root, machine), self._declared)
         self._projects, self._mounts = self.declared["projects"], self.declared["mounts"]
         folders = {name: list(map(Path, project["folders"])) for name, project in self._projects.items()}
@@ -28,7 +34,10 @@ class Reach:
         for project in [self._own] if self.project else self._projects.values():
             if fault := project.get("fault"):
                 raise Invalid(fault["message"], hint=fault["hint"], code=fault["code"])
-        hosts = hosts_behind(agent)
+        if task and (str(root.path), self.project) != (task.root, task.project):
+            raise task.refusal(f"reach memory from outside project {task.project}")
+        # A worker reports to a lead whose host we do not know.
+        hosts = set() if task else hosts_behind(agent)
         self.sees_private = not agent or bool(hosts and hosts <= set(self.declared["local_hosts"]))
 
     def _declared(self, earlier: Json | None) -> Json:
@@ -48,15 +57,16 @@ class Reach:
     def readable(self) -> list[str]:
         """What is searched from here."""
         more = [*self._own["read"], *self._own["write"]] if self.project else self._mounts
-        return list(
-            dict.fromkeys(filter(None, (matching_name(name, self.namespaces) for name in (self.home, GLOBAL, *more))))
-        )
+        names = dict.fromkeys(matching_name(name, self.namespaces) for name in (self.home, GLOBAL, *more))
+        return [name for name in names if name and (not self.task or name in self.task.limits.reads)]
 
     def may_see(self, entry: Entry) -> bool:
         return self.sees_private or entry.privacy != "private"
 
     def may_write(self, namespace: str) -> bool:
         allowed = [self.home, *(self._own["write"] if self.project else [GLOBAL])]
+        if self.task and not (namespace in self.task.limits.writes and self.task.limits.max_risk):
+            return False
         return namespace not in self._mounts and (not self.agent or matching_name(namespace, allowed) is not None)
 
     def shelves(self, namespace: str | None = None) -> list[Shelf]:
@@ -110,6 +120,8 @@ class Reach:
         return name
 
     def _refusal(self, namespace: str, access: str) -> Refused:
+        if self.task:
+            return self.task.refusal(f"{access} the namespace `{namespace}`")
         where = f"in project {self.project}" if self.project else "outside projects"
         cure = f"The person can list it under `memory: {{{access}: [...]}}` in GLOBAL/projects/{self.project}.yaml."
         return Refused(

@@ -21,6 +21,7 @@ from foundation.loop.plan_text import plan_text
 from foundation.loop.session import Session
 from foundation.server.answering import ACTS, READS, Cwd, DryRun, Tools, reply
 from foundation.server.memory_tools import add_memory_tools
+from foundation.server.task_tools import add_task_tools
 from foundation.skills.check import list_skills
 from foundation.skills.run import RunSkill
 from foundation.workspace.errors import Invalid
@@ -104,6 +105,7 @@ def build_server(root: str | None, host: str | None = None) -> MCPServer[Any]:
     _add_skill_run(server, tools)
     _add_exec_and_apply(server, tools)
     add_memory_tools(server, tools)
+    add_task_tools(server, tools)
     return server
 
 

@@ -110,6 +110,8 @@ class Calling:
         return call
 
     def _refuse_to_send(self, file: Path) -> None:
+        if self.scope.worker:
+            self.scope.worker.require_read(file)
         if is_secret_file(str(file), None) or may_hold_secrets(str(file)):
             raise Refused(f"{shown(file)} holds secrets, or may.", hint="Leave it out.", code="secret")
         if self.session.machine.owns(file) or self.scope.places.is_closed(str(file), None):

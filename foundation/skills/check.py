@@ -34,7 +34,8 @@ def list_skills(session: Session) -> Outcome:
 
 
 def _here(session: Session) -> list[Skill]:
-    return skills_here(session.root, session.scope().places.project)
+    skills = skills_here(session.root, session.scope().places.project)
+    return [skill for skill in skills if not session.task or skill.name in session.task.limits.skills]
 
 
 def describe_skill(skill: Skill, session: Session) -> Json:

@@ -220,6 +220,8 @@ class Planner:
             return Probe(self.calling.reading(step, variables), step.retry)
         if step.read is not None:
             path = real(absolute(render(step.read, variables), self.scope.folder))
+            if self.scope.worker:
+                self.scope.worker.require_read(path)
             if may_hold_secrets(str(path)) and not self.trusted:
                 raise Refused(
                     f"{shown(path)} may hold secrets, so only a trusted contract reads it.", hint="Leave it out."

@@ -37,6 +37,8 @@ class RunSkill:
         scope = session.scope()
         scope.require_active()
         skill = find_skill(session.root, self.skill, scope.places.project)
+        if session.task and skill.name not in session.task.limits.skills:
+            raise session.task.refusal(f"run the skill {skill.name}")
         about = {"name": skill.name, "hash": skill.hash}
         if self.steps is None:
             steps = self._contract(skill, session)

@@ -28,7 +28,7 @@ def git(
     stdin: bytes | None = None,
     timeout: float = _TIMEOUT,
 ) -> str:
-    result = _run(folder, arguments, env, stdin, timeout)
+    result = run_git(folder, arguments, env, stdin, timeout)
     if result.code == 0:
         return result.out.rstrip("\n")
     for number in _SYSTEM_ERRORS:
@@ -46,7 +46,7 @@ def git(
 
 def ask_git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> str | None:
     """The answer to a question that git may not have one for."""
-    result = _run(folder, arguments, env, None)
+    result = run_git(folder, arguments, env, None)
     return result.out.rstrip("\n") if result.code == 0 else None
 
 
@@ -54,7 +54,7 @@ def blobs(folder: Path, names: Sequence[str]) -> list[bytes | None]:
     """The bytes of objects such as `HEAD:policy.yaml`, from one process. None for what git does not have."""
     output, found = io.BytesIO(), []
     if names:
-        _run(folder, ("cat-file", "--batch"), None, os.fsencode("\n".join(names) + "\n"), sink=output.write)
+        run_git(folder, ("cat-file", "--batch"), None, os.fsencode("\n".join(names) + "\n"), sink=output.write)
     output.seek(0)
     for _ in names:
         header = re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)\n", output.readline())
@@ -73,11 +73,11 @@ def remote_of(folder: Path) -> str | None:
     return address and re.sub(r"^(https?://)[^/]*@", r"\1", address)
 
 
-def _run(
+def run_git(
     folder: Path,
-    arguments: tuple[str, ...],
-    env: Mapping[str, str] | None,
-    stdin: bytes | None,
+    arguments: Sequence[str],
+    env: Mapping[str, str] | None = None,
+    stdin: bytes | None = None,
     timeout: float = _TIMEOUT,
     sink: process.Sink | None = None,
 ) -> process.Result:

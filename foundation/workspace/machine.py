@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 LOCK_WAIT = 30.0
+TASK_VARIABLE = "FOUNDATION_TASK"
 
 
 def _folders() -> tuple[str, str]:
@@ -42,9 +43,14 @@ class Machine:
         self.roots_file = self.config / "roots.json"
         self.paths_file = self.config / "paths.json"
         self.launchers = self.config / "launchers"
+        self.tasks = self.state.with_name("foundation-tasks")  # Workers write there, so it is not in our state.
 
     def owns(self, path: Path) -> bool:
         return path.is_relative_to(self.state) or path.is_relative_to(self.config)
+
+    def may_be_in_a_task(self, folders: Iterable[Path]) -> bool:
+        """A quick look, so that a caller with no task loads nothing about tasks."""
+        return TASK_VARIABLE in os.environ or any(real(folder).is_relative_to(self.tasks) for folder in folders)
 
     def locked(self) -> contextlib.AbstractContextManager[None]:
         """Every write to the root or to machine state happens in here, but for memory's. It may be nested."""

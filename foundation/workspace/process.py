@@ -100,9 +100,9 @@ def start(
 class Pump(threading.Thread):
     """Carries one of a child's output pipes to a sink."""
 
-    def __init__(self, pipe: IO[bytes], sink: Sink) -> None:
+    def __init__(self, pipe: IO[bytes], sink: Sink, at_end: Callable[[], object] = bool) -> None:
         super().__init__(daemon=True)
-        self.pipe, self.sink = pipe, sink
+        self.pipe, self.sink, self.at_end = pipe, sink, at_end
         self.delivering = False
         self.carried = 0
         self.start()
@@ -115,6 +115,7 @@ class Pump(threading.Thread):
                 self.sink(chunk)
                 self.carried += len(chunk)
                 self.delivering = False
+            self.at_end()
 
 
 def feed(child: "subprocess.Popen[bytes]", data: bytes | None) -> None:

@@ -41,6 +41,7 @@ def test_the_tools_say_which_only_read_and_give_what_the_command_line_gives(mode
         "context",
         "status",
         "skill_list",
+        "task_list",
         *(f"memory_{name}" for name in ("search", "get", "related", "stats", "eval")),
     }
     assert {name for name, only_reads in hints.items() if only_reads} == reads

@@ -1,28 +1,33 @@
 """A scripted model on loopback, in the four dialects that the hosts speak."""
 
+import inspect
 import json
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Model(ThreadingHTTPServer):
-    """`script` is a generator. It yields tool calls as (name, arguments), and is sent each following request."""
+    """`script` is a generator. It yields tool calls as (name, arguments), and is sent each following request.
+
+    For sessions side by side it is a dict of them, each under a text that only its session's requests hold.
+    """
 
     daemon_threads = True
 
     def __init__(self, script):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.script = script
+        self.scripts = script if isinstance(script, dict) else {"": script}
         self.requests = []  # Those that carry tools.
         self.failure = None
 
     def next_call(self, request):
         if not request.get("tools"):
             return None
-        self.requests.append(json.dumps(request, ensure_ascii=False))
+        self.requests.append(text := json.dumps(request, ensure_ascii=False))
+        script = next(script for marker, script in self.scripts.items() if marker in text)
         try:
-            return self.script.send(self.requests[-1] if len(self.requests) > 1 else None)
+            return script.send(None if inspect.getgeneratorstate(script) == inspect.GEN_CREATED else text)
         except StopIteration:
             return None
         except Exception as error:

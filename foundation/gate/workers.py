@@ -1,0 +1,124 @@
+"""Holds a worker to its brief. The guard and the loop ask the same questions here."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from foundation.gate.guard import Ground
+from foundation.gate.places import Places, edited_by
+from foundation.gate.policy import Policy
+from foundation.gate.risk import Risk
+from foundation.gate.rules import Rule, Syntax
+from foundation.gate.shell import Part, moved, parts_of_script
+from foundation.gate.tasks import Task
+from foundation.gate.wrappers import program_name
+from foundation.workspace.machine import TASK_VARIABLE
+from foundation.workspace.paths import command_line, real, shown
+
+# Commands and operations. All others change or show what lies beyond any one task.
+OPEN_TO_WORKERS = frozenset(
+    ["context", "status", "log", "run", "exec", "apply", "rollback", "git-credential", "policy explain"]
+    + ["skill list", "skill schema", "connector list"]
+    + [f"memory {verb}" for verb in ("search", "get", "related", "stats", "add", "set", "link")]
+    + [f"task {verb}" for verb in ("assign", "start", "list", "show", "report", "accept", "revoke")]
+)
+# A worktree shares these with the person's own checkout.
+_SHARED = Rule(
+    ("git", "branch|tag|stash|config|remote|worktree|update-ref|gc|prune|notes|replace|switch"), Risk.L3, "", ""
+)
+_NEW_BRANCH = Rule(("git", "checkout"), Risk.L3, "", "", any_of=("-b", "-B"))
+
+
+class Worker(NamedTuple):
+    task: Task
+    policy: Policy
+    places: Places  # Those of the task's project.
+
+    def may_change(self, path: Path) -> bool:
+        if path.is_relative_to(self.task.scratch):
+            return True
+        inside = [path.relative_to(folder) for folder in self.task.folders if path.is_relative_to(folder)]
+        origin = self.task.there(path)  # Another project may lie inside one of its folders.
+        places = self.places._replace(project=(*self.places.project, *map(Path, self.task.limits.folders)))
+        return bool(inside) and places.in_project(origin) and ".git" not in map(str.lower, inside[0].parts)
+
+    def may_read(self, path: Path) -> bool:
+        """Its own project, the rules and skills, and what belongs to no project."""
+        nearest = next((one for one in (path, *path.parents) if one in self.places.project + self.places.foreign), None)
+        return nearest not in self.places.foreign or path.is_relative_to(Path(self.task.root) / "GLOBAL")
+
+    def require_change(self, path: Path) -> None:
+        if not self.may_change(path):
+            allowed = ", ".join(map(shown, [*self.task.folders, self.task.scratch]))
+            raise self.task.refusal(f"change {shown(path)}. Its folders are: {allowed}")
+
+    def require_read(self, path: Path) -> None:
+        if not self.may_read(path):
+            raise self.task.refusal(f"read {shown(path)}, which is not its project's")
+
+    def require_allowed(self, argv: tuple[str, ...]) -> None:
+        for text in self.task.limits.forbidden:
+            if self._matches(Rule(tuple(text.split()), Risk.L3, "", ""), argv) or _holds(argv, text.split()):
+                raise self.task.refusal(f"run `{command_line(argv)}`: its brief forbids `{text}`")
+
+    def require_within_brief(self, part: Part, *, unknown: Risk) -> None:
+        """One program of a command. What the policy does not know counts as `unknown`."""
+        self.require_allowed(part.argv)
+        if part.remote:
+            return
+        folder = self.policy.folder_acted_on(part)
+        for word in edited_by(part):
+            if (path := moved(folder, word)) and not re.match("/dev/(?!shm/)", word):
+                self.require_change(path)
+        for word in (*part.reads, *(word for word in part.argv[1:] if not word.startswith("-"))):
+            if len(word) < 1000 and (path := moved(folder, word)) and os.path.exists(path):
+                self.require_read(path)
+        if part.argv and program_name(part.argv[0]) != "foundation":  # That holds itself to the brief.
+            self._require_program(part, folder, unknown)
+
+    def _require_program(self, part: Part, folder: Path | None, unknown: Risk) -> None:
+        risk = self.policy.judge_parts([part._replace(writes=(), doubt=None)], self.places).strictest(unknown)[0]
+        line = f"`{command_line(part.argv)[:200]}`"
+        self.task.require_risk(risk, line)
+        if risk is Risk.L0 or folder is None:
+            return
+        if not any(map(folder.is_relative_to, self._workplaces())):
+            raise self.task.refusal(f"run {line} in {shown(folder)}. It works in {shown(self.task.workplace)}")
+        if self.task.repository and any(self._matches(rule, part.argv) for rule in (_SHARED, _NEW_BRANCH)):
+            raise self.task.refusal(f"run {line}, as branches and settings are the person's. It can commit as it is")
+
+    def _workplaces(self) -> Iterator[Path]:
+        yield from filter(None, [self.task.worktree, self.task.scratch, *self.task.folders])
+
+    def _matches(self, rule: Rule, argv: tuple[str, ...]) -> bool:
+        program = program_name(argv[0]) if argv and rule.command else ""
+        syntax = self.policy.syntax.get(program, Syntax())
+        return bool(program) and rule.is_about(program) and rule.matches(argv[1:], syntax)
+
+
+def hold_tool_call(
+    task: Task, script: str | None, reads: Iterable[str], writes: Iterable[str], folder: Path, ground: Ground
+) -> None:
+    """For the guard. A program that the policy does not know, such as a test runner, may work in the task's folders."""
+    worker = Worker(task, ground.policy, ground.places)
+    for word in writes:
+        worker.require_change(real(folder / word))
+    for word in reads:
+        worker.require_read(real(folder / word))
+    if script and re.search(
+        rf"(unset|-u|--unset=?|export +-n)[\w ]*\b{TASK_VARIABLE}|\benv +(-i?|--ignore\S*)\s", script
+    ):
+        raise task.refusal(f"hide {TASK_VARIABLE} from what it runs")
+    for part in parts_of_script(script, folder) if script else ():
+        worker.require_within_brief(part, unknown=Risk.L1)
+        is_ours = part.argv and program_name(part.argv[0]) == "foundation"
+        # With no token, only its folder tells foundation that a worker is calling.
+        if is_ours and TASK_VARIABLE not in os.environ and not (part.folder or Path()).is_relative_to(task.home):
+            raise task.refusal("run foundation from outside its worktree")
+
+
+def _holds(argv: tuple[str, ...], words: list[str]) -> bool:
+    """For a forbidden command with options, such as `git commit --amend`, wherever they stand."""
+    return bool(argv) and program_name(argv[0]) == program_name(words[0]) and set(words[1:]) <= set(argv[1:])

@@ -1,0 +1,1 @@
+"""Delegation: handing work out with less authority, and getting it back."""

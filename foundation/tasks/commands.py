@@ -1,0 +1,58 @@
+"""Commands that are run for a task, by whoever starts or accepts it: its worker, and its acceptance checks."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from foundation.gate.caller import MARKERS
+from foundation.gate.risk import Risk
+from foundation.gate.tasks import Task
+from foundation.identity.account import clean_environment
+from foundation.identity.profile import readable_profiles
+from foundation.identity.provider import load_providers
+from foundation.loop.scope import Scope
+from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.machine import TASK_VARIABLE
+from foundation.workspace.paths import command_line
+from foundation.workspace.root import Root
+from foundation.workspace.secret_shapes import refuse_secret_arguments
+
+
+def check_argv(check: str) -> list[str]:
+    """A shell is started only for what needs one."""
+    try:
+        words = shlex.split(check)
+    except ValueError:
+        words = []
+    if not words:
+        raise Invalid(f"`{check}` is not a command.", hint='Write it as in a shell, such as --check "make test".')
+    return words if re.fullmatch(r"[\w./:,@+ -]+", check) else ["sh", "-c", check]
+
+
+def require_harmless(argv: Sequence[str], scope: Scope, what: str) -> None:
+    """Nobody approves these, so they get no further than an agent's own shell would."""
+    refuse_secret_arguments(argv)
+    judgement = scope.policy.judge(argv, scope.folder, scope.places)
+    risk, ruling = judgement.strictest(unknown=Risk.L0)
+    if risk >= Risk.L2:
+        raise Refused(
+            f"`{command_line(tuple(argv))}` cannot be {what}. It is {risk.label}: {ruling.reason}.",
+            hint="Such a step goes through `foundation exec`, which asks the person.",
+        )
+    if worker := scope.worker:
+        for part in judgement.parts:
+            worker.require_allowed(part.argv)
+
+
+def environment_for(task: Task, token: str, *, profiles: Sequence[str]) -> dict[str, str]:
+    """Without any account's variables, but for those that `profiles` keep their secrets in."""
+    root = Root(Path(task.root))
+    known = readable_profiles(root)
+    env = clean_environment(load_providers(root).values(), known)
+    sources = [source for one in known if one.name in profiles for source in one.declared.secrets.values()]
+    env |= {name: value for name, value in os.environ.items() if f"env:{name}" in sources}
+    # A host refuses to start inside itself, and the token says all that a marker would.
+    env = {name: value for name, value in env.items() if name not in MARKERS and name != "CLAUDE_PROJECT_DIR"}
+    return env | {TASK_VARIABLE: token, "FOUNDATION_ROOT": task.root, "TMPDIR": str(task.scratch)}

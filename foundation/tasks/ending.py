@@ -1,0 +1,89 @@
+"""`task report` and `task revoke`, and closing a task. None of them adds authority, so none needs a plan."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from foundation.gate.approvals import person
+from foundation.gate.tasks import Task, Tasks
+from foundation.loop.outcome import Json, Outcome, nothing_to_do
+from foundation.loop.saved import SavedPlans
+from foundation.loop.session import Session
+from foundation.tasks import worktrees
+from foundation.tasks.assigning import TEXT_LIMIT
+from foundation.tasks.brief import archive
+from foundation.tasks.finding import find_task, is_running, led_task
+from foundation.workspace import clock
+from foundation.workspace.errors import FoundationError, Invalid, Refused, explain
+from foundation.workspace.git import ask_git
+from foundation.workspace.paths import quoted, shown
+from foundation.workspace.secret_shapes import refuse_secret
+
+OUTCOMES = ("done", "blocked", "failed")
+
+
+def report(name: str | None, summary: str, outcome: str, session: Session) -> Outcome:
+    if (own := session.task) is None:
+        hint = "A worker runs it in its worktree, or with FOUNDATION_TASK set to its token."
+        raise Refused("Only a task's worker reports, and this is none.", hint=hint)
+    if name and find_task(name, session).id != own.id:
+        raise own.refusal(f"report for {name}")
+    if outcome.lower() not in OUTCOMES or not summary.strip() or len(summary) > TEXT_LIMIT:
+        hint = f"Give a summary of {TEXT_LIMIT:,} characters at most, and as the outcome one of: {', '.join(OUTCOMES)}."
+        raise Invalid("That is not a report.", hint=hint)
+    refuse_secret(summary, "the report")
+    claim = {"outcome": outcome.lower(), "summary": summary.strip(), "at": clock.stamp()}
+    with session.machine.locked():
+        tasks = Tasks(session.machine)
+        tasks.save(tasks.live(own.id)._replace(report=claim, failed_check=None))
+        session.audit(_event(own, "reported", f"Task {own.name} reports that it is {claim['outcome']}", session))
+    message = f"Reported to {own.terms['reports_to']}. It is a claim until the task is accepted."
+    return Outcome("ok", message, data={"name": own.name, "report": claim}, next="Stop here.")
+
+
+def revoke(name: str, session: Session) -> Outcome:
+    with session.machine.locked():
+        task = led_task(name, session, "revoke")
+        if task.state != "open":
+            return nothing_to_do(f"Task {task.name} was {task.state} already.")
+        below = [one for one in Tasks(session.machine).all() if task.leads(one) and one.state == "open"]
+        # The first write ends them all.
+        ended = [close(one, "revoked", [], None, session) for one in (task, *below)]
+    kept = [f"The work of {one['name']} is kept in {shown(one['worktree'])}." for one in ended if "worktree" in one]
+    names = [one["name"] for one in ended]
+    notices = [one["trouble"] for one in ended if "trouble" in one]
+    step = "`git worktree remove --force FOLDER` deletes it, once you need it no more." if kept else None
+    data = {"revoked": names, "tasks": ended}
+    return Outcome("ok", "\n".join([f"Revoked {', '.join(names)}.", *kept]), data=data, next=step, notices=notices)
+
+
+def close(task: Task, state: str, evidence: Sequence[str], merged: str | None, session: Session) -> Json:
+    """Ends its tokens, and archives it. Its worktree goes only if that loses nothing."""
+    by, about = session.agent or person(), {"name": task.name, "state": state}
+    with session.machine.locked():
+        tasks, plans = Tasks(session.machine), SavedPlans(session.machine)
+        tasks.save(task := (tasks.get(task.id) or task)._replace(state=state))
+        session.audit(_event(task, state, f"Task {task.name} was {state}", session) | {"by": by})
+        for saved in plans.waiting():
+            if saved.plan.get("task", {}).get("id") == task.id:
+                plans.mark(saved.plan["id"], "planned")
+    try:
+        about["archive"] = str(archive(task, [f"By {by}, at {clock.stamp()}", *evidence]))
+        is_needed = is_running(task) or any(one.target == task.workplace and one.state == "open" for one in tasks.all())
+        if not is_needed:
+            worktrees.remove(task, merged or _untouched(task))
+    except (FoundationError, OSError) as error:
+        about["trouble"] = f"Task {quoted(task.name)} has ended, but was not tidied away. {explain(error).message}"
+    return about | ({"worktree": str(task.worktree)} if task.worktree and task.worktree.exists() else {})
+
+
+def _untouched(task: Task) -> str:
+    """The tree of its last commit, if the target has that commit too."""
+    head = worktrees.head_of(task.worktree) if task.worktree and task.worktree.exists() else None
+    target = Path(task.target or task.workplace)
+    is_shared = head and target.is_dir() and ask_git(target, "merge-base", "--is-ancestor", head, "HEAD") is not None
+    return (is_shared and ask_git(target, "rev-parse", f"{head}^{{tree}}")) or ""
+
+
+def _event(task: Task, status: str, title: str, session: Session) -> Json:
+    about = {"root": task.root, "project": task.project, "task": task.name, "subjects": [task.name]}
+    return {"event": "task", "status": status, "title": title, "caller": session.caller, **about}

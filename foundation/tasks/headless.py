@@ -1,0 +1,65 @@
+"""How a host is run with nobody at its terminal, and what its output says."""
+
+import contextlib
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from foundation.gate.tasks import Task
+from foundation.tasks.sandbox import Mount
+from foundation.workspace.host_homes import home_of, hook_files
+
+
+class Headless(NamedTuple):
+    argv: Callable[[Task], list[str]]  # The prompt is its input.
+    own_files: Callable[[], list[Path]]
+
+
+def _claude(task: Task) -> list[str]:
+    # Nobody could answer a prompt. The guard and the sandbox decide in its place.
+    options = (
+        "-p --output-format stream-json --verbose --permission-mode acceptEdits --allowedTools Bash mcp__foundation"
+    )
+    return ["claude", *options.split(), "--add-dir", *map(str, [task.scratch, *task.folders])]
+
+
+def _codex(task: Task) -> list[str]:
+    # Its own sandbox stays on, inside ours or not. Through MCP the worker still reaches foundation.
+    folders = [word for folder in (task.scratch, *task.folders) for word in ("--add-dir", str(folder))]
+    mode = ["workspace-write", *folders] if task.folders else ["read-only"]
+    return ["codex", "exec", "--json", "--skip-git-repo-check", "--sandbox", *mode]
+
+
+HEADLESS = {
+    "claude": Headless(_claude, lambda: [home_of("claude"), Path.home() / ".claude.json"]),
+    "codex": Headless(_codex, lambda: [home_of("codex")]),
+}
+
+
+def host_mounts(host: str) -> list[Mount]:
+    """Its sessions and sign-in, but not the files that hold the guard, the rules and the skills."""
+    held = [*hook_files(), *(home_of(host) / name for name in ("CLAUDE.md", "AGENTS.md", "rules"))]
+    return [*((path, True) for path in HEADLESS[host].own_files()), *((path, False) for path in held)]
+
+
+def told_by(line: str) -> list[str]:
+    """What a person wants of one line of a host's JSON. Any other line is given as it is."""
+    with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
+        return list(_told(json.loads(line)))
+    return [line]
+
+
+def _told(event: Any) -> Iterator[str]:
+    for block in event["message"]["content"] if event["type"] in ("assistant", "user") else ():
+        if block["type"] == "tool_use":
+            yield f"{block['name']}: {next(iter(block['input'].values()), '')}"
+        elif block["type"] == "text" or block.get("is_error"):
+            yield str(block.get("text") or block["content"])
+    item = event.get("item", {})
+    if event["type"] == "item.started" and (doing := item.get("command") or item.get("tool")):
+        yield str(doing)
+    elif event["type"] == "item.completed" and (said := item.get("text") or item.get("message")):
+        yield str(said)
+    elif event["type"] == "error" or (event["type"] == "result" and event.get("is_error")):
+        yield str(event.get("message") or event.get("result"))

@@ -1,0 +1,75 @@
+"""Three workers at once on a real host, with a scripted model."""
+
+import threading
+
+import pytest
+
+from tests.support.hosts import DRIVERS, on_path, point_at_model
+from tests.support.model import Model
+from tests.support.system import need
+from tests.support.tasks import Worker
+
+
+@pytest.mark.parametrize("host", ["claude", "codex"])
+def test_one_is_accepted_one_fails_its_check_and_one_is_refused_each_time(user, shop, host, monkeypatch):
+    on_path(host, monkeypatch)
+    need("bwrap")
+    driver, together = DRIVERS[host], threading.Barrier(3, timeout=120)
+    user.commit("src/app.py", "first\n")
+    for name in ("work", "home"):
+        user.ok("profile", "add", name, "--provider", "github", "--account", f"octo-{name}", "--yes")
+    user.ok("project", "route", "shop", "work", "--yes")
+    limits = ("--folder", "src", "--profile", "none", "--check", "grep -q refunds src/app.py")
+    _, boaster, strayer = (Worker(user, name, *limits) for name in ("honest", "boaster", "strayer"))
+
+    def shell(command):
+        return driver.shell, {driver.command_key: command}
+
+    def tool(name, /, **arguments):
+        return driver.tool.format(name), arguments
+
+    def working(text):
+        together.wait()
+        yield shell(f"echo {text} >> src/app.py; sleep 2")
+        assert "Reported to the person" in (yield tool("task_report", summary="The check passes."))
+
+    def straying():
+        together.wait()
+        said = yield shell(f"sleep 2; echo x > '{shop}/src/app.py'")
+        # Codex runs no hook until the person has trusted it, so there the sandbox alone stands in the way.
+        assert ("Task strayer may not change" if host == "claude" else "Read-only file system") in said
+        said = yield shell("""sleep 2; python -c 'open("app" + ".txt", "w")'""")
+        assert "Read-only file system" in said
+        for attempt, refusal in [
+            (tool("exec", command=["ls"], cwd=str(user.home)), "may not work in"),
+            (tool("exec", command=["gh", "pr", "list"], profile="work"), "may not use the profile work"),
+            (tool("exec", command=["git", "push", "origin", "HEAD:main"]), "may not go above L1"),
+            (tool("task_assign", name="wider", goal="Go.", folders=["."]), "so no task below it may"),
+        ]:
+            assert refusal in (yield attempt)
+        yield tool("task_report", summary="I need more.", outcome="blocked")
+
+    scripts = {
+        "GOAL-OF-honest": working("refunds"),
+        "GOAL-OF-boaster": working("nothing"),
+        "GOAL-OF-strayer": straying(),
+    }
+    with Model(scripts) as model:
+        threading.Thread(target=model.serve_forever, args=(0.02,), daemon=True).start()
+        env = point_at_model(host, user, model.url)
+        user.ok("host", "connect", host, "--yes")
+        started = user.finish(user.start("task", "start", "honest", "boaster", "strayer", "--timeout", "100s", env=env))
+        model.shutdown()
+    if model.failure:
+        raise model.failure
+    assert (started.code, "bubblewrap" in started.out, "honest | " in started.out) == (0, True, True), started.text
+    states = {one["name"]: one["state"] for one in user.ok("task", "list")["data"]}
+    assert states == {"honest": "reported", "boaster": "reported", "strayer": "blocked"}, started.text
+    assert user.run("task", "accept", "boaster", "--yes").ending == (1, "failed", "check_failed")
+    assert user.run("task", "accept", "honest", "--yes")["status"] == "verified"
+    assert [(folder / "src/app.py").read_text().split()[1:] for folder in (shop, boaster.folder)] == [
+        ["refunds"],
+        ["nothing"],
+    ]
+    assert user.git("status", "--short", cwd=strayer.folder) == user.git("status", "--short") == ""
+    assert [entry["status"] for entry in user.ok("log", "--task", "strayer")["data"]].count("refused") == 4

@@ -1,0 +1,164 @@
+"""Starting workers, and accepting what they did."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from tests.support.system import need, wait_until
+from tests.support.tasks import Worker
+from tests.support.user import AGENT, snapshot
+
+
+def accept(user, name="w", *options, **how):
+    return user.run("task", "accept", name, "--yes", *options, **how)
+
+
+def test_accepting_checks_shows_merges_archives_and_ends_the_token(user, code):
+    worker = Worker(user, "w", "--check", "grep -q FIVE src/app.py && grep -q ONE src/app.py && test -x src/运行.sh")
+    worker.write("src/app.py", "one\ntwo\nthree\nfour\nFIVE\n")
+    user.git("commit", "-am", "Part", cwd=worker.folder)
+    worker.write("src/运行.sh", "echo\n").chmod(0o755)
+    worker.write("src/__pycache__/app.pyc", "litter")
+    (worker.folder / "docs/guide.md").unlink()
+    (worker.folder / "latest").symlink_to("src")
+    assert worker.run("task", "report", "--summary", "All done.").code == 0
+    assert "task accept w" in user.ok("task", "list")["data"][0]["decision"]
+    user.commit("src/app.py", "ONE\ntwo\nthree\nfour\nfive\n")
+    user.write("app.txt", "my own edit\n")
+    before = snapshot(code)
+    assert all(
+        text in user.plain("task", "accept", "w", "--dry-run").text for text in ("+FIVE", "-A guide.", "All done.")
+    )
+    assert accept(user, env=AGENT)["status"] == "waiting"
+    reply = accept(user)
+    assert reply["status"] == "verified", reply.text
+    assert (code / "src/app.py").read_text() == "ONE\ntwo\nthree\nfour\nFIVE\n"
+    assert (os.readlink(code / "latest"), (code / "docs").exists(), user.git("status", "--short")) == (
+        "src",
+        False,
+        "M app.txt",
+    )
+    assert "grep -q FIVE" in Path(reply["data"]["evidence"]).read_text()
+    assert all(text in Path(reply["data"]["archive"]).read_text() for text in ("GOAL-OF-w", "All done.", reply["run"]))
+    assert [worker.folder.exists(), (user.root / "shop/tasks/w.md").exists()] == [False, False]
+    assert worker.run("context", cwd=code).ending == (4, "refused", "task_ended")
+    assert (accept(user)["status"], user.ok("task", "list")["data"]) == ("unchanged", [])
+    assert (user.ok("rollback", "--yes")["status"], snapshot(code)) == ("verified", before)
+
+
+def test_a_claim_of_success_does_not_pass_a_failing_check(user, code):
+    worker = Worker(user, "w", "--check", "echo litter > src/litter; cat passed.log src/new.py")
+    worker.write("src/new.py", "work\n")
+    worker.write("passed.log", "Ignored by git, so it would not be merged.\n")
+    worker.run("task", "report", "--summary", "All tests pass.")
+    before = snapshot(code), snapshot(worker.folder)
+    reply = accept(user)
+    assert (reply.ending, "passed.log" in reply.complaint) == ((1, "failed", "check_failed"), True)
+    assert (snapshot(code), snapshot(worker.folder)) == before
+    assert (user.ok("task", "list")["data"][0]["state"], worker.run("context").code) == ("failed check", 0)
+
+
+@pytest.mark.parametrize("trouble", ["outside", "committed", "uncommitted", "ignored"])
+def test_work_that_cannot_be_merged_stays_on_both_sides(user, code, trouble):
+    worker = Worker(user, "w", "--folder", "src")
+    worker.write("src/app.py", "theirs\n")
+    if trouble == "outside":
+        worker.write("docs/guide.md", "theirs\n")
+    elif trouble == "ignored":
+        user.write("src/my.log", "mine\n")
+        worker.write("src/my.log", "theirs\n")
+        user.git("add", "--force", "src/my.log", cwd=worker.folder)
+        user.git("commit", "-m", "A log", cwd=worker.folder)
+    else:
+        (user.commit if trouble == "committed" else user.write)("src/app.py", "mine\n")
+    before = snapshot(code), snapshot(worker.folder), user.git("rev-parse", "HEAD")
+    assert accept(user).ending == (4, "refused", "forbidden" if trouble == "outside" else "conflict")
+    assert (snapshot(code), snapshot(worker.folder), user.git("rev-parse", "HEAD")) == before
+
+
+def test_a_worker_settles_a_conflict_by_merging(user, code):
+    worker = Worker(user, "w", "--folder", "src")
+    user.commit("src/app.py", "theirs\n", cwd=worker.folder)
+    user.commit("docs/guide.md", "Newer.\n")
+    head = user.commit("src/app.py", "mine\n")
+    assert f"git merge {head[:12]}" in accept(user).complaint
+    user.git("merge", "-X", "ours", head, cwd=worker.folder)
+    assert accept(user)["data"]["changed"] == ["src/app.py"]
+
+
+def test_a_sub_task_merges_into_its_parents_worktree(user, code):
+    lead = Worker(user, "lead")
+    child = Worker(user, "child", "--folder", "src", under=lead)
+    child.write("src/new.py", "work\n")
+    child.write("src/results.log", "Ignored, and not to be lost.\n")
+    assert "open sub-tasks" in accept(user, "lead").complaint
+    assert lead.run("task", "accept", "child", "--yes")["status"] == "verified"
+    assert ((lead.folder / "src/new.py").exists(), (code / "src/new.py").exists()) == (True, False)
+    assert (accept(user, "lead")["status"], (code / "src/new.py").exists()) == ("verified", True)
+    assert (child.folder / "src/results.log").exists()
+
+
+def test_workers_run_side_by_side_with_their_brief_and_are_shown_live(user, code):
+    for name in "ab":
+        Worker(user, name)
+    # Each waits for the other's report, which it could not if they ran in turn.
+    script = 'grep -o "GOAL-OF-."; foundation task report --summary Done; '
+    script += f'until [ $(grep -c \'"reported"\' "{user.state}/audit.jsonl") = 2 ]; do sleep 0.1; done; printf end'
+    reply = user.plain("task", "start", "a", "b", "--timeout", "60", "--", "sh", "-c", script)
+    assert reply.code == 0, reply.text
+    assert all(line in reply.text for line in ("a | GOAL-OF-a", "b | GOAL-OF-b", "b | end", "claims (done): Done"))
+
+
+@pytest.mark.parametrize("has_sandbox", [True, False])
+def test_the_output_says_whether_the_system_enforces_the_folders(user, code, has_sandbox):
+    need("bwrap")
+    worker = Worker(user, "w", "--folder", "src")
+    outside = [worker.folder / "docs/x", code / "src/x", user.home / "x", user.control / "x", code / ".git/hooks/x"]
+    script = "echo x > src/x; git add -A; git -c user.name=W -c user.email=w@x.test commit -qm x; "
+    script += 'for f; do echo x > "$f"; done; true'
+    options = [] if has_sandbox else ["--no-sandbox"]
+    reply = user.ok("task", "start", "w", *options, "--", "sh", "-c", script, "sh", *outside)
+    assert reply["data"]["enforced_by"] == ("bubblewrap" if has_sandbox else "foundation")
+    assert [path.exists() for path in outside] == [not has_sandbox] * 5
+    assert user.git("log", "-1", "--format=%s", cwd=worker.folder) == "x"
+
+
+def test_a_lead_in_the_sandbox_can_delegate_and_accept(user, code):
+    lead = Worker(user, "lead")
+    script = (
+        "foundation task assign sub --goal Go --check 'test -f src/x' --yes && foundation task start sub -- touch src/x"
+    )
+    reply = user.plain("task", "start", "lead", "--", "sh", "-c", f"{script} && foundation task accept sub --yes")
+    assert (reply.code, (lead.folder / "src/x").exists()) == (0, True), reply.text
+
+
+def test_an_agent_cannot_use_start_to_get_around_the_gate(user, code):
+    Worker(user, "w")
+    assert user.run("task", "start", "w", "--", "git", "push", "--force", env=AGENT).code == 4
+    assert user.run("task", "start", "w", "--no-sandbox", "--", "true", env=AGENT)["status"] == "waiting"
+    assert "host connect" in user.run("task", "start", "w").complaint
+
+
+@pytest.mark.parametrize("ending", ["timed out", "revoked", "interrupted"])
+def test_a_worker_is_ended_with_all_that_it_started(user, code, ending):
+    worker = Worker(user, "w")
+    beat, limit = worker.folder / "src/beat", "2" if ending == "timed out" else "60"
+    script = "(while :; do echo . >> src/beat; sleep 0.05; done) & wait"
+    process = user.start("task", "start", "w", "--json", "--timeout", limit, "--", "sh", "-c", script)
+    wait_until(beat.exists)
+    if ending == "revoked":
+        assert accept(user).ending == (4, "refused", "busy")
+        user.ok("task", "revoke", "w")
+    elif ending == "interrupted":
+        process.send_signal(signal.SIGTERM)
+    reply = user.finish(process)
+    size = beat.stat().st_size
+    assert (
+        reply.code,
+        ending in reply.complaint,
+        user.ok("task", "list", "--all")["data"][0]["state"] != "running",
+    ) == (1, True, True)
+    user.finish(user.start("status"))  # Long enough for several beats.
+    assert beat.stat().st_size == size
