@@ -26,7 +26,8 @@ class WriteNote(Write):
     def plan(self, call: Call) -> File:
         given = call.inputs
         file, content = _place(call), given["content"].rstrip("\n") + "\n"
-        old = read_text(file) if file.exists() else None
+        pending = [one["content"] for one in call.earlier if one["path"] == str(file)]
+        old = pending[-1] if pending else read_text(file) if file.exists() else None
         if old not in (None, content) and given["if_exists"] == "refuse":
             hint = "Choose another name, or give `if_exists` as append or replace."
             raise Refused(f"There is a note {shown(file)} already.", hint=hint, code="conflict")

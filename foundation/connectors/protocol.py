@@ -30,6 +30,7 @@ class Call:
     account: str = ""
     settings: Mapping[str, str] = field(default_factory=dict)
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    earlier: Sequence[Json] = ()  # For `plan`: the `data` or `File` of this connector's earlier steps, yet to act.
     key: str = ""  # Once the plan runs: unique to this step of this run, and the same for its retries and its undo.
 
 
@@ -41,6 +42,7 @@ class Effect:
     data: Json  # What `act`, `read_back` and `undo` are given.
     details: Sequence[str] = ()  # Lines for the person who approves.
     files: Sequence[str] = ()  # Local files that it sends. They are checked for secrets, and must stay as they are.
+    subject: str | None = None  # What it changes, if a later step of the same run might change that again.
     risk: str | None = None  # If this one is riskier than its action usually is.
 
 
@@ -68,6 +70,7 @@ class Action:
     inputs: Json = takes()
     risk = "L2"
     repeatable = False  # Whether doing it twice is the same as doing it once.
+    untrusted = False  # Whether other people may have written what it gives or shows.
 
 
 class Read(Action, ABC):
@@ -75,7 +78,7 @@ class Read(Action, ABC):
 
     risk = "L0"
     repeatable = True
-    untrusted = True  # Other people may have written what it gives.
+    untrusted = True
 
     @abstractmethod
     def read(self, call: Call) -> Any:

@@ -23,7 +23,6 @@ class Projects(Read):
         all={"type": "boolean", "default": False},
         days={"type": "integer", "minimum": 0, "maximum": 366, "default": 0, "description": "With today."},
     )
-    untrusted = False
 
     def read(self, call: Call) -> Json:
         root, zone = Root(call.root), ZoneInfo(call.timezone)

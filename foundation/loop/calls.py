@@ -27,6 +27,7 @@ class Call:
     connection: Connection
     timeout: float
     retry: bool
+    earlier: tuple[Json, ...] = ()
 
     def describe(self) -> Json:
         about = {"call": self.name, "inputs": self.inputs, "timeout": self.timeout, "retry": self.retry or None}
@@ -34,7 +35,9 @@ class Call:
 
     def ask(self, what: str, data: Json | None = None, key: str = "") -> Any:
         request = {"do": what, "action": self.name.partition(".")[2], "data": data}
-        return self.connection.ask(request | {"call": {"inputs": self.inputs, "key": key}}, self.timeout)
+        return self.connection.ask(
+            request | {"call": {"inputs": self.inputs, "key": key, "earlier": self.earlier}}, self.timeout
+        )
 
     def insist(self, what: str, data: Json | None = None, key: str = "") -> Any:
         """With the step's retries. Once an answer has been lost, no later failure shows that nothing happened."""
@@ -70,7 +73,7 @@ class CallStep(Step):
     call: Call
     what: str
     data: Json = field(repr=False)  # It may hold all of someone's event, so the plan has only its hash.
-    shown: Json  # `details`, `read_back`, and `irreversible` where there is no undo.
+    shown: Json  # `details`, `read_back`, `subject`, `unverified`, and `irreversible` where there is no undo.
     results: list[Json] = field(default_factory=list, compare=False)  # Shared by a run's calls.
     undoes: str | None = None  # In a rollback: the key of the step that this takes back.
 
@@ -107,19 +110,25 @@ class CallStep(Step):
 
     def act(self, slot: Slot) -> None:
         if self.undoes:
-            self.call.insist("undo", self.data, self.undoes)
-            return
-        key = _key(slot, self.data)
-        try:
-            result = self.call.insist("act", self.data, key)
-        except CutShort:
-            # Perhaps only the answer was lost. If the effect is not there, it may still be on its way.
-            with contextlib.suppress(FoundationError):
-                if self.call.ask("read_back", self.data, key):
-                    return
-            raise
-        if isinstance(result, dict):
+            self._change("undo", self.undoes)
+        elif isinstance(result := self._change("act", _key(slot, self.data)), dict):
             self.results.append({"call": self.call.name, **mask_all(result)})
+
+    def _change(self, what: str, key: str) -> Any:
+        try:
+            return self.call.insist(what, self.data, key)
+        except CutShort:
+            # Perhaps only the answer was lost. If the change cannot be seen, it may still be on its way.
+            with contextlib.suppress(FoundationError):
+                if bool(self.call.ask("read_back", self.data, key)) == (what == "act"):
+                    return None
+            raise
+        except Refused as refusal:
+            raise Refused(f"{self.what}: {refusal.message}", hint=refusal.hint, code=refusal.code) from None
+
+    @property
+    def unverified(self) -> str | None:
+        return self.shown.get("unverified")
 
     def verify(self, slot: Slot) -> Finding:
         try:
@@ -136,7 +145,7 @@ class CallStep(Step):
         return Finding(False, f"{self.what}: the read-back does not show it.")
 
     def undo(self, slot: Slot) -> None:
-        self.call.insist("undo", self.data, key := _key(slot, self.data))
+        self._change("undo", key := _key(slot, self.data))
         if self.seen(key):
             raise Failed("its effect can still be seen", hint="Undo it by hand.")
 

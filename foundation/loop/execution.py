@@ -120,6 +120,8 @@ class Execution:
             finding = step.verify(self.entry.slot(index))
         if finding:
             self._weigh(finding)
+        if step.unverified and step.unverified not in self.ending.unverified:
+            self.ending.unverified.append(step.unverified)
 
     def _verify(self) -> None:
         if local := sum(step.is_local for step in self.plan.steps):

@@ -14,7 +14,19 @@ from foundation.workspace.errors import FoundationError, explain
 from foundation.workspace.secret_shapes import mask_all
 
 _MOST_LISTED = 50
-_FROM_PLAN = ("operation", "title", "risk", "root", "project", "folder", "skill", "inputs", "identities", "undoes")
+_FROM_PLAN = (
+    "operation",
+    "title",
+    "risk",
+    "root",
+    "project",
+    "folder",
+    "skill",
+    "inputs",
+    "identities",
+    "undoes",
+    "untrusted",
+)
 
 
 @dataclass

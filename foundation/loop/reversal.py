@@ -119,9 +119,9 @@ class Reversal:
 
     def _call(self, step: Json, index: int) -> None:
         undo = CallStep.taking_back(step, self._judged_call(step), self.entry.slot(index))
-        # An earlier step's effect may lie under a later one's. Each undo looks again before it changes anything.
-        is_latest = not any(isinstance(other, CallStep) for other in self.changes.steps)
-        if is_latest and not undo.seen(str(undo.undoes)):
+        # Where a later step changed the same thing, this one's effect lies under that one's.
+        later = [one.get("subject") for one in self.original["steps"][index + 1 :] if "subject" in one]
+        if step.get("subject") not in later and not undo.seen(str(undo.undoes)):
             self.edited.append(f"What `{step['summary']}` left")
         self.changes.steps.append(undo)
 

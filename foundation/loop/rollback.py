@@ -53,6 +53,7 @@ class Rollback:
             reversal.scope,
             checks=checks,
             project=original.get("project"),
+            request={"untrusted": original.get("untrusted")},
             premises=reversal.premises,
             needs_person=original.get("needs_person"),
             undoes=found.run,

@@ -56,6 +56,11 @@ class Step(ABC):
         """Why this step has no undo."""
         return None
 
+    @property
+    def unverified(self) -> str | None:
+        """What stays unknown even after it has acted and been read back."""
+        return None
+
     def describe(self) -> Json:
         """All that decides the effect. It is hashed, shown and journalled."""
         return {"kind": self.kind, "summary": self.summary, "risk": self.risk.label}

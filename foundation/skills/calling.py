@@ -15,6 +15,7 @@ from foundation.loop.audit import AuditLog
 from foundation.loop.calls import Call, CallStep, judge_call
 from foundation.loop.changes import Changes
 from foundation.loop.expressions import evaluate, is_one_expression, render
+from foundation.loop.files import version_of
 from foundation.loop.outcome import Json, without_none
 from foundation.loop.plan import fingerprint
 from foundation.loop.scope import Scope
@@ -50,7 +51,7 @@ class Calling:
     results: list[Json] = field(default_factory=list)
     done: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    unverified: list[str] = field(default_factory=list)
+    earlier: dict[str, list[Json]] = field(default_factory=dict)  # For each connector.
     has_read_untrusted: bool = False
 
     def reading(self, step: Conditional, variables: Json) -> Call:
@@ -58,17 +59,23 @@ class Calling:
         call = self._judged(step, _inputs(step, found, variables), Risk.L0)
         if call.risk > Risk.L0:
             raise Refused(f"The policy ranks `{call.name}` {call.risk.label}, and a read must be L0.", hint="Ask why.")
-        self.has_read_untrusted |= isinstance(found.action, Read) and found.action.untrusted
+        self.has_read_untrusted |= found.action.untrusted
         return call
 
     def act(self, step: Action, variables: Json, changes: Changes) -> None:
         found = usable_action(step)
         call = self._judged(step, _inputs(step, found, variables), max(found.risk, step.risk or Risk.L0))
         self.session.report("Observe", f"what {call.name} would change")
-        planned = call.insist("plan")
+        earlier = self.earlier.setdefault(call.name.partition(".")[0], [])
+        planned = replace(call, earlier=tuple(earlier)).insist("plan")
+        earlier += [] if planned["kind"] == "Done" else [planned.get("data", planned)]
+        self.has_read_untrusted |= found.action.untrusted
         if planned["kind"] == "Done":
             self.done.append(mask(planned["reason"]))
         elif isinstance(found.action, Change):
+            if unwritten := [one for one in map(real, planned["files"]) if changes.current(one) != version_of(one)]:
+                message = f"{shown(unwritten[0])} is written and sent in one run, so the plan cannot show what is sent."
+                raise Invalid(message, hint="Write it in one run, and send it in the next.")
             changes.steps.append(self._change(step, call, found.action, planned))
         else:
             path = real(planned["path"])
@@ -84,12 +91,10 @@ class Calling:
             self._refuse_to_send(file)
             self.premises[file] = fingerprint(file)
         summary = mask(effect["summary"])
-        if action.unverified and action.unverified not in self.unverified:
-            self.unverified.append(action.unverified)
         if not action.repeatable and (run := self._left_unknown(summary)):
             self.notes.append(f"Run {run} may have done this already: its outcome is unknown. Find out first.")
         about = {"details": mask_all(effect["details"]), "read_back": action.read_back.__doc__}
-        about["irreversible"] = action.irreversible
+        about |= {"irreversible": action.irreversible, "unverified": action.unverified, "subject": effect["subject"]}
         return CallStep(call, summary, effect["data"], without_none(about), self.results)
 
     def _judged(self, step: Conditional, inputs: Json, declared: Risk) -> Call:

@@ -174,11 +174,13 @@ def _call(step: Conditional, location: Location, document: Document) -> Iterator
 
 def _order(document: Document, contract: Contract) -> Iterator[Problem]:
     """Any step may fail, so what cannot be undone belongs at the end."""
-    for index, action in enumerate(contract.act[:-1]):
+    for index, action in enumerate(contract.act):
+        if action is contract.act[-1] and not action.each:
+            break
         with contextlib.suppress(Invalid):  # An unknown action has been reported.
             if action.irreversible or (action.call and getattr(usable_action(action).action, "irreversible", None)):
                 problem = "this step is irreversible, and a later one may fail and leave the run half done."
-                fault = document.fault(("act", index), problem, "Move it after the steps that can be undone.")
+                fault = document.fault(("act", index), problem, "Put it last, and do not repeat it with `each`.")
                 yield Problem.of(fault, "warning")
 
 

@@ -66,6 +66,13 @@ class Planner:
         return self.profile["name"] if self.profile else None
 
     def plan(self, operation: str, about: Json) -> Plan | Outcome:
+        try:
+            return self._plan(operation, about)
+        finally:  # A refusal can quote it too.
+            if self.calling.has_read_untrusted and self.session.agent:
+                self.session.door.notice(UNTRUSTED)
+
+    def _plan(self, operation: str, about: Json) -> Plan | Outcome:
         self._observe()
         if ended := self._diagnose():
             return ended
@@ -99,6 +106,7 @@ class Planner:
                 "skill": about,
                 "inputs": self.inputs,
                 "profile": self.profile_name,
+                "untrusted": UNTRUSTED if self.calling.has_read_untrusted else None,
             },
             grant={"skill": self.skill.name, "hash": about["hash"]} if self.trusted else None,
             observed=self.observed,
@@ -108,7 +116,7 @@ class Planner:
             confirm=self.scope.root.control in self.commits,
             needs_person=f"changes {guarded[0]}" if guarded else None,
             notes=self.calling.notes + (self.calling.done if acts else []),
-            unverified=[*filter(None, map(self._text, self.steps.unverified)), *self.calling.unverified],
+            unverified=list(filter(None, map(self._text, self.steps.unverified))),
             next=self._text(self.steps.next),
             data=self._data(acts),
         )
@@ -134,8 +142,6 @@ class Planner:
                     raise
                 result = as_seen(Result(1, "", mask(f"{error.message} {error.hint}"))) | {"error": error.code}
             self.variables["observed"][name] = result
-        if self.calling.has_read_untrusted and self.session.agent:
-            self.session.door.notice(UNTRUSTED)
 
     def _look(self, name: str, step: Observation) -> Json:
         if step.text is not None:

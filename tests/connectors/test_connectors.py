@@ -156,7 +156,11 @@ def test_a_faulty_call_is_found_before_anything_runs(user, contract, complaint):
 
 @pytest.mark.parametrize("irreversible", [call("mail.send", **LETTER), {"run": ["true"], "irreversible": "It is so."}])
 def test_skill_check_warns_of_an_irreversible_step_before_another(user, irreversible):
-    for steps, is_warned in (([irreversible, note("a")], True), ([note("a"), irreversible], False)):
+    for steps, is_warned in (
+        ([irreversible, note("a")], True),
+        ([note("a"), irreversible], False),
+        ([irreversible | {"each": "[1, 2]"}], True),
+    ):
         user.skill("order", trust=False, act=steps, verify=PASSES)
         assert ("a later one may fail" in user.ok("skill", "check", "order").text) == is_warned
 
@@ -214,3 +218,12 @@ def test_a_note_goes_nowhere_but_into_an_opened_folder(user, vault):
     user.ok("project", "add", "blog", "--yes")
     user.folder = user.root / "blog"
     assert noting(user, "收件箱/New", env=AGENT).ending == (4, "refused", "forbidden")
+
+
+def test_two_steps_on_one_note_lose_neither(user, vault):
+    def steps(mode):
+        return [call("notes.write", vault="vault", path="收件箱/n", content=text, if_exists=mode) for text in "AB"]
+
+    assert user.steps(act=steps("refuse")).ending == (4, "refused", "conflict")
+    user.ok("apply", user.approve(user.steps(act=steps("append"))))
+    assert (vault / "收件箱/n.md").read_text() == "A\n\nB\n"

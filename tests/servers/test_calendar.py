@@ -156,6 +156,9 @@ def test_a_time_that_is_not_one_time_is_refused(user, calendar):
         ("2027-11-07T01:30", "2027-11-07T04:00"): "01:30:00-04:00 or 2027-11-07T01:30:00-05:00",
         ("2027-03-10T10:00", "2027-03-10T09:00"): "before the start",
         ("2027-03-10", "2027-03-10T09:00"): "two days, or two times",
+        ("2027-03-10T09.30", "2027-03-10T10.30"): "is not a day or a time",
+        ("2027-03-10+08:00", "2027-03-11+08:00"): "is not a day or a time",
+        ("2027031009", "2027031010"): "is not a day or a time",
         ("next week", "2027-03-10"): "is not a day or a time",
     }
     for (start, end), complaint in complaints.items():
@@ -198,3 +201,54 @@ def test_a_server_that_never_answers_times_out(user, shop, route):
         reply = user.run(*adding())
     assert reply.ending == (4, "refused", "identity_unknown")
     assert f"127.0.0.1:{port} did not answer within 1 seconds" in reply.complaint
+
+
+def test_a_text_that_would_be_stored_otherwise_is_refused(user, calendar):
+    for text in ("red \x1b[31m", "C:\\new\\Notes"):
+        assert "cannot hold the description" in user.run(*adding(description=text)).complaint
+
+
+def test_one_run_can_change_one_series_twice_and_be_rolled_back(user, calendar):
+    calendar.put("daily", STAND_UP)
+    steps = [
+        call("caldav.move", id="daily", occurrence=day, start=f"{day}T20:00") for day in ("2027-03-14", "2027-03-15")
+    ]
+    done = carried_out(user, *steps)
+    assert (done["status"], len(calendar.events()), "untrusted" in user.ok("log", done["run"])["data"]) == (
+        "verified",
+        3,
+        True,
+    )
+    assert (user.approved("rollback")["status"], len(calendar.events())) == ("verified", 1)
+
+
+def test_no_other_time_is_changed_than_the_one_that_is_named(user, calendar):
+    onwards = (
+        "SUMMARY:Later\nRECURRENCE-ID;RANGE=THISANDFUTURE:20270502T090000Z\nDTSTART:20270502T110000Z\nDURATION:PT1H"
+    )
+    calendar.put("daily", "SUMMARY:Daily\nDTSTART:20270501T090000Z\nDURATION:PT1H\nRRULE:FREQ=DAILY;COUNT=4", onwards)
+    calendar.put("once", "SUMMARY:Once\nDTSTART:20270501T090000Z\nDURATION:PT1H")
+    for step in (call("caldav.move", id="daily", start="2027-05-02T20:00"), call("caldav.delete", id="daily")):
+        step["with"]["occurrence"] = "2027-05-02"
+        assert "other times of the series" in user.steps(act=[step]).complaint
+    assert "0 times" in user.steps(act=[call("caldav.delete", id="once", occurrence="2028-05-01")]).complaint
+
+
+def test_a_rollback_looks_at_every_event_first_and_keeps_a_later_alarm(user, calendar):
+    calendar.put("lunch", "SUMMARY:Lunch\nDTSTART:20270310T120000Z\nDURATION:PT1H")
+    carried_out(user, call("caldav.move", id="lunch", start="2027-03-11T12:00"), call("caldav.add", **DENTIST))
+    calendar.put("lunch", "SUMMARY:Dinner\nDTSTART:20270311T120000Z\nDURATION:PT1H")
+    assert (user.run("rollback").ending, len(calendar.events())) == ((4, "refused", "conflict"), 2)
+    carried_out(user, call("caldav.move", id="lunch", start="2027-03-12T12:00"))
+    alarm = "BEGIN:VALARM\nACTION:DISPLAY\nDESCRIPTION:Go\nTRIGGER:-PT5M\nEND:VALARM"
+    calendar.put("lunch", f"SUMMARY:Dinner\nDTSTART:20270312T120000Z\nDURATION:PT1H\n{alarm}")
+    assert user.approved("rollback").ending == (1, "failed", "conflict")
+    assert sum(len(event.walk("VALARM")) for event in calendar.events()) == 1
+
+
+def test_an_undo_whose_answer_is_lost_is_looked_up(user, calendar):
+    calendar.mishaps = [None, "answer"]
+    reply = carried_out(
+        user, call("caldav.add", **DENTIST), {"run": ["false"], "irreversible": "No need."}, verify=PASSES
+    )
+    assert (reply["status"], calendar.events(), calendar.mishaps) == ("rolled_back", [], [])

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.calendars import PASSWORDS
-from tests.support.contracts import FAILS, PASSES, call, note
+from tests.support.contracts import FAILS, PASSES, call, note, write
 from tests.support.mail import ALICE, BOB, parsed
 from tests.support.system import silent_port
 from tests.support.user import AGENT, TOKEN, files_holding
@@ -91,7 +91,7 @@ def test_a_refused_recipient_is_named_and_nobody_gets_the_mail(user, mail):
     reply = sent(user, to=[BOB, "nobody@example.test"])
     assert reply.ending == (1, "failed", "recipients_refused")
     assert "nobody@example.test (550 No such user)" in reply.complaint
-    assert mail.accepted == mail.messages("已发送") == []
+    assert mail.accepted == mail.messages("已发送") == reply["data"].get("unverified", []) == []
 
 
 @pytest.mark.parametrize("mishap", ["hang up", "go silent"])
@@ -122,6 +122,7 @@ def test_what_could_change_the_headers_or_leak_a_secret_is_refused(user, mail):
         ({"subject": "=?utf-8?q?a=0ABcc:_other@example.test?="}, "encoded word"),
         ({"to": f"{BOB}\r\nRCPT TO:<other@example.test>"}, "line break"),
         ({"cc": "one@example.test two@example.test"}, "not a mail address"),
+        ({"to": "a@faß.de"}, "not a mail address"),
         ({"to": ""}, "not a mail address"),
         ({"in_reply_to": "<a@b>\nX: y"}, "line break"),
         ({"attachments": ".env"}, "holds secrets"),
@@ -247,3 +248,21 @@ def test_the_daily_brief_has_events_unread_mail_projects_and_waiting_plans(user,
         user.ok("project", "route", "shop", name, "--remove", "--yes")
     assert "Stand-up" in user.ok("run", "daily-brief")["data"]["report"]
     assert "> - wang@example.test: 发票" in user.ok("run", "daily-brief", cwd=user.home, env=AGENT)["data"]["report"]
+
+
+def test_a_reply_keeps_a_long_message_id_whole(user, mail):
+    long_id = f"<{'A' * 60}@{'b' * 30}.example.test>"
+    sent(user, in_reply_to=long_id)
+    assert mail.accepted[0][2].count(long_id.encode()) == 2
+
+
+def test_a_file_is_not_written_and_sent_in_one_run(user, mail):
+    user.write("figures.csv", "old\n")
+    steps = [write("figures.csv", "new"), call("mail.send", **LETTER, attachments="figures.csv")]
+    assert "written and sent in one run" in user.steps(act=steps, verify=PASSES).complaint
+
+
+def test_odd_mail_is_read(user, mail):
+    mail.receive("Subject: =?utf-8?b?5Y+R56Wo?= 已到\nContent-Type: text/plain; name*=a; name*0=b\n\nHello")
+    (found,) = read(user, "mail.search")["messages"]
+    assert (found["subject"], read(user, "mail.read", id=found["id"])["text"]) == ("发票 已到", "Hello")

@@ -86,6 +86,7 @@ def test_the_command_line_holds_a_worker_to_its_brief(user, code, by):
     user.ok("project", "route", "shop", "work", "--yes")
     user.skill("edit", inputs={"properties": {"file": {}}}, act=[write("{{ inputs.file }}", "x")], verify=PASSES)
     user.skill("other", act=[note("a")], verify=PASSES)
+    earlier = user.ok("run", "other")["run"]
     limits = ["--folder", "src", "--skill", "edit", "--profile", "none", "--read", "shop", "--forbid"]
     worker = Worker(user, "w", *limits, "git commit --amend")
     how = {"env": {}} if by == "worktree" else {}

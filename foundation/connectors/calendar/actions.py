@@ -3,6 +3,7 @@
 import itertools
 import sys
 from abc import ABC
+from collections.abc import Callable
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -113,6 +114,8 @@ class Add(Replacing):
         for attempt in itertools.count():
             uid = f"foundation-{json_digest([texts, moments, attempt])[:32]}"
             address, text = server.address_for(uid), Entry.new(uid, start, end, **texts).text
+            if any(one["after"] == text for one in call.earlier):
+                return Done(f"An earlier step adds “{given['title']}” already.")
             if not server.fetch(address):
                 break
             if server.holds(address, text):
@@ -123,12 +126,14 @@ class Add(Replacing):
             f"add “{given['title']}” to the calendar {server.calendar_name}: {when}",
             {"id": uid, "address": address, "before": None, "after": text, "shows": shows},
             [*details, "undo: delete it"],
+            subject=uid,
         )
 
 
 class Move(Replacing):
     """Move an event, or one occurrence of a series. Without an end it keeps its length."""
 
+    untrusted = True
     inputs = takes("id", "start", id=_ID, occurrence=_ID, start=_WHEN, end=_END, timezone=_ZONE)
 
     def plan(self, call: Call) -> Effect | Done:
@@ -144,7 +149,7 @@ class Move(Replacing):
         old, new = clock.in_words(event.start, event.end), clock.in_words(start, end)
         if old == new:
             return Done(f"{_title(event)} is there already: {new}.")
-        entry.move(event, start, end)
+        _alone(entry, event, clock, lambda: entry.move(event, start, end))
         summary = f"move {_title(event)} in {server.calendar_name} to {new}"
         return _editing(summary, [f"from: {old}"], call, stored, entry.text, f"{_title(event)} is fetched as {new}")
 
@@ -153,6 +158,7 @@ class Delete(Replacing):
     """Delete an event. Of a series, delete one occurrence, or with series: true all of it."""
 
     risk = "L3"
+    untrusted = True
     inputs = takes("id", id=_ID, occurrence=_ID, series={"type": "boolean", "default": False}, timezone=_ZONE)
 
     def plan(self, call: Call) -> Effect:
@@ -161,13 +167,21 @@ class Delete(Replacing):
         if entry.repeats and given["series"] == ("occurrence" in given):
             raise Invalid("That event repeats.", hint="Give either `occurrence`, or `series: true` for all of it.")
         is_whole = given["series"] or not entry.repeats
-        event = entry.events[0] if is_whole else entry.occurrence(given["occurrence"], clock)
+        event = entry.events[0] if given["series"] else entry.occurrence(given.get("occurrence"), clock)
         what = f"{'the whole series ' if is_whole and entry.repeats else ''}{_title(event)}"
         summary = f"delete {what} from {server.calendar_name}: {clock.in_words(event.start, event.end)}"
         if not is_whole:
-            entry.skip(event)
+            _alone(entry, event, clock, lambda: entry.skip(event))
         after = entry.text if entry.events and not is_whole else None
         return _editing(summary, [], call, stored, after, f"{server.calendar_name} no longer gives back {what}")
+
+
+def _alone(entry: "Entry", event: Any, clock: Clock, edit: Callable[[], None]) -> None:
+    """An exception can stand for all later times too, and the plan names only one."""
+    before = entry.others(event, clock)
+    edit()
+    if _entry(entry.text).others(event, clock) != before:
+        raise Refused("That would change other times of the series too.", hint="Do it in a calendar program.")
 
 
 def _title(event: Any) -> str:
@@ -178,7 +192,9 @@ def _editing(summary: str, details: list[str], call: Call, old: "Stored", after:
     data = {"id": call.inputs["id"], "address": old.address, "before": old.text, "after": after, "shows": shows}
     if guests := _entry(old.text).guests:
         details.append(f"the server may write to its guests, which no undo takes back: {', '.join(guests)}")
-    return Effect(summary, data, [*details, "undo: put it back as it was"], risk="L3" if guests else None)
+    return Effect(
+        summary, data, [*details, "undo: put it back as it was"], subject=data["id"], risk="L3" if guests else None
+    )
 
 
 CONNECTOR = Connector(

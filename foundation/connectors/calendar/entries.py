@@ -1,6 +1,7 @@
 """One entry of a calendar: an event, or a series with its exceptions."""
 
 import copy
+import re
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
@@ -30,6 +31,15 @@ class Entry:
                 event.add(name, value)
         entry.calendar.add_component(event)
         entry._set_times(event, start, end)
+        stored = cls(entry.text).events[0]
+        for name, value in texts.items():
+            # Servers drop control characters, and the library reads `\N` as a line break.
+            if (
+                re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]", value)
+                or str(stored.get(name, "")).split() != value.split()
+            ):
+                message = f"A calendar cannot hold the {name} as it is: it has a control character, or `\\N`."
+                raise Invalid(message, hint="Take that out.")
         return entry
 
     @property
@@ -62,6 +72,19 @@ class Entry:
         """What two copies must share to be the same. Servers reorder lines, and add their own."""
         return sorted(repr(list(_substance(event))) for event in self.events)
 
+    @property
+    def trimmings(self) -> list[str]:
+        """What a person may have changed too, and a server may as well. It stops an undo, but fails no read-back."""
+        return sorted(repr(list(_trimmings(event))) for event in self.events)
+
+    def others(self, event: Any, clock: Clock) -> list[Json]:
+        """The series' other times in the months around one of them."""
+        due = _original_start(event)
+        found = [self.described(one, clock) for one in self.between(due - 60 * DAY, due + 60 * DAY, clock)]
+        return (
+            sorted((one for one in found if one.get("occurrence") != clock.iso(due)), key=str) if self.repeats else []
+        )
+
     def between(self, start: Moment, end: Moment, clock: Clock) -> list[Any]:
         """Each time that it takes place in the range."""
         first, last = clock.instant(start), clock.instant(end)
@@ -84,12 +107,12 @@ class Entry:
 
     def occurrence(self, text: str | None, clock: Clock) -> Any:
         """The one event that is meant, by when it was first due."""
-        if not self.repeats:
+        if not (self.repeats or text):
             return self.events[0]
         if not text:
             raise Invalid("That event repeats.", hint="Say which time with `occurrence`, as `caldav.list` gives it.")
         wanted = clock.read(text)
-        exceptions = [event for event in self.events if "RECURRENCE-ID" in event]
+        exceptions = [event for event in self.events if "RECURRENCE-ID" in event or not self.repeats]
         found: dict[datetime, Any] = {}
         for event in [*exceptions, *self.between(wanted - DAY, wanted + 2 * DAY, clock)]:
             due = clock.instant(_original_start(event))
@@ -105,6 +128,7 @@ class Entry:
             event = copy.deepcopy(event)
             for name in ("RRULE", "RDATE", "EXDATE"):
                 event.pop(name, None)
+            event["RECURRENCE-ID"].params.pop("RANGE", None)
             self.calendar.add_component(event)
         _revise(event)
         self._set_times(event, start, end)
@@ -158,3 +182,10 @@ def _substance(event: Any) -> Iterator[object]:
     yield from (sorted(repr(one.to_ical()) for one in _all(event, name)) for name in _LISTS)
     yield sorted(map(_UTC.iso, event.exdates)), sorted(_UTC.iso(start) for start, _ in event.rdates)
     yield str(event.get("STATUS", "")).upper() == "CANCELLED"
+
+
+def _trimmings(event: Any) -> Iterator[object]:
+    usual = {"CLASS": "PUBLIC", "TRANSP": "OPAQUE", "STATUS": "CONFIRMED", "PRIORITY": "0", "COLOR": "", "COMMENT": ""}
+    yield from (str(event.get(name, value)).upper() for name, value in usual.items())
+    yield sorted((str(one), one.params.get("PARTSTAT", "NEEDS-ACTION")) for one in _all(event, "ATTENDEE"))
+    yield sorted(alarm["TRIGGER"].to_ical() for alarm in event.walk("VALARM") if "TRIGGER" in alarm)

@@ -76,9 +76,12 @@ class Server:
             return [one.data for one in calendar.search(start=start, end=end, event=True, post_filter=False)]
 
     def find(self, uid: str) -> Stored:
-        calendar = self.calendar
+        """As the plan's earlier steps will leave it."""
+        calendar, pending = self.calendar, [one for one in self.call.earlier if one["id"] == uid]
+        if pending and pending[-1]["after"]:
+            return Stored(pending[-1]["address"], pending[-1]["after"], "")
         with self._asking(), contextlib.suppress(dav.NotFoundError):
-            if stored := self.fetch(str(calendar.get_event_by_uid(uid).url)):
+            if not pending and (stored := self.fetch(str(calendar.get_event_by_uid(uid).url))):
                 return stored
         raise Invalid(f"There is no event `{uid}`.", hint="`caldav.list` gives each event's id.", code="not_found")
 
@@ -99,7 +102,7 @@ class Server:
         found = self.fetch(address)
         if _is_same(found, new):
             return
-        if not _is_same(found, old):
+        if not _is_same(found, old) or (found and old and Entry(found.text).trimmings != Entry(old).trimmings):
             raise _changed_meanwhile()
         headers = {"Content-Type": "text/calendar; charset=utf-8"}
         headers |= {"If-None-Match": "*"} if not found else {"If-Match": found.etag} if found.etag[:1] == '"' else {}

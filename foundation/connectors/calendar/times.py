@@ -1,6 +1,7 @@
 """Days and times as people give them. An end is the first moment after the event, for whole days too."""
 
 import contextlib
+import re
 from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -10,6 +11,8 @@ from foundation.connectors import Call, Invalid
 Moment = date | datetime
 DAY = timedelta(days=1)
 
+# Python alone would read `09.30` as 09:00:00.30, and take any character for the `T`.
+_MOMENT = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?"
 _DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tomorrow": 1, "昨天": -1, "今天": 0, "明天": 1}
 
 
@@ -30,7 +33,7 @@ class Clock(NamedTuple):
         text = text.strip()
         if (days := _DAYS_FROM_TODAY.get(text.lower())) is not None:
             return datetime.now(self.zone).date() + days * DAY
-        for kind in (date, datetime):
+        for kind in (date, datetime) if re.fullmatch(_MOMENT, text) else ():
             with contextlib.suppress(ValueError):
                 if 1900 <= (moment := kind.fromisoformat(text)).year < 9000:
                     return self._placed(moment, text) if isinstance(moment, datetime) else moment

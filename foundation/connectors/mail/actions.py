@@ -178,7 +178,7 @@ class Send(Writing):
     risk = "L3"
     inputs = takes("to", "subject", "body", **_LETTER | {"to": _LIST | {"minItems": 1}})
     irreversible = "Mail that has been sent cannot be called back."
-    unverified = "That the mail was delivered or read. The server accepted it, and Sent holds a copy: no more is known."
+    unverified = "That the mail was delivered or read."
 
     def plan(self, call: Call) -> Effect:
         from foundation.connectors.mail.servers import smtp

@@ -4,12 +4,12 @@ import mimetypes
 import re
 from collections.abc import Iterator
 from email import policy, utils
-from email.headerregistry import Address
+from email.headerregistry import Address, HeaderRegistry, MessageIDHeader
 from email.message import EmailMessage
 from pathlib import Path
 
 from foundation.connectors import Call, Invalid, Refused
-from foundation.connectors.mail.parsing import content_of, heading_of
+from foundation.connectors.mail.parsing import TEXT_LIMIT, content_of, heading_of
 from foundation.connectors.protocol import Json
 from foundation.workspace.disk import digest, file_digest
 from foundation.workspace.paths import absolute, real, shown
@@ -18,7 +18,10 @@ from foundation.workspace.text import counted
 ATTACHMENTS_LIMIT = 25_000_000
 FIELDS = ("to", "cc", "bcc")
 
-_SEVEN_BIT = policy.SMTP.clone(cte_type="7bit")
+_HEADERS = HeaderRegistry()
+for _name in ("in-reply-to", "references"):  # As plain text, a long id would be broken into encoded words.
+    _HEADERS.map_to_type(_name, MessageIDHeader)  # type: ignore[arg-type]
+_SEVEN_BIT = policy.SMTP.clone(cte_type="7bit", header_factory=_HEADERS)
 _MAILBOX = re.compile(r"[A-Za-z0-9!#$&'*+/=?^_`{|}~-]+(\.[A-Za-z0-9!#$&'*+/=?^_`{|}~-]+)*@[\w-]+(\.[\w-]+)*")
 
 
@@ -101,7 +104,11 @@ def compose(letter: Json, call: Call) -> tuple[bytes, bytes]:
 def is_copy_of(raw: bytes, letter: Json) -> bool:
     content, heading = content_of(raw), heading_of(raw)
     found = [heading["subject"].split(), content["text"].split(), [one["bytes"] for one in content["attachments"]]]
-    ours = [letter["subject"].split(), letter["body"].split(), [one["bytes"] for one in letter["attachments"]]]
+    ours = [
+        letter["subject"].split(),
+        letter["body"].strip()[:TEXT_LIMIT].split(),
+        [one["bytes"] for one in letter["attachments"]],
+    ]
     return found == ours
 
 
@@ -114,6 +121,8 @@ def _mailboxes(text: str, what: str) -> list[list[str]]:
         local, _, domain = address.rpartition("@")
         try:
             found.append([name, f"{local}@{domain.encode('idna').decode()}"])
+            # Python's rules are the old ones, by which faß.de is fass.de, another domain.
+            address = address if domain.isascii() or domain.encode("idna").decode("idna") == domain.lower() else ""
         except UnicodeError:
             address = ""
         if not _MAILBOX.fullmatch(address):

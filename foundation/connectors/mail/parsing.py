@@ -5,10 +5,12 @@ import email
 import re
 from email import header, utils
 from html.parser import HTMLParser
+from typing import Any
 
 from foundation.connectors.protocol import Json
 
 TEXT_LIMIT = 100_000
+_ENCODED = r"=\?[^?\s]+\?[bBqQ]\?[^?]*\?="
 _HEADERS = {"from": "From", "to": "To", "cc": "Cc", "subject": "Subject", "message_id": "Message-ID"}
 
 
@@ -26,9 +28,11 @@ def content_of(raw: bytes) -> Json:
     for part in email.message_from_bytes(raw).walk():
         if not isinstance(content := part.get_payload(decode=True), bytes):
             continue
-        kind, name = part.get_content_type(), part.get_filename()
+        kind, name, charset = part.get_content_type(), None, None
+        with contextlib.suppress(TypeError, ValueError):  # Parameters that contradict each other.
+            name, charset = part.get_filename(), part.get_content_charset()
         if kind in texts and not name and part.get_content_disposition() != "attachment":
-            texts[kind].append(_decoded(content, part.get_content_charset()))
+            texts[kind].append(_decoded(content, charset))
         else:
             attachments.append({"name": _header(name or ""), "type": kind, "bytes": len(content)})
     text = "\n".join(texts["text/plain"]).strip() or _Words.of("\n".join(texts["text/html"]))
@@ -37,12 +41,19 @@ def content_of(raw: bytes) -> Json:
 
 
 def _header(value: object) -> str:
+    text = _joined(header.decode_header(value)) if isinstance(value, header.Header) else str(value)
+    return " ".join(re.sub(rf"{_ENCODED}(\s+{_ENCODED})*", _decoded_words, " ".join(text.split())).split())
+
+
+def _decoded_words(words: re.Match[str]) -> str:
     try:
-        pieces = header.decode_header(value if isinstance(value, header.Header) else re.sub(r"\r?\n", "", str(value)))
+        return _joined(header.decode_header(words[0]))
     except (ValueError, email.errors.MessageError):
-        pieces = [(str(value), None)]
-    words = "".join(piece if isinstance(piece, str) else _decoded(piece, charset) for piece, charset in pieces)
-    return " ".join(words.split())
+        return words[0]
+
+
+def _joined(pieces: list[tuple[Any, Any]]) -> str:
+    return "".join(piece if isinstance(piece, str) else _decoded(piece, charset) for piece, charset in pieces)
 
 
 def _decoded(data: bytes, charset: str | None) -> str:
