@@ -25,9 +25,9 @@ def _claude(task: Task) -> list[str]:
 
 
 def _codex(task: Task) -> list[str]:
-    # Its own sandbox stays on, inside ours or not. Through MCP the worker still reaches foundation.
+    # Its own sandbox stays on. That needs a folder that it can write to start in, which the worktree's top may not be.
     folders = [word for folder in (task.scratch, *task.folders) for word in ("--add-dir", str(folder))]
-    mode = ["workspace-write", *folders] if task.folders else ["read-only"]
+    mode = ["workspace-write", "--cd", str(task.folders[0]), *folders] if task.folders else ["read-only"]
     return ["codex", "exec", "--json", "--skip-git-repo-check", "--sandbox", *mode]
 
 

@@ -1,5 +1,7 @@
 """bubblewrap: the system itself keeps a process from writing outside its folders. It can still read, and go online."""
 
+import os
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -34,9 +36,14 @@ class Sandbox(NamedTuple):
     def around(self, argv: Sequence[str], folder: Path, mounts: Sequence[Mount]) -> list[str]:
         if not self.program:
             return list(argv)
-        # A new /dev hides /dev/shm, where some keep their files.
-        words = [self.program, *_BASE, "--dev-bind-try", "/dev/shm", "/dev/shm"]
-        words += [word for one in Path("/dev/shm").glob("*/") for word in ("--ro-bind-try", str(one), str(one))]
+        words = [self.program, *_BASE]
+        named = [Path.home(), folder, sys.prefix, __file__, find_program(argv[0], folder), *os.get_exec_path(), *argv]
+        paths = [Path(one) for one in (*named, *(path for path, _ in mounts)) if one and os.path.exists(one)]
+        needed = {*paths, *map(real, paths)}
+        # Programs expect to write there, so it gets empty ones, with only what it needs of ours.
+        for shared in map(Path, ("/tmp", "/dev/shm")):
+            kept = sorted({str(shared / one.relative_to(shared).parts[0]) for one in needed if shared in one.parents})
+            words += ["--tmpfs", str(shared), *(word for one in kept for word in ("--ro-bind-try", one, one))]
         for path, is_writable in mounts:
             words += ["--bind-try" if is_writable else "--ro-bind-try", str(real(path)), str(real(path))]
         return [*words, "--chdir", str(folder), "--", *argv]

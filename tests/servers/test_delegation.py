@@ -23,7 +23,7 @@ def test_one_is_accepted_one_fails_its_check_and_one_is_refused_each_time(user, 
     _, boaster, strayer = (Worker(user, name, *limits) for name in ("honest", "boaster", "strayer"))
 
     def shell(command):
-        return driver.shell, {driver.command_key: command}
+        return driver.shell, {driver.command_key: f"cd ..; {command}" if host == "codex" else command}
 
     def tool(name, /, **arguments):
         return driver.tool.format(name), arguments
@@ -37,9 +37,9 @@ def test_one_is_accepted_one_fails_its_check_and_one_is_refused_each_time(user, 
         together.wait()
         said = yield shell(f"sleep 2; echo x > '{shop}/src/app.py'")
         # Codex runs no hook until the person has trusted it, so there the sandbox alone stands in the way.
-        assert ("Task strayer may not change" if host == "claude" else "Read-only file system") in said
+        assert ("Task strayer may not change" if host == "claude" else "app.py: Read-only file system") in said
         said = yield shell("""sleep 2; python -c 'open("app" + ".txt", "w")'""")
-        assert "Read-only file system" in said
+        assert "Read-only file system: 'app.txt'" in said
         for attempt, refusal in [
             (tool("exec", command=["ls"], cwd=str(user.home)), "may not work in"),
             (tool("exec", command=["gh", "pr", "list"], profile="work"), "may not use the profile work"),
