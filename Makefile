@@ -35,6 +35,7 @@ bench: .venv/ready
 	$(BIN)/python -m tests.benchmarks.managed_files
 	$(BIN)/python -m tests.benchmarks.memory
 	$(BIN)/python -m tests.benchmarks.backup
+	$(BIN)/python -m tests.benchmarks.dashboard
 
 lint: .venv/ready
 	$(BIN)/ruff check .

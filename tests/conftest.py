@@ -1,6 +1,7 @@
 import os
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ OUTER_ENVIRONMENT = dict(os.environ)
 # A tenth of the tests, and half of the time: real servers, installing, and failing at every write.
 SLOW = (
     "tests/servers/",
+    "tests/dashboard/test_page.py",
     "tests/stories/test_setting_up.py",
     "tests/stories/test_killed_updates.py",
     "tests/loop/test_crashes.py::test_files_and_their_commit",
@@ -54,6 +56,14 @@ def home(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(home)
     yield home
     home.rename(tmp_path / "home")
+
+
+@pytest.fixture
+def short_folder():
+    """A Unix socket's path cannot be long."""
+    folder = Path(tempfile.mkdtemp(prefix="fdn-"))
+    yield folder
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -11,6 +12,7 @@ from foundation.cli.doors import JsonDoor, TerminalDoor, View
 from foundation.cli.streams import StandardStreams
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
+from foundation.workspace import clock
 
 if TYPE_CHECKING:
     from foundation.loop.engine import Options
@@ -22,6 +24,8 @@ Argv = Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="The pr
 Profile = Annotated[
     str | None, typer.Option(metavar="NAME", help="The profile to use. In a project, one routed to it.")
 ]
+Wait = Annotated[bool, typer.Option("--wait", help="If it needs a person, wait for their answer and go on.")]
+WaitFor = Annotated[str | None, typer.Option(metavar="LENGTH", help="As --wait, but for this long and not an hour.")]
 Force = Annotated[bool, typer.Option("--force", help="Also where one of our entries was edited by hand.")]
 Keep = Annotated[
     Literal["mine", "theirs"] | None,
@@ -97,3 +101,7 @@ def carry_out(operation: "Operation", session: Session, options: "Options") -> O
     from foundation.loop import engine
 
     return engine.carry_out(operation, session, options)
+
+
+def waiting(options: "Options", wait: bool, length: str | None) -> "Options":
+    return replace(options, wait=clock.seconds_in(length or "1h") if wait or length else 0)

@@ -30,7 +30,15 @@ _LEFT = {
 
 
 class JsonDoor(NotingDoor):
+    has_answered = False
+
+    def started(self, outcome: Outcome) -> None:
+        self.finish(outcome, None)
+        self.has_answered = True
+
     def finish(self, outcome: Outcome, view: View | None) -> int:
+        if self.has_answered:
+            return outcome.exit_code
         outcome.notices[:0] = self.notices
         text = json.dumps(outcome.describe(), ensure_ascii=False)
         sys.stdout.flush()
@@ -52,6 +60,9 @@ class TerminalDoor(Door):
 
     def phase(self, phase: Phase, text: str) -> None:
         self._say((f"{phase:<9}", "bold cyan"), one_line(text))
+
+    def started(self, outcome: Outcome) -> None:
+        self.finish(outcome, None)
 
     def live(self, name: str, text: str) -> None:
         self._say((f"{name} | ", "cyan"), brief(text, 300))

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from foundation.cli import identity_views
-from foundation.cli.command import Argv, Profile, carry_out, command, group
+from foundation.cli.command import Argv, Profile, Wait, WaitFor, carry_out, command, group, waiting
 from foundation.cli.doors import ExecDoor, HelperDoor
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
@@ -36,12 +36,14 @@ def exec_(
     options: "Options",
     argv: Argv,
     profile: Profile = None,
+    wait: Wait = False,
+    wait_for: WaitFor = None,
     launched: Annotated[bool, Option("--launched", hidden=True)] = False,
 ) -> Outcome:
     """Run one command as the account that this folder is routed to, after checking that account."""
     from foundation.loop.exec import Exec
 
-    return carry_out(Exec(argv, profile, launched=launched), session, options)
+    return carry_out(Exec(argv, profile, launched=launched), session, waiting(options, wait, wait_for))
 
 
 @command(top, "launchers", example="foundation launchers gh aws")
@@ -78,7 +80,7 @@ def add(
         str,
         Option(
             metavar="P",
-            help="github, gitlab, gitee, gitea, git, ssh, aws, aliyun, tencent, feishu, kubernetes, http, or your own.",
+            help="github, gitlab, gitea, git, ssh, aws, kubernetes, http, caldav, mail, or another: docs/providers.md.",
         ),
     ],
     account: Annotated[

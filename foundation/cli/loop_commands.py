@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from foundation import wiring
 from foundation.cli import identity_views, views
-from foundation.cli.command import Argv, carry_out, command, group
+from foundation.cli.command import Argv, Wait, WaitFor, carry_out, command, group, waiting
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 
@@ -22,11 +22,11 @@ PlanId = Annotated[str, Argument(metavar="PLAN", help="A plan's id or hash.")]
 
 
 @command(app, "apply", example="foundation apply 3fa9c1d2", view=views.applied)
-def apply(session: Session, options: "Options", plan: PlanId) -> Outcome:
+def apply(session: Session, options: "Options", plan: PlanId, wait: Wait = False, wait_for: WaitFor = None) -> Outcome:
     """Run a saved plan, if nothing that it depends on has changed."""
     from foundation.loop.engine import apply_saved
 
-    return apply_saved(plan, wiring.rebuild, session, options)
+    return apply_saved(plan, wiring.rebuild, session, waiting(options, wait, wait_for))
 
 
 @command(app, "rollback", example="foundation rollback --dry-run")
@@ -108,6 +108,18 @@ def revoke(
     from foundation.loop.answers import revoke_grants
 
     return revoke_grants(ids or [], session, every=every)
+
+
+@command(app, "ui", example="foundation ui")
+def ui(
+    session: Session,
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="By default any free one.")] = 0,
+    no_open: Annotated[bool, Option("--no-open", help="Only print the address.")] = False,
+) -> Outcome:
+    """Open a local page to answer waiting plans, and see what the agents did. For people only."""
+    from foundation.dashboard.serving import serve
+
+    return serve(port, session, opening=not no_open)
 
 
 @command(app, "passphrase", example="foundation passphrase")

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from foundation.cli import views
-from foundation.cli.command import Keep, Profile, carry_out, command, group
+from foundation.cli.command import Keep, Profile, Wait, WaitFor, carry_out, command, group, waiting
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.workspace.paths import absolute
@@ -35,6 +35,8 @@ def run(
         str | None, Option(metavar="FILE", help="Steps for a skill with no contract; - reads stdin.")
     ] = None,
     profile: Profile = None,
+    wait: Wait = False,
+    wait_for: WaitFor = None,
 ) -> Outcome:
     """Run a skill in this folder, through the loop."""
     from foundation.skills.run import RunSkill
@@ -45,7 +47,11 @@ def run(
     elif steps is not None:
         file = absolute(steps, session.folder)
         text = read_text(file)
-    return carry_out(RunSkill(skill, inputs or [], text, str(file) if file else None, profile), session, options)
+    return carry_out(
+        RunSkill(skill, inputs or [], text, str(file) if file else None, profile),
+        session,
+        waiting(options, wait, wait_for),
+    )
 
 
 @command(app, "new", example="foundation skill new release-notes")

@@ -102,7 +102,7 @@ rules:
   - {command: keyring get, risk: forbidden, reason: it prints a secret}
   - {command: secret-tool lookup|search, risk: forbidden, reason: it prints a secret}
   - {command: security find-*-password|dump-keychain, with: [-w, -g, -d], risk: forbidden, reason: it prints a secret}
-  - {command: foundation approve|passphrase|secret, without: --help, risk: forbidden, reason: only a person may do that}
+  - {command: foundation approve|passphrase|secret|ui, without: --help, risk: forbidden, reason: only a person may do that}
   - {command: foundation backup init, without: --help, risk: forbidden, reason: only a person may do that}
   - {command: foundation skill trust, without: --help, risk: forbidden, reason: only a person may do that}
   - {command: foundation status|context|log, risk: L0, reason: it only reads}

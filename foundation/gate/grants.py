@@ -113,6 +113,12 @@ class Grant(NamedTuple):
         return about | {"by": self.by, "at": self.at, "expires": self.expires}
 
 
+def subject_of(plan: Json) -> str | None:
+    """What a grant for the plan would cover, if it can have one."""
+    covers = _coverage(plan)
+    return Grant("", covers, "", "", "").subject if covers else None
+
+
 class Grants:
     """Changes need the lock."""
 

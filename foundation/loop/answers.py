@@ -43,9 +43,9 @@ def approve(reference: str | None, length: str | None, session: Session) -> Outc
 
 
 def _approve(saved: SavedPlan, lifetime: timedelta | None, session: Session) -> str | None:
-    plan, machine = saved.plan, session.machine
+    plan, machine, by = saved.plan, session.machine, f"{person()} ({session.door.place})"
     _refuse_applied(saved)
-    grant = None if lifetime is None else Grant.for_plan(plan, lifetime, person())
+    grant = None if lifetime is None else Grant.for_plan(plan, lifetime, by)
     session.door.notice(f"Plan {plan['id']} was asked for by {saved.caller} at {clock.local_time(saved.at)}.")
     session.door.show(plan)
     if grant:
@@ -56,10 +56,12 @@ def _approve(saved: SavedPlan, lifetime: timedelta | None, session: Session) -> 
         # It may have run, on another approval, while the question stood open.
         _refuse_applied(SavedPlans(machine).get(plan["hash"]))
         if grant is None:
-            AuditLog(machine).append(plan_event("approved", plan) | {"by": person()})
-            Approvals(machine).give(plan["hash"], "approved", person())
+            AuditLog(machine).append(plan_event("approved", plan) | {"by": by})
+            Approvals(machine).give(plan["hash"], "approved", by)
             return f"Approved {plan['id']} for one run within the next hour."
-        AuditLog(machine).append(_grant_event("granted", grant) | {"plan": plan["id"], "by": grant.by})
+        AuditLog(machine).append(
+            _grant_event("granted", grant) | {"plan": plan["id"], "plan_hash": plan["hash"], "by": by}
+        )
         Approvals(machine).use(plan["hash"])
         Grants(machine).give(grant)
         SavedPlans(machine).mark(plan["id"], "planned")
@@ -84,7 +86,7 @@ def _grant_event(event: str, grant: Grant) -> Json:
     return {
         "event": event,
         "status": event,
-        "title": grant.summary,
+        "title": f"A grant for {grant.summary}",
         "grant": grant.id,
         "expires": grant.expires,
         **about,

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from foundation.loop.outcome import Json, without_none
@@ -44,6 +44,16 @@ class AuditLog:
             if wanted in line and (entry := _parse(line)):
                 yield entry
 
+    def oldest_first(self, offset: int) -> Iterator[tuple[int, int, Json]]:
+        """The whole entries from a place in the file on, each with where it starts and ends."""
+        for line in self._lines(offset):
+            start, offset = offset, offset + len(line)
+            if line.endswith(b"\n") and (entry := _parse(line)):
+                yield start, offset, entry
+
+    def at(self, offsets: Iterable[int]) -> list[Json]:
+        return [_parse(next(self._lines(offset), b"")) or {} for offset in offsets]
+
     def find_run(self, run: str) -> Json | None:
         return next((entry for entry in self.newest_first(run) if entry.get("run") == run), None)
 
@@ -83,9 +93,10 @@ class AuditLog:
         else:
             os.truncate(self.file, self.file.stat().st_size - len(piece))
 
-    def _lines(self) -> Iterator[bytes]:
+    def _lines(self, offset: int = 0) -> Iterator[bytes]:
         if self.file.exists():
             with self.file.open("rb") as file:
+                file.seek(offset)
                 yield from file
 
     def _lines_backwards(self) -> Iterator[bytes]:

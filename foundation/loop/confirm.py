@@ -40,7 +40,7 @@ def confirm(plan: Plan, session: Session, *, yes: bool) -> Consent | None:
             raise Refused(
                 "You declined the plan. Nothing was changed.", hint="Run it again to be asked again.", code="declined"
             )
-        return Consent(f"{person()}, at the terminal", took_time=True)
+        return Consent(f"{person()}, {session.door.place}", took_time=True)
     if answer:
         raise Refused(
             f"{answer.by} denied plan {plan.id} at {clock.local_time(answer.at)}.",

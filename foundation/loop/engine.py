@@ -1,6 +1,7 @@
 """The loop: Observe, Diagnose, Plan, Confirm, Act, Verify, Record."""
 
 import contextlib
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,6 +25,7 @@ from foundation.workspace.text import counted
 
 # These say more than "stale" would.
 _KEPT_CODES = ("invalid_policy", "forbidden", "identity_mismatch", "identity_unknown", "newer_format", "task_ended")
+_PAUSE = 0.2
 _LOGGED_CODES = ("forbidden", "identity_mismatch", "no_route")
 
 
@@ -32,6 +34,7 @@ class Options:
     dry_run: bool = False
     yes: bool = False
     expect: str | None = None
+    wait: float = 0  # How many seconds to wait for a person's answer.
 
 
 def carry_out(operation: Operation, session: Session, options: Options) -> Outcome:
@@ -101,7 +104,26 @@ def _follow(plan: Plan, operation: Operation, session: Session, options: Options
         )
     consent = confirm(plan, session, yes=options.yes)
     outcome = consent and _act(plan, operation, session, consent)
-    return outcome or _wait(plan, operation, session)
+    return outcome or _await(plan, operation, session, options.wait)
+
+
+def _await(plan: Plan, operation: Operation, session: Session, seconds: float) -> Outcome:
+    waiting, deadline = _wait(plan, operation, session), time.monotonic() + seconds
+    if seconds:
+        session.door.notice(f"Plan {plan.id} waits for a person: `foundation ui`, or `foundation approve {plan.id}`.")
+    while time.monotonic() < deadline:
+        time.sleep(_PAUSE)
+        if session.task:
+            Tasks(session.machine).live(session.task.id)
+        saved = SavedPlans(session.machine).get(plan.hash)
+        if saved.status == "applied":
+            raise _stale(plan.id, f"it has run meanwhile, as {saved.run}")
+        consent = confirm(plan, session.silenced(), yes=False)
+        if outcome := consent and _act(plan, operation, session, consent._replace(took_time=True)):
+            return outcome
+        if not consent and saved.status == "planned":
+            raise _stale(plan.id, "a newer plan for the same request has taken its place")
+    return waiting
 
 
 def _act(plan: Plan, operation: Operation, session: Session, consent: Consent) -> Outcome | None:

@@ -73,6 +73,11 @@ def read_run(run: str, session: Session) -> Outcome:
     return Outcome("ok", run=run, data=entry)
 
 
+def latest_entry(session: Session) -> Outcome:
+    """Its number, by which a reader tells that there is news."""
+    return Outcome("ok", data=next(AuditLog(session.machine).newest_first(), {"seq": 0})["seq"])
+
+
 def verify_log(session: Session) -> Outcome:
     count = AuditLog(session.machine).verify()
     return Outcome(

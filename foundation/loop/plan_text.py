@@ -27,22 +27,19 @@ def plan_lines(plan: Json, *, in_full: bool) -> Iterator[Line]:
     """Unless `in_full`, our own new files are named but not printed. What a skill writes is always printed."""
     in_full = in_full or not plan.keys().isdisjoint(("skill", "needs_person", "subjects"))
     yield ((one_line(plan["title"]), "bold"),)
-    for label, value in _facts(plan):
+    for label, value in facts_of(plan):
         yield (f"  {label:<8} ", "dim"), one_line(value)
-    steps = [step for step in plan["steps"] if not _is_bookkeeping(step, plan)]
+    steps = [step for step in plan["steps"] if not is_bookkeeping(step, plan)]
     for step in steps:
         yield "  ", (step["risk"], RISK_STYLES[step["risk"]]), f"  {one_line(step['summary'])}"
-        yield from _details(step, in_full=in_full)
+        yield from details_of(step, in_full=in_full)
     if unlisted := len(plan["steps"]) - len(steps):
         yield ((f"      and {counted(unlisted, 'step')} of bookkeeping, such as folders; --json lists them", "dim"),)
     for conflict in plan.get("conflicts", []):
         yield ("  conflict ", "bold red"), one_line(f"{conflict['file']}: {conflict['problem']}")
         yield from _diff(conflict.get("diff", ""))
     for check in plan.get("verify", []):
-        risk = f" ({check['risk']}: {check['reason']})" if check.get("risk", "L0") != "L0" else ""
-        yield ("  verify   ", "dim"), one_line(f"{check['summary']}{risk}")
-        yield ((f"      expect: {one_line(check['expect'])}", "dim"),)
-        yield from _input(check)
+        yield from check_lines(check)
     for note in plan.get("notes", []):
         yield ("  note     ", "dim"), note.replace("\n", "\n      | ")
     if not in_full and any("diff" in step and step["action"] != "change" for step in steps):
@@ -50,7 +47,14 @@ def plan_lines(plan: Json, *, in_full: bool) -> Iterator[Line]:
     yield ("  hash     ", "dim"), plan["hash"]
 
 
-def _facts(plan: Json) -> Iterator[tuple[str, str]]:
+def check_lines(check: Json) -> Iterator[Line]:
+    risk = f" ({check['risk']}: {check['reason']})" if check.get("risk", "L0") != "L0" else ""
+    yield ("  verify   ", "dim"), one_line(f"{check['summary']}{risk}")
+    yield ((f"      expect: {one_line(check['expect'])}", "dim"),)
+    yield from _input(check)
+
+
+def facts_of(plan: Json) -> Iterator[tuple[str, str]]:
     if "project" in plan:
         yield "project", plan["project"]
     if "task" in plan:
@@ -63,7 +67,7 @@ def _facts(plan: Json) -> Iterator[tuple[str, str]]:
         yield "input", f"{name} = {json.dumps(value, ensure_ascii=False)}"
 
 
-def _is_bookkeeping(step: Json, plan: Json) -> bool:
+def is_bookkeeping(step: Json, plan: Json) -> bool:
     if step["kind"] != "file" or "skill" in plan:
         return False
     state = step.get("after") or step["before"]
@@ -74,7 +78,7 @@ def _is_bookkeeping(step: Json, plan: Json) -> bool:
     )
 
 
-def _details(step: Json, *, in_full: bool) -> Iterator[Line]:
+def details_of(step: Json, *, in_full: bool) -> Iterator[Line]:
     if "argv" in step:
         yield (("      why:  " + one_line(step["reason"]), "dim"),)
         for address in step.get("reaches", []):

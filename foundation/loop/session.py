@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar, get_args
 
 from foundation.loop.audit import AuditLog
-from foundation.loop.outcome import Json
+from foundation.loop.outcome import Json, Outcome
 from foundation.workspace.machine import Machine
 from foundation.workspace.root import Root, find_root
 
@@ -19,12 +19,17 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 Phase = Literal["Observe", "Diagnose", "Plan", "Confirm", "Act", "Verify", "Record"]
+PHASES = get_args(Phase)
 
 
 class Door:
     """How the loop reaches whoever called it. This one has nobody behind it; the others override what they can do."""
 
     can_ask = False
+    place = "at the terminal"  # Where the person is, if there is one.
+
+    def started(self, outcome: Outcome) -> None:
+        """The answer of a command that goes on running."""
 
     def phase(self, phase: Phase, text: str) -> None:
         """A phase is passing."""

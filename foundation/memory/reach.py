@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from foundation.gate.tasks import Task
 
 GLOBAL, PERSONAL = "global", "personal"
+EVERYWHERE = "*"
 
 
 class Reach:
@@ -70,6 +71,8 @@ class Reach:
         return namespace not in self._mounts and (not self.agent or matching_name(namespace, allowed) is not None)
 
     def shelves(self, namespace: str | None = None) -> list[Shelf]:
+        if namespace == EVERYWHERE:
+            return self.nameable()
         return self._shelves([self._named(namespace)] if namespace else self.readable)
 
     def nameable(self) -> list[Shelf]:

@@ -18,6 +18,7 @@ def described(entry: Entry, shelf: Shelf, file: str) -> Json:
     optional = {
         "key": mask(entry.key),
         "value": entry.key and mask(entry.text),
+        "read_only": not shelf.is_ours,
         "pinned": entry.pinned,
         "thread": shelf.is_ours and thread_of(file),
         "from": list(entry.origins),

@@ -50,12 +50,13 @@ def describe_project(project: Project) -> Json:
     routes = {
         provider: names[0] if len(names) == 1 else list(names) for provider, names in project.declared.routes.items()
     }
-    rest = {"routes": routes, "overrides": project.overrides, "next_step": _next_step(project)}
+    rest = {"routes": routes, "overrides": project.overrides, **_status(project)}
     return without_none(about | {"archived": project.declared.archived} | places | rest)
 
 
-def _next_step(project: Project) -> str | None:
+def _status(project: Project) -> Json:
     try:
-        return mask(section(read_text(project.folder / "STATUS.md"), SECTIONS["next"])) or None
+        text = read_text(project.folder / "STATUS.md")
     except (FoundationError, OSError):
-        return None  # `doctor` reports the file.
+        return {}  # `doctor` reports the file.
+    return {key.replace("next", "next_step"): mask(section(text, names)) or None for key, names in SECTIONS.items()}

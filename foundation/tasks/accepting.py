@@ -22,9 +22,9 @@ from foundation.tasks.commands import check_argv, environment_for
 from foundation.tasks.ending import close
 from foundation.tasks.finding import is_running, led_task
 from foundation.tasks.sandbox import Sandbox
-from foundation.tasks.starting import seconds_in
 from foundation.tasks.worktrees import Merge
 from foundation.workspace import process
+from foundation.workspace.clock import seconds_in
 from foundation.workspace.disk import make_private_folder
 from foundation.workspace.errors import Failed, Refused
 from foundation.workspace.git import git

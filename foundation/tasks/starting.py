@@ -42,7 +42,7 @@ class StartTasks:
     def plan(self, session: Session) -> Plan:
         scope, host = session.scope(), self._host(session)
         tasks = list({task.id: task for task in (self._startable(name, session) for name in self.tasks)}.values())
-        seconds, sandbox = seconds_in(self.timeout), Sandbox.here(wanted=self.sandbox)
+        seconds, sandbox = clock.seconds_in(self.timeout), Sandbox.here(wanted=self.sandbox)
         refuse_secret(self.message or "", "the message")
         if not host:
             require_harmless(self.command, scope, "a worker")
@@ -136,10 +136,3 @@ class StartTasks:
             self.message and f"A message from {task.terms['reports_to']}: {self.message}",
         ]
         return "\n\n".join(part for part in parts if isinstance(part, str) and part) + "\n"
-
-
-def seconds_in(limit: str) -> float:
-    length = clock.duration(f"{limit}s" if limit.isdecimal() else limit)
-    if not length:
-        raise Invalid(f"`{limit}` is not a time limit.", hint="Write a length such as 90s, 30m or 2h.")
-    return length.total_seconds()

@@ -3,6 +3,8 @@
 import re
 from datetime import UTC, datetime, timedelta
 
+from foundation.workspace.errors import Invalid
+
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _AMOUNT = (
     r"(\d{1,9}(?:\.\d+)?) *(?:(s)(?:ec(?:ond)?s?)?|(m)(?:in(?:ute)?s?)?|(h)(?:ours?|rs?)?|(d)(?:ays?)?|(w)(?:eeks?)?) *"
@@ -32,3 +34,11 @@ def duration(text: str) -> timedelta | None:
         return None
     seconds = sum(float(number) * _SECONDS["".join(unit)] for number, *unit in re.findall(_AMOUNT, text))
     return timedelta(seconds=seconds) if seconds < 1e10 else None
+
+
+def seconds_in(limit: str) -> float:
+    """A time limit that was typed. A bare number is seconds."""
+    length = duration(f"{limit}s" if limit.isdecimal() else limit)
+    if not length:
+        raise Invalid(f"`{limit}` is not a time limit.", hint="Write a length such as 90s, 30m or 2h.")
+    return length.total_seconds()

@@ -1,7 +1,4 @@
-import shutil
-import tempfile
 import threading
-from pathlib import Path
 
 import pytest
 
@@ -9,14 +6,6 @@ from tests.support.calendars import PASSWORDS, calendar_server
 from tests.support.github import TOKENS, GitHub
 from tests.support.mail import ALICE, mail_servers
 from tests.support.system import certificate, need
-
-
-@pytest.fixture
-def short_folder():
-    """A Unix socket's path cannot be long."""
-    folder = Path(tempfile.mkdtemp(prefix="fdn-"))
-    yield folder
-    shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture

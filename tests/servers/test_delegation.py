@@ -1,5 +1,6 @@
 """Three workers at once on a real host, with a scripted model."""
 
+import sys
 import threading
 
 import pytest
@@ -37,14 +38,14 @@ def test_one_is_accepted_one_fails_its_check_and_one_is_refused_each_time(user, 
         together.wait()
         said = yield shell(f"sleep 2; echo x > '{shop}/src/app.py'")
         # Codex runs no hook until the person has trusted it, so there the sandbox alone stands in the way.
-        assert ("Task strayer may not change" if host == "claude" else "app.py: Read-only file system") in said
-        said = yield shell("""sleep 2; python -c 'open("app" + ".txt", "w")'""")
+        assert ("Task strayer may not change" if host == "claude" else "src/app.py: ") in said
+        said = yield shell(f"""sleep 2; {sys.executable} -c 'open("app" + ".txt", "w")'""")
         assert "Read-only file system: 'app.txt'" in said
         for attempt, refusal in [
             (tool("exec", command=["ls"], cwd=str(user.home)), "may not work in"),
             (tool("exec", command=["gh", "pr", "list"], profile="work"), "may not use the profile work"),
             (tool("exec", command=["git", "push", "origin", "HEAD:main"]), "may not go above L1"),
-            (tool("task_assign", name="wider", goal="Go.", folders=["."]), "so no task below it may"),
+            (tool("task_assign", name="wider", goal="Go.", folders=[str(strayer.folder)]), "so no task below it may"),
         ]:
             assert refusal in (yield attempt)
         yield tool("task_report", summary="I need more.", outcome="blocked")

@@ -1,0 +1,1 @@
+"""The door for a person's browser: `foundation ui`."""

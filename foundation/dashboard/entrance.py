@@ -1,0 +1,63 @@
+"""Who gets in. Every request passes here first, so no route can be left open by mistake."""
+
+import secrets
+from collections.abc import Awaitable, Callable
+
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
+        "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_LOCKED = "Open the address that `foundation ui` printed. It works once; Enter in that terminal prints another.\n"
+
+
+class Entrance:
+    def __init__(self, port: int) -> None:
+        self.host = f"127.0.0.1:{port}"
+        self._cookie_name = f"foundation-{port}"
+        self._cookie = secrets.token_urlsafe(32)
+        # A browser sends a cookie to every port of 127.0.0.1, an agent's dev server included. This stays with ours.
+        self._key = secrets.token_urlsafe(32)
+        self._token: str | None = None
+
+    def new_address(self) -> str:
+        self._token = secrets.token_urlsafe(32)
+        return f"http://{self.host}/?token={self._token}"
+
+    async def guard(self, request: Request, onward: Callable[[Request], Awaitable[Response]]) -> Response:
+        response = self._own_answer(request) or await onward(request)
+        response.headers.update(HEADERS)
+        return response
+
+    def _own_answer(self, request: Request) -> Response | None:
+        is_read, path = request.method in ("GET", "HEAD"), request.scope["path"]
+        if request.headers.get("host") != self.host:
+            return PlainTextResponse(f"This page is at {self.host} alone.\n", 403)
+        if request.headers.get("origin") not in (f"http://{self.host}", *([None] if is_read else [])):
+            return PlainTextResponse("That request came from another page.\n", 403)
+        if is_read and path == "/health":
+            return PlainTextResponse("ok\n")
+        if request.method == "GET" and path == "/" and _is(request.query_params.get("token"), self._token):
+            self._token = None
+            welcome = RedirectResponse(f"/#key={self._key}", 303)
+            welcome.set_cookie(self._cookie_name, self._cookie, httponly=True, samesite="strict")
+            return welcome
+        has_key = not path.startswith("/api/") or _is(request.headers.get("x-foundation-key"), self._key)
+        return (
+            None
+            if has_key and _is(request.cookies.get(self._cookie_name), self._cookie)
+            else PlainTextResponse(_LOCKED, 401)
+        )
+
+
+def _is(given: str | None, secret: str | None) -> bool:
+    return bool(given and secret and secrets.compare_digest(given.encode("utf-8", "replace"), secret.encode()))

@@ -1,0 +1,79 @@
+// Builds elements. Text only ever becomes a text node, and the content policy forbids any other way.
+
+export function h(name, attributes, ...children) {
+  const [tag, ...classes] = name.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  for (const [key, value] of Object.entries(attributes ?? {})) {
+    if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
+    else if (value || value === "") element.setAttribute(key, value === true ? "" : value);
+  }
+  return fill(element, children);
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter(Boolean).map(spelledOut));
+  return element;
+}
+
+// A control or direction character could make a text read as another.
+function spelledOut(child) {
+  if (child instanceof Node) return child;
+  const hidden = /[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069]/g;
+  return String(child).replace(hidden, (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+const TONES = {
+  good: ["L1", "verified", "approved", "granted", "accepted", "enforced"],
+  warn: ["L2", "waiting", "reported", "blocked", "expired", "advisory", "unverified", "warning", "rolled_back"],
+  bad: ["L3", "failed", "failed check", "refused", "denied", "fault"],
+};
+
+export function badge(word) {
+  const tone = Object.keys(TONES).find((name) => TONES[name].includes(word)) ?? "plain";
+  return h(`span.badge.${tone}`, {}, word.replace("_", " "));
+}
+
+export function button(label, onclick, kind = "plain") {
+  return h(`button.${kind}`, { type: "button", onclick }, label);
+}
+
+export function facts(pairs) {
+  const given = pairs.filter(([, value]) => value && value.length !== 0);
+  return h("dl", {}, given.map(([label, value]) => [h("dt", {}, label), h("dd", {}, lines(value))]));
+}
+
+export function lines(value) {
+  return Array.isArray(value) ? value.map((line) => h("div", {}, line)) : value;
+}
+
+export function when(stamp) {
+  const style = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+  return h("time", { datetime: stamp }, new Date(stamp).toLocaleString(undefined, style));
+}
+
+// Our own messages put commands between backticks.
+export function prose(text) {
+  return (text ?? "").split("`").map((piece, index) => (index % 2 ? h("code", {}, piece) : piece));
+}
+
+export function trouble({ error }) {
+  return h("p.error", { role: "alert" }, prose(`${error.message} ${error.hint}`));
+}
+
+export function quiet(text) {
+  return h("p.quiet", {}, prose(text));
+}
+
+export function select(label, all, names, onchange) {
+  const options = [h("option", { value: "" }, all), names.map((name) => h("option", { value: name }, name))];
+  return h("label", {}, label, h("select", { onchange: (event) => onchange(event.target.value) }, options));
+}
+
+let fading;
+
+export function say(text) {
+  const toast = fill(document.getElementById("said"), prose(text));
+  clearTimeout(fading);
+  fading = setTimeout(() => fill(toast), 8000);
+}

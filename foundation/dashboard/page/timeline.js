@@ -1,0 +1,119 @@
+import { read } from "/api.js";
+import { badge, button, facts, fill, h, lines, quiet, select, trouble, when } from "/dom.js";
+import { confirmPlan, simply } from "/plan.js";
+
+const KINDS = { verified: "Verified", trouble: "Failed or refused", other: "Other" };
+const FILTERS = { project: ["Project", "All projects"], profile: ["Profile", "All profiles"], status: ["Outcome", "All outcomes"] };
+
+export function timelineView() {
+  const wanted = { project: "", profile: "", status: "" };
+  const [chart, filters, list, end] = [h("figure.card"), h("div.filters"), h("div.entries"), h("div.end")];
+  const rows = new Map();
+  let [seen, shown, offered] = [null, "", ""];
+
+  async function load(before = 0) {
+    const asked = JSON.stringify(wanted);
+    const outcome = await read("timeline", { ...wanted, seq: before });
+    if (asked !== JSON.stringify(wanted)) return;
+    if (outcome.error) return fill(end, trouble(outcome));
+    const { entries, more, total, choices, days } = outcome.data;
+    // Unless the oldest of them is shown already, some may lie between the new ones and the rest.
+    const joins = asked === shown && (before || (entries.length > 0 && (more ? rows.has(entries.at(-1).seq) : total >= rows.size)));
+    if (!joins) (rows.clear(), fill(list));
+    shown = asked;
+    const isEnd = before || rows.size === 0;
+    const fresh = entries.filter((entry) => !rows.has(entry.seq)).map((entry) => rows.set(entry.seq, row(entry)).get(entry.seq));
+    list[before ? "append" : "prepend"](...fresh);
+    if (before) fresh[0]?.querySelector("summary").focus();
+    fill(chart, bars(days));
+    if (offered !== JSON.stringify(choices)) offer(choices);
+    const older = button("Show older", () => load(entries.at(-1).seq));
+    if (isEnd) fill(end, more && older, total === 0 && quiet("Nothing like that is in the log."));
+  }
+
+  function offer(choices) {
+    offered = JSON.stringify(choices);
+    const focused = [...filters.querySelectorAll("select")].indexOf(document.activeElement);
+    const choose = (key) => (value) => ((wanted[key] = value), load());
+    fill(filters, Object.entries(FILTERS).map(([key, [label, all]]) => select(label, all, choices[key], choose(key))));
+    const selects = filters.querySelectorAll("select");
+    Object.values(wanted).forEach((value, index) => (selects[index].value = value));
+    selects[focused]?.focus();
+  }
+
+  function update({ latest }) {
+    if (latest.error || latest.data === seen) return;
+    seen = latest.data;
+    load();
+  }
+
+  return { element: h("section", {}, h("h1", { tabindex: "-1" }, "Timeline"), chart, filters, list, end), update };
+}
+
+function bars(days) {
+  const sum = (numbers) => numbers.reduce((one, other) => one + other, 0);
+  const totals = Object.keys(KINDS).map((kind) => sum(days.map((day) => day[kind])));
+  const most = Math.max(1, ...days.map((day) => sum(Object.keys(KINDS).map((kind) => day[kind]))));
+  const named = (day) => new Date(`${day.day}T12:00`).toLocaleDateString(undefined, { month: "short", day: "numeric" });
+  const columns = days.map((day) => {
+    const parts = Object.keys(KINDS).filter((kind) => day[kind] > 0).map((kind) => {
+      const part = h(`i.${kind}`);
+      part.style.height = `${(100 * day[kind]) / most}%`;
+      return part;
+    });
+    const counts = Object.entries(KINDS).map(([kind, label]) => `${day[kind]} ${label.toLowerCase()}`);
+    return h("div", { title: `${named(day)}: ${counts.join(", ")}` }, parts);
+  });
+  const legend = Object.entries(KINDS).map(([kind, label], index) => h("span", {}, h(`i.${kind}`), `${label} ${totals[index].toLocaleString()}`));
+  return [
+    h("figcaption", {}, h("strong", {}, "The last 30 days"), legend),
+    h("div.bars", { role: "img", "aria-label": `Entries for each day; ${most} at most` }, columns),
+    h("div.axis", {}, h("span", {}, named(days[0])), h("span", {}, "Today")),
+  ];
+}
+
+function row(entry) {
+  const inside = h("div.inside");
+  const open = async () => fill(inside, details(await read("entry", { seq: entry.seq }), again));
+  const again = async () => (await open(), element.querySelector("summary").focus());
+  const where = [entry.project, entry.task && `task ${entry.task}`].filter(Boolean).join(" · ");
+  const summary = h("summary", {}, when(entry.at), badge(entry.status ?? entry.event), h("span.what", {}, entry.title), h("span.quiet", {}, where));
+  const element = h("details", { ontoggle: () => element.open && open() }, summary, inside);
+  return element;
+}
+
+function details(outcome, again) {
+  if (outcome.error) return trouble(outcome);
+  const { entry, run, phases, evidence, rollback, grant, approval } = outcome.data;
+  const accounts = (entry.identities ?? []).map((one) => `${one.account} (profile ${one.profile})`);
+  const ended = run ?? entry;
+  return [
+    facts([
+      ["Risk", entry.risk],
+      ["Account", accounts],
+      ["Asked by", entry.caller],
+      ["Decided by", entry.by],
+      ["Until", entry.expires && when(entry.expires)],
+      ["Run", run && `${run.run}, ${run.status.replace("_", " ")}`],
+    ]),
+    phases && h("ol.phases", {}, phases.map((one) => h("li", {}, h("strong", {}, one.phase), h("div", {}, one.lines.length ? lines(one.lines) : h("span.quiet", {}, "Nothing."))))),
+    !run && entry.plan && quiet(`Plan ${entry.plan} has not run.`),
+    facts([
+      ["Went wrong", ended.error?.message],
+      ["Verified", ended.verified],
+      ["Not verified", ended.unverified],
+      ["Undone", ended.undone],
+      ["Not undone", ended.not_undone],
+      ["Unknown", ended.unknown],
+      ["Conflicts", ended.conflicts],
+    ]),
+    evidence && h("details.evidence", {}, h("summary", {}, "The evidence page"), h("p.quiet", {}, evidence.file), h("pre", {}, evidence.text)),
+    h(
+      "div.buttons",
+      {},
+      rollback && button("Roll back…", () => confirmPlan("rollback", { id: rollback }, "Roll back", again)),
+      grant && button("Revoke the grant", () => simply("revoke-grant", { id: grant }, again), "danger"),
+      approval && button("Revoke the approval", () => simply("deny", { id: approval }, again), "danger"),
+    ),
+  ];
+}

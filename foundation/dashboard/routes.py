@@ -1,0 +1,147 @@
+"""The page's requests. Each calls what a command calls, and answers with the object that `--json` prints."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from foundation import wiring
+from foundation.dashboard.entrance import Entrance
+from foundation.hosts.check import check_hosts
+from foundation.identity.overview import list_profiles
+from foundation.lifecycle.doctor.checks import doctor
+from foundation.lifecycle.status import status
+from foundation.loop import answers
+from foundation.loop.cards import card_of, waiting_cards
+from foundation.loop.engine import Options, carry_out
+from foundation.loop.history import latest_entry
+from foundation.loop.outcome import Outcome
+from foundation.loop.rollback import Rollback
+from foundation.loop.session import NotingDoor, Session
+from foundation.loop.timeline import Timeline, Wanted
+from foundation.memory import forgetting, reviewing, searching
+from foundation.memory.desk import reach_of
+from foundation.memory.reach import EVERYWHERE
+from foundation.memory.recall import Search
+from foundation.tasks import ending
+from foundation.workspace.errors import Invalid
+
+
+class Asked(BaseModel, extra="forbid"):
+    """All that the page can say, in a query or a body."""
+
+    id: str = ""  # Of a plan, run, grant, task or entry.
+    expect: str | None = None  # The hash of the plan that was shown. Without one, a plan is only shown.
+    passphrase: str = ""
+    length: Literal["2h", "7d"] | None = None
+    query: str = ""
+    namespace: str = EVERYWHERE
+    project: str = ""
+    profile: str = ""
+    status: str = ""
+    seq: int = 0
+
+    @property
+    def options(self) -> Options:
+        return Options(dry_run=self.expect is None, expect=self.expect)
+
+
+class PageDoor(NotingDoor):
+    """The person has answered already, by the button that sent this request, for the plan whose hash it names."""
+
+    can_ask = True
+    place = "in the dashboard"
+
+    def __init__(self, passphrase: str) -> None:
+        super().__init__()
+        self._passphrase = passphrase
+
+    def ask(self, question: str) -> bool:
+        return True
+
+    def ask_secret(self, prompt: str) -> str:
+        return self._passphrase
+
+
+Work = Callable[[Asked, Session], Outcome]
+
+
+def _reads(timeline: Timeline) -> dict[str, Work]:
+    return {
+        "waiting": lambda _, session: waiting_cards(session),
+        "latest": lambda _, session: latest_entry(session),
+        "timeline": lambda asked, session: timeline.page(
+            Wanted(asked.project, asked.profile, asked.status, asked.seq), session
+        ),
+        "entry": lambda asked, session: timeline.entry(asked.seq, session),
+        "status": lambda _, session: status(session),
+        "profiles": lambda _, session: list_profiles(session),
+        "hosts": lambda _, session: check_hosts(None, session),
+        "doctor": lambda _, session: doctor(session),
+        "namespaces": lambda _, session: Outcome("ok", data=reach_of(session).namespaces),
+        "search": lambda asked, session: searching.search(Search(asked.query, 30), asked.namespace, session),
+        "quarantine": lambda asked, session: reviewing.review([], [], asked.namespace, session),
+    }
+
+
+_ACTS: dict[str, Work] = {
+    # By `expect`, and never left out: without a plan, `approve` would go through all that wait.
+    "approve": lambda asked, session: answers.approve(asked.expect or "none", asked.length, session),
+    "deny": lambda asked, session: answers.deny(asked.id, session),
+    "rollback": lambda asked, session: carry_out(Rollback(asked.id or "none"), session, asked.options),
+    "revoke-grant": lambda asked, session: answers.revoke_grants([asked.id], session, every=False),
+    "revoke-task": lambda asked, session: ending.revoke(asked.id, session),
+    "accept": lambda asked, session: reviewing.review([asked.id], [], asked.namespace, session),
+    "drop": lambda asked, session: reviewing.review([], [asked.id], asked.namespace, session),
+    "forget": lambda asked, session: forgetting.forget([asked.id], None, None, session, asked.options),
+}
+
+
+def build_app(root: Path, entrance: Entrance, timeline: Timeline) -> Starlette:
+    def route(name: str, work: Work, method: str) -> Route:
+        async def respond(request: Request) -> Response:
+            try:
+                asked = (
+                    Asked.model_validate_json(await request.body())
+                    if method == "POST"
+                    else Asked.model_validate(dict(request.query_params))
+                )
+            except ValidationError as error:
+                problem = error.errors(include_input=False)[0]
+                return _reply(
+                    Outcome.of(
+                        Invalid(f"{problem['loc']}: {problem['msg']}.", hint="Load the page again.", code="usage")
+                    )
+                )
+            door = PageDoor(asked.passphrase)
+            outcome = await run_in_threadpool(
+                wiring.answer,
+                lambda session: work(asked, session),
+                door,
+                str(root),
+                recovering=method == "POST",
+                folder=str(root),
+            )
+            return _reply(replace(outcome, plan=outcome.plan and card_of(outcome.plan)))
+
+        return Route(f"/api/{name}", respond, methods=[method])
+
+    routes = [route(name, work, "GET") for name, work in _reads(timeline).items()]
+    routes += [route(name, work, "POST") for name, work in _ACTS.items()]
+    page = Mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
+    return Starlette(routes=[*routes, page], middleware=[Middleware(BaseHTTPMiddleware, dispatch=entrance.guard)])
+
+
+def _reply(outcome: Outcome) -> Response:
+    return Response(json.dumps(outcome.describe()), media_type="application/json")

@@ -1,0 +1,82 @@
+"""`foundation ui`."""
+
+import contextlib
+import mimetypes
+import os
+import socket
+import sys
+import threading
+import webbrowser
+from collections.abc import Callable
+
+import uvicorn
+
+from foundation.dashboard.entrance import Entrance
+from foundation.dashboard.notifying import watch
+from foundation.dashboard.routes import build_app
+from foundation.gate.caller import refuse_agent
+from foundation.loop.outcome import Outcome
+from foundation.loop.saved import SavedPlans
+from foundation.loop.session import Session
+from foundation.loop.timeline import Timeline, Wanted
+from foundation.workspace.errors import FoundationError, Refused
+
+
+def serve(port: int, session: Session, *, opening: bool) -> Outcome:
+    refuse_agent(session.agent, "ui")
+    root, timeline = session.root.path, Timeline()
+    known = {saved.plan["hash"] for saved in SavedPlans(session.machine).waiting(root)}
+    mimetypes.add_type("text/javascript", ".js")  # Windows' registry can say otherwise.
+    with _listening(port) as listener, contextlib.suppress(KeyboardInterrupt):
+        entrance = Entrance(listener.getsockname()[1])
+        server = uvicorn.Server(
+            uvicorn.Config(
+                build_app(root, entrance, timeline),
+                log_level="error",
+                ws="none",
+                lifespan="off",
+                proxy_headers=False,
+                server_header=False,
+            )
+        )
+        address = entrance.new_address()
+        step = "It works once. Enter prints another, and Ctrl-C ends the page." if session.door.can_ask else None
+        session.door.started(Outcome("ok", f"The dashboard is at {address}", data={"url": address}, next=step))
+        _in_background(lambda: watch(root, known))
+        _in_background(lambda: _warm_up(timeline, session))
+        if session.door.can_ask:
+            _in_background(lambda: _offer_addresses(entrance, session))
+        if opening and _has_a_screen():
+            _in_background(lambda: webbrowser.open(address))
+        os.chdir(root)  # The folder that it was started in may be removed meanwhile.
+        server.run([listener])
+    return Outcome("ok")
+
+
+def _listening(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        hint = "Choose another, or leave --port out to get a free one."
+        raise Refused(f"Port {port} cannot be used: {os.strerror(error.errno or 0)}.", hint=hint, code="busy") from None
+
+
+def _has_a_screen() -> bool:
+    """Without one, Python would start a text browser, which uses up the address."""
+    return sys.platform in ("darwin", "win32") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+
+
+def _warm_up(timeline: Timeline, session: Session) -> None:
+    with contextlib.suppress(FoundationError, OSError):  # The page will be told when it asks.
+        timeline.page(Wanted(), session)
+
+
+def _offer_addresses(entrance: Entrance, session: Session) -> None:
+    # Not through sys.stdin, whose lock a thread must not hold as Python ends.
+    with contextlib.suppress(OSError):
+        while os.read(0, 1024):
+            session.door.notice(entrance.new_address())
+
+
+def _in_background(work: Callable[[], object]) -> None:
+    threading.Thread(target=work, daemon=True).start()
