@@ -100,7 +100,8 @@ def edited_by(part: Part) -> list[str]:
     program = program_name(part.argv[0]) if part.argv else ""
     operands, edited = [word for word in part.argv[1:] if not word.startswith("-")], [*part.writes]
     if program in ("sed", "perl", "yq", "awk") and any(re.match(r"-[a-z]*i|--in-?place", word) for word in part.argv):
-        edited += [word for word in operands if (path := moved(part.folder, word)) and os.path.isfile(path)]
+        # Its script is an operand too, and looks like a path.
+        edited += [word for word in operands[:-1] if os.path.isfile(moved(part.folder, word) or "")] + operands[-1:]
     if program in _EDITORS or program == "mkdir":
         named = operands[1:] if program in ("chmod", "chown") else operands
         edited += [word.removeprefix("of=") for word in named if program != "dd" or word.startswith("of=")]

@@ -94,7 +94,7 @@ class ExecStep(Step):
 
     @property
     def irreversible(self) -> str:
-        return "`exec` knows no undo."
+        return "No undo is known for a single command."
 
     @property
     def shown_input(self) -> str | None:

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -48,9 +48,11 @@ def run(
     sink: Sink | None = None,
 ) -> Result:
     """Run `argv` and collect its output, or hand its standard output to `sink` piece by piece."""
-    child = start(argv, folder, env, subprocess.DEVNULL if stdin is None else subprocess.PIPE, own_group=True)
-    out, err = _Buffer(child), _Buffer(child)
+    child = None
     try:
+        with _interrupts_held():
+            child = start(argv, folder, env, subprocess.DEVNULL if stdin is None else subprocess.PIPE, own_group=True)
+        out, err = _Buffer(child), _Buffer(child)
         feed(child, stdin)
         pumps = [Pump(pipe, to) for pipe, to in ((child.stdout, sink or out.add), (child.stderr, err.add)) if pipe]
         if not _ends_within(child, timeout):
@@ -59,13 +61,31 @@ def run(
                 hint="Find out what it was waiting for, or give the step a longer `timeout`.",
             )
     except BaseException:
-        end_group(child)
+        if child:
+            end_group(child)
         raise
     drain(pumps)
     if out.overflowed or err.overflowed:
         message = f"`{command_line(list(argv))}` printed more than the limit of {OUTPUT_LIMIT / 1e6:g} MB."
         raise CutShort(message, hint="Make it print less, or write to a file.", code="too_large")
     return Result(child.returncode, out.text(), err.text())
+
+
+@contextlib.contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Ctrl-C while a child starts would leave it running, with nobody who knows of it. It is raised afterwards."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if is_main and hasattr(signal, name)]
+    held, came = [one for one in numbers if signal.getsignal(one) is signal.default_int_handler], []
+    for number in held:
+        signal.signal(number, lambda *_: came.append(True))
+    try:
+        yield
+    finally:
+        for number in held:
+            signal.signal(number, signal.default_int_handler)
+    if came:
+        raise KeyboardInterrupt
 
 
 def start(

@@ -26,15 +26,14 @@ diagnose:
     hint: Give it an `outside` address or a `port` in the profile's file.
 
 act:
-  - each: &service profile.services | selectattr('name', 'eq', inputs.service)
-    remote: "{{ item.restart }}"
+  - remote: "{{ (profile.services | selectattr('name', 'eq', inputs.service) | first).restart }}"
     risk: L3
     irreversible: >-
-      Whatever {{ item.name }} is doing is cut off.
-      {%- for other in profile.services if item.name in other.depends_on %} {{ other.name }} depends on it.{% endfor %}
+      Whatever {{ inputs.service }} is doing is cut off.
+      {%- for other in profile.services if inputs.service in other.depends_on %} {{ other.name }} depends on it.{% endfor %}
 
 verify:
-  - each: *service
+  - each: &service profile.services | selectattr('name', 'eq', inputs.service)
     name: "{{ item.name }} is a new process"
     remote: "{{ item.instance }}"
     expect: result.code == 0 and result.out and result.out != observed.instance.out

@@ -28,10 +28,14 @@ def test_the_bundled_skills_are_sound_and_fit_the_published_schema(newcomer):
     assert not validator.is_valid({"contract": 1, "act": [{"run": ["a"]}], "verify": [{"run": ["b"]}]})
 
 
+def description_of(name, user):
+    return next(skill["description"] for skill in user.ok("skill", "list")["data"] if skill["name"] == name)
+
+
 def test_front_matter_that_hosts_take_is_listed_and_warned_of(user):
     text = "---\nname: ship\ndescription: Use when: shipping\nargument-hint: [env] then [tag]\n---\n"
     user.write(user.skill("ship") / "SKILL.md", text)
-    assert user.ok("skill", "list")["data"][-1]["description"] == "Use when: shipping"
+    assert description_of("ship", user) == "Use when: shipping"
     findings = user.ok("skill", "check", "ship")["data"]["findings"]
     assert [(finding["line"], finding["fix"]) for finding in findings] == [
         (3, "Quote it: description: 'Use when: shipping'"),
@@ -43,7 +47,7 @@ def test_front_matter_that_hosts_take_is_listed_and_warned_of(user):
 def test_a_byte_order_mark_does_not_hide_front_matter(user, encoding):
     text = "---\r\nname: ship\r\ndescription: no\r\n---\r\nBody\r\n\r\n---\r\nMore\r\n"
     user.write(user.skill("ship") / "SKILL.md", text.encode(encoding))
-    assert user.ok("skill", "list")["data"][-1]["description"] == "no"
+    assert description_of("ship", user) == "no"
 
 
 @pytest.mark.parametrize(
