@@ -73,13 +73,14 @@ def start(
     ] = None,
     timeout: Annotated[str, Option(metavar="LENGTH", help="When to end the workers.")] = "30m",
     message: Annotated[str | None, Option(metavar="TEXT", help="An answer or a correction for them.")] = None,
+    catch_up: Annotated[bool, Option("--catch-up", help="First bring your newer commits into the worktree.")] = False,
     no_sandbox: NoSandbox = False,
     words: Annotated[Many, Option("--command-word", hidden=True)] = None,
 ) -> Outcome:
     """Run a worker for each task, side by side: on a connected host, or as any command."""
     from foundation.tasks.starting import StartTasks
 
-    return carry_out(StartTasks(names, host, words or [], timeout, message, not no_sandbox), session, options)
+    return carry_out(StartTasks(names, host, words or [], timeout, message, not no_sandbox, catch_up), session, options)
 
 
 @command(app, "list", example="foundation task list", view=task_views.tree)

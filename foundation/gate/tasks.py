@@ -34,6 +34,7 @@ class Task(NamedTuple):
     at: str
     tokens: tuple[str, ...] = ()  # Only their hashes, so that no worker can read another's.
     state: str = "open"  # Or accepted, or revoked.
+    base: str | None = None  # The commit that its worktree started from.
     report: Json | None = None
     failed_check: str | None = None
 

@@ -1,8 +1,10 @@
 """Holds a worker to its brief. The guard and the loop ask the same questions here."""
 
+import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +12,7 @@ from foundation.gate.guard import Ground
 from foundation.gate.places import Places, edited_by
 from foundation.gate.policy import Policy
 from foundation.gate.risk import Risk
-from foundation.gate.rules import Rule, Syntax
+from foundation.gate.rules import Rule, Syntax, has_argument
 from foundation.gate.shell import Part, moved, parts_of_script
 from foundation.gate.tasks import Task
 from foundation.gate.wrappers import program_name
@@ -25,10 +27,15 @@ OPEN_TO_WORKERS = frozenset(
     + [f"task {verb}" for verb in ("assign", "start", "list", "show", "report", "accept", "revoke")]
 )
 # A worktree shares these with the person's own checkout.
-_SHARED = Rule(
-    ("git", "branch|tag|stash|config|remote|worktree|update-ref|gc|prune|notes|replace|switch"), Risk.L3, "", ""
+_SHARED = (
+    Rule(("git", "branch|tag|stash|config|remote|worktree|*-ref|gc|prune|notes|replace|switch"), Risk.L3, "", ""),
+    Rule(("git", "checkout"), Risk.L3, "", "", none_of=("[-][-]", "--detach", "--ours", "--theirs", ".")),
+    Rule(("git", "fetch|pull"), Risk.L3, "", "", any_of=("*:[!/]*",)),
 )
-_NEW_BRANCH = Rule(("git", "checkout"), Risk.L3, "", "", any_of=("-b", "-B"))
+_SEARCHERS = ("grep", "egrep", "fgrep", "rg", "ag", "tar", "zip", "cp", "rsync", "diff")
+_HIDES_THE_TOKEN = (
+    rf"(^|[;&|(\n]|-c +['\"]) *((unset|export +-n|env +(-u|--unset=?))[\w ]*\b{TASK_VARIABLE}|env +(-i?|--ignore\S*)\s)"
+)
 
 
 class Worker(NamedTuple):
@@ -54,9 +61,11 @@ class Worker(NamedTuple):
             allowed = ", ".join(map(shown, [*self.task.folders, self.task.scratch]))
             raise self.task.refusal(f"change {shown(path)}. Its folders are: {allowed}")
 
-    def require_read(self, path: Path) -> None:
+    def require_read(self, path: Path, *, deeply: bool = True) -> None:
         if not self.may_read(path):
             raise self.task.refusal(f"read {shown(path)}, which is not its project's")
+        if deeply and (other := next((one for one in self.places.foreign if path in one.parents), None)):
+            raise self.task.refusal(f"search {shown(path)}, as {shown(other)} lies in it")
 
     def require_allowed(self, argv: tuple[str, ...]) -> None:
         for text in self.task.limits.forbidden:
@@ -69,25 +78,30 @@ class Worker(NamedTuple):
         if part.remote:
             return
         folder = self.policy.folder_acted_on(part)
-        for word in edited_by(part):
+        program = program_name(part.argv[0]) if part.argv else ""
+        for word in [*edited_by(part), *_removed_by(part)]:
             if (path := moved(folder, word)) and not re.match("/dev/(?!shm/)", word):
                 self.require_change(path)
-        for word in (*part.reads, *(word for word in part.argv[1:] if not word.startswith("-"))):
-            if len(word) < 1000 and (path := moved(folder, word)) and os.path.exists(path):
-                self.require_read(path)
-        if part.argv and program_name(part.argv[0]) != "foundation":  # That holds itself to the brief.
-            self._require_program(part, folder, unknown)
+        named = list(_existing([*part.reads, *part.argv[1:]], folder))
+        for path in named:
+            self.require_read(path, deeply=program in _SEARCHERS)
+        if program and program != "foundation":  # That holds itself to the brief.
+            self._require_program(part, folder, named, unknown)
 
-    def _require_program(self, part: Part, folder: Path | None, unknown: Risk) -> None:
+    def _require_program(self, part: Part, folder: Path | None, named: list[Path], unknown: Risk) -> None:
         risk = self.policy.judge_parts([part._replace(writes=(), doubt=None)], self.places).strictest(unknown)[0]
-        line = f"`{command_line(part.argv)[:200]}`"
-        self.task.require_risk(risk, line)
+        line, task = f"`{command_line(part.argv)[:200]}`", self.task
+        task.require_risk(risk, line)
         if risk is Risk.L0 or folder is None:
             return
-        if not any(map(folder.is_relative_to, self._workplaces())):
-            raise self.task.refusal(f"run {line} in {shown(folder)}. It works in {shown(self.task.workplace)}")
-        if self.task.repository and any(self._matches(rule, part.argv) for rule in (_SHARED, _NEW_BRANCH)):
-            raise self.task.refusal(f"run {line}, as branches and settings are the person's. It can commit as it is")
+        # Its own worktree has the same files, and we cannot tell what a program does with one that it is given.
+        theirs = [path for path in named if task.repository and path.is_relative_to(task.repository)]
+        for place in [folder, *([] if edited_by(part) else theirs)]:
+            if not any(map(place.is_relative_to, self._workplaces())):
+                raise task.refusal(f"run {line} on {shown(place)}. It works in {shown(task.workplace)}")
+        if task.repository and any(self._matches(rule, part.argv) for rule in _SHARED):
+            why = "branches and settings are the person's. It can commit as it is, and restore with `git restore`"
+            raise task.refusal(f"run {line}, as {why}")
 
     def _workplaces(self) -> Iterator[Path]:
         yield from filter(None, [self.task.worktree, self.task.scratch, *self.task.folders])
@@ -107,9 +121,7 @@ def hold_tool_call(
         worker.require_change(real(folder / word))
     for word in reads:
         worker.require_read(real(folder / word))
-    if script and re.search(
-        rf"(unset|-u|--unset=?|export +-n)[\w ]*\b{TASK_VARIABLE}|\benv +(-i?|--ignore\S*)\s", script
-    ):
+    if script and re.search(_HIDES_THE_TOKEN, script):
         raise task.refusal(f"hide {TASK_VARIABLE} from what it runs")
     for part in parts_of_script(script, folder) if script else ():
         worker.require_within_brief(part, unknown=Risk.L1)
@@ -119,6 +131,28 @@ def hold_tool_call(
             raise task.refusal("run foundation from outside its worktree")
 
 
+def _existing(words: list[str], folder: Path | None) -> Iterator[Path]:
+    for word in words:
+        name = word.partition("=")[2] if word.startswith("-") else word
+        if name and len(name) < 1000 and folder and "\0" not in name:
+            pattern = os.path.expanduser(name)
+            found = (
+                islice(glob.iglob(pattern, root_dir=folder), 200) if "*" in pattern.rpartition("/")[0] else [pattern]
+            )
+            yield from (real(folder / one) for one in found if os.path.exists(folder / one))
+
+
+def _removed_by(part: Part) -> list[str]:
+    operands = [word for word in part.argv[1:] if not word.startswith("-")]
+    if part.argv[:1] == ("git",) and operands[:1] in (["rm"], ["mv"]):
+        return operands[1:]
+    is_deleting = part.argv[:1] == ("find",) and "-delete" in part.argv and "-name" not in part.argv
+    return operands[:1] if is_deleting else []
+
+
 def _holds(argv: tuple[str, ...], words: list[str]) -> bool:
-    """For a forbidden command with options, such as `git commit --amend`, wherever they stand."""
-    return bool(argv) and program_name(argv[0]) == program_name(words[0]) and set(words[1:]) <= set(argv[1:])
+    """For a forbidden command with options, such as `rm -rf`, wherever they stand and however they are joined."""
+    letters = [f"-{letter}" for word in words[1:] if re.fullmatch("-[a-zA-Z]+", word) for letter in word[1:]]
+    others = [word for word in words[1:] if not re.fullmatch("-[a-zA-Z]+", word)]
+    is_same = bool(argv) and program_name(argv[0]) == program_name(words[0])
+    return is_same and all(has_argument(argv[1:], word) for word in letters + others)

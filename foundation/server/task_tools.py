@@ -54,10 +54,11 @@ def add_task_tools(server: MCPServer[Any], tools: Tools) -> None:
         host: str | None = None,
         timeout: str = "14m",
         message: Annotated[str | None, Field(description="An answer or a correction for the workers.")] = None,
+        catch_up: Annotated[bool, Field(description="First bring newer commits in, after a conflict.")] = False,
         cwd: Cwd = None,
     ) -> CallToolResult:
         """Run a worker for each task on a connected host, side by side, and wait for them."""
-        operation = StartTasks(names, host, (), timeout, message)
+        operation = StartTasks(names, host, (), timeout, message, catch_up=catch_up)
         return reply(tools.do(lambda session: carry_out(operation, session, Options()), cwd))
 
     @server.tool(annotations=ACTS)

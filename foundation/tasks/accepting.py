@@ -15,6 +15,7 @@ from foundation.loop.files import FileState, version_of
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
+from foundation.loop.step import Check, Finding
 from foundation.loop.work import Inspection
 from foundation.tasks import worktrees
 from foundation.tasks.assigning import PERSON
@@ -27,11 +28,11 @@ from foundation.workspace import process
 from foundation.workspace.clock import seconds_in
 from foundation.workspace.disk import make_private_folder
 from foundation.workspace.errors import Failed, Refused
-from foundation.workspace.git import git
+from foundation.workspace.git import ask_git, git
 from foundation.workspace.paths import quoted, real, shown
 from foundation.workspace.text import counted
 
-_SUBMODULE, _PROGRAM = "160000", "100755"
+_PROGRAM = "100755"
 
 
 @dataclass(frozen=True)
@@ -66,14 +67,15 @@ class AcceptTask:
         def end(outcome: Outcome) -> Outcome:
             evidence = [f"Run {outcome.run}", *outcome.data.get("verified", []), *(f"Changed {one}" for one in changed)]
             ended = close(task, "accepted", evidence, merge and merge.work, session)
-            kept = (
-                [f"{shown(ended['worktree'])} stays, as it holds more than was merged."] if "worktree" in ended else []
-            )
+            kept = [f"{shown(folder)} stays, as it holds more than was merged." for folder in ended["kept"]]
             notices = [*outcome.notices, *kept, *filter(None, [ended.pop("trouble", None)])]
             return replace(outcome, data=outcome.data | ended, notices=notices)
 
         changed = list(merge.changed) if merge else []
         reasons = {"accepts a task that reports to the person": task.terms["reports_to"] == PERSON}
+        gave_up = task.report and task.report["outcome"] != "done" and f"Its worker reported {task.report['outcome']}."
+        reasons["accepts work that its worker does not call done"] = bool(gave_up)
+        doubt = Check({"summary": "read the report", "expect": "it says done"}, lambda: Finding(None, str(gave_up)))
         reasons["runs a worker's code with --no-sandbox"] = not self.sandbox
         return Plan(
             self.name,
@@ -81,6 +83,7 @@ class AcceptTask:
             scope.root.path,
             changes.steps,
             scope,
+            checks=[doubt] if gave_up else [],
             project=task.project,
             request={"subjects": [task.name], "evidence": "task-accept", "work": merge and merge.tree},
             needs_person=next((reason for reason, holds in reasons.items() if holds), None),
@@ -134,7 +137,7 @@ def _merge(task: Task, merge: Merge, changes: Changes) -> None:
     if odd := [
         path
         for path, mode in merge.changed.items()
-        if mode == _SUBMODULE or "\ufffd" in path or (target / path / ".git").exists()
+        if mode == worktrees.SUBMODULE or "\ufffd" in path or (target / path / ".git").exists()
     ]:
         message = f"{odd[0]} is a repository of its own, or its name is not UTF-8, which accepting cannot merge."
         raise Refused(message, hint=f"Merge it by hand from {shown(task.workplace)}, or have the worker take it out.")
@@ -218,6 +221,8 @@ def _notes(task: Task, sandbox: Sandbox) -> list[str]:
         if task.terms["checks"] and task.worktree
         else None
     )
+    branch = task.target and ask_git(Path(task.target), "symbolic-ref", "--quiet", "--short", "HEAD")
+    checks = " ".join(filter(None, [checks, branch and f"It is committed to the branch {branch}."]))
     return [
         claim or "The worker has not reported.",
         *filter(None, [checks]),

@@ -61,9 +61,10 @@ class AssignTask(Wishes):
         def open_it() -> None:
             with session.machine.locked():
                 _require_room(
-                    opened := task._replace(limits=limits_for(self, scope, session), at=clock.stamp()), session
+                    opened := task._replace(limits=limits_for(self, scope, session), at=clock.stamp(), base=base),
+                    session,
                 )
-                worktrees.create(opened, base)
+                worktrees.create(opened)
                 write_brief(opened)
                 results.update(token=Tasks(session.machine).issue_token(opened), expires=opened.limits.expires)
 
@@ -76,7 +77,7 @@ class AssignTask(Wishes):
         lasting = f"{self.expires or '8h'} after it is assigned" + (", and with its parent" if session.task else "")
         where = [f"worktree: {shown(task.workplace)}, from commit {base[:12]}"] if base else []
         details = [*where, *(f"| {line}" for line in brief_text(task, expires=lasting).splitlines() if line)]
-        undo = f"`foundation task revoke {quoted(task.name)}` ends it."
+        undo = f"Not by a rollback; `foundation task revoke {quoted(task.name)}` ends it."
         data = {"name": task.name, "id": task.id, "brief": str(brief_file(task)), "folder": task.workplace}
         return Plan(
             self.name,

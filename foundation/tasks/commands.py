@@ -43,7 +43,7 @@ def require_harmless(argv: Sequence[str], scope: Scope, what: str) -> None:
         )
     if worker := scope.worker:
         for part in judgement.parts:
-            worker.require_allowed(part.argv)
+            worker.require_within_brief(part, unknown=Risk.L1)
 
 
 def environment_for(task: Task, token: str, *, profiles: Sequence[str]) -> dict[str, str]:

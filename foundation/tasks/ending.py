@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from foundation.gate.approvals import person
 from foundation.gate.tasks import Task, Tasks
@@ -48,17 +49,17 @@ def revoke(name: str, session: Session) -> Outcome:
         below = [one for one in Tasks(session.machine).all() if task.leads(one) and one.state == "open"]
         # The first write ends them all.
         ended = [close(one, "revoked", [], None, session) for one in (task, *below)]
-    kept = [f"The work of {one['name']} is kept in {shown(one['worktree'])}." for one in ended if "worktree" in one]
+    kept = [f"What {one['name']} left is kept in {shown(folder)}." for one in ended for folder in one["kept"]]
     names = [one["name"] for one in ended]
     notices = [one["trouble"] for one in ended if "trouble" in one]
-    step = "`git worktree remove --force FOLDER` deletes it, once you need it no more." if kept else None
+    step = "`git worktree remove --force FOLDER` deletes a worktree, once you need it no more." if kept else None
     data = {"revoked": names, "tasks": ended}
     return Outcome("ok", "\n".join([f"Revoked {', '.join(names)}.", *kept]), data=data, next=step, notices=notices)
 
 
 def close(task: Task, state: str, evidence: Sequence[str], merged: str | None, session: Session) -> Json:
     """Ends its tokens, and archives it. Its worktree goes only if that loses nothing."""
-    by, about = session.agent or person(), {"name": task.name, "state": state}
+    by, about = session.agent or person(), dict[str, Any](name=task.name, state=state)
     with session.machine.locked():
         tasks, plans = Tasks(session.machine), SavedPlans(session.machine)
         tasks.save(task := (tasks.get(task.id) or task)._replace(state=state))
@@ -73,7 +74,7 @@ def close(task: Task, state: str, evidence: Sequence[str], merged: str | None, s
             worktrees.remove(task, merged or _untouched(task))
     except (FoundationError, OSError) as error:
         about["trouble"] = f"Task {quoted(task.name)} has ended, but was not tidied away. {explain(error).message}"
-    return about | ({"worktree": str(task.worktree)} if task.worktree and task.worktree.exists() else {})
+    return about | {"kept": [str(folder) for folder in (task.worktree, task.scratch) if folder and folder.exists()]}
 
 
 def _untouched(task: Task) -> str:

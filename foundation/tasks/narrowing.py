@@ -73,8 +73,9 @@ def limits_for(wishes: Wishes, scope: Scope, session: Session) -> Limits:
             f"{holder} may not {excess}, so no task below it may.",
             hint="A task can only narrow. Ask for less; `foundation context` shows what there is to hand down.",
         )
-    if file := next((folder for folder in folders if (parent.here(folder) if parent else folder).is_file()), None):
-        raise Invalid(f"{shown(file)} is a file.", hint="Name the folder that holds it.")
+    for folder in (parent.here(one) if parent else one for one in folders):
+        if file := next((one for one in (folder, *folder.parents) if one.is_file() or one.name == ".git"), None):
+            raise Invalid(f"{shown(file)} is a file, or git's own.", hint="Name the folder that holds it.")
     return limits
 
 

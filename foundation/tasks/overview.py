@@ -6,7 +6,7 @@ from foundation.loop.outcome import Json, Outcome, without_none
 from foundation.loop.saved import SavedPlan, SavedPlans
 from foundation.loop.session import Session
 from foundation.tasks.brief import archive_file, brief_file
-from foundation.tasks.finding import find_task, is_running, visible_tasks
+from foundation.tasks.finding import find_task, is_running, running_mark, visible_tasks
 from foundation.workspace.paths import quoted
 
 
@@ -29,10 +29,11 @@ def described(tasks: list[Task], session: Session) -> list[Json]:
 
 
 def _described(task: Task, waiting: list[SavedPlan], tasks: Tasks) -> Json:
-    plans = [saved.plan["id"] for saved in waiting if saved.plan.get("task", {}).get("id") == task.id]
+    plans = [saved.plan["id"] for saved in waiting if _is_about(saved.plan, task)]
     parent, ending = tasks.get(task.ancestors[-1]) if task.ancestors else None, tasks.ending_of(task)
     state = ending or ("running" if is_running(task) else "failed check" if task.failed_check else None)
-    state = state or ("assigned" if not task.report else task.report["outcome"].replace("done", "reported"))
+    idle = "stopped" if running_mark(task).exists() else "assigned"
+    state = state or (task.report["outcome"].replace("done", "reported") if task.report else idle)
     about = {"name": task.name, "id": task.id, "project": task.project, "state": state}
     about |= {key: task.terms[key] for key in ("goal", "assigned_by", "reports_to")}
     more = {
@@ -50,12 +51,21 @@ def _described(task: Task, waiting: list[SavedPlan], tasks: Tasks) -> Json:
     return without_none(about | more)
 
 
+def _is_about(plan: Json, task: Task) -> bool:
+    is_subject = task.name in plan.get("subjects", ()) and (plan["root"], plan.get("project")) == (
+        task.root,
+        task.project,
+    )
+    return plan.get("task", {}).get("id") == task.id or (is_subject and task.state == "open")
+
+
 def _decision(task: Task, state: str) -> str | None:
     accept, again = (f"`foundation task {verb} {quoted(task.name)}" for verb in ("accept", "start"))
     return {
         "reported": f"{accept}`, or revoke it",
         "expired": f"{accept}`, or revoke it",
         "blocked": f"answer it: {again} --message TEXT`, or revoke it",
+        "stopped": f"it ended with no report: {again}` again, or revoke it",
         "failed": f"{again}` again, or revoke it",
         "failed check": f"{again}` again, or revoke it",
     }.get(state)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from foundation.gate.tasks import Task
 from foundation.tasks.brief import archive_file, brief_file
+from foundation.tasks.worktrees import CACHE
 from foundation.workspace import process
 from foundation.workspace.git import git
 from foundation.workspace.machine import Machine
@@ -50,15 +51,15 @@ class Sandbox(NamedTuple):
 
     def variables(self, scratch: Path) -> dict[str, str]:
         """The home is read-only in there, so tools get another place for their caches."""
-        names = {"XDG_CACHE_HOME": "cache", "npm_config_cache": "npm", "CLAUDE_CODE_TMPDIR": ""}
-        return {name: str(scratch / folder) for name, folder in names.items()} if self.program else {}
+        names = ("XDG_CACHE_HOME", "npm_config_cache", "CLAUDE_CODE_TMPDIR")
+        return dict.fromkeys(names, str(scratch / CACHE)) if self.program else {}
 
 
 def mounts_for(task: Task, machine: Machine) -> Iterator[Mount]:
     """Its folders, and what git and foundation itself write on its behalf. Those that are missing are made."""
     memory = [Path(task.root) / "memory" / namespace for namespace in task.limits.writes]
     ours = [machine.state, brief_file(task).parent, archive_file(task).parent, *memory, Path(task.home)]
-    for folder in (*ours, *task.folders):
+    for folder in (*ours, *task.folders, task.scratch / CACHE):
         folder.mkdir(0o700 if folder in memory else 0o777, parents=True, exist_ok=True)
     yield from ((folder, True) for folder in ours)
     if task.worktree:

@@ -13,6 +13,7 @@ from foundation.loop.outcome import Json, without_none
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.loop.work import Work
+from foundation.tasks import worktrees
 from foundation.tasks.commands import environment_for, require_harmless
 from foundation.tasks.finding import is_running, led_task
 from foundation.tasks.headless import HEADLESS, host_mounts, told_by
@@ -38,6 +39,7 @@ class StartTasks:
     timeout: str = "30m"
     message: str | None = None
     sandbox: bool = True
+    catch_up: bool = False
 
     def plan(self, session: Session) -> Plan:
         scope, host = session.scope(), self._host(session)
@@ -66,8 +68,15 @@ class StartTasks:
 
         names = [task.name for task in tasks]
         details = [f"{task.name}: {command_line(commands[task.id])}" for task in tasks]
+        details += ["first, bring newer commits into their worktrees"] if self.catch_up else []
         details += [f"time limit: {self.timeout}", *([f"message: {self.message}"] if self.message else [])]
-        step = Work(f"run the workers of {', '.join(names)}", {"details": details}, "Their work stays.", work, results)
+        step = Work(
+            f"run the workers of {', '.join(names)}",
+            {"details": details},
+            "What a worker does is not journalled. Its files stay in its worktree.",
+            work,
+            results,
+        )
         loosening = (
             "--no-sandbox" if not self.sandbox else "more arguments for a host" if host and self.command else None
         )
@@ -119,20 +128,29 @@ class StartTasks:
         with session.machine.locked():
             tasks = Tasks(session.machine)
             task = tasks.live(task.id)
+            news = None
+            if self.catch_up and task.worktree:
+                base, news = worktrees.catch_up(task)
+                task = task._replace(base=base)
             token = tasks.issue_token(task._replace(report=None, failed_check=None))
         mounts = [*(host_mounts(host) if host else ()), *mounts_for(task, session.machine)]
         env = environment_for(task, token, profiles=task.limits.profiles) | sandbox.variables(task.scratch)
         argv = sandbox.around(argv, Path(task.workplace), mounts)
         return Launch(
-            task, argv, env | {"PWD": task.workplace}, self._prompt(task), told_by if host else lambda line: [line]
+            task,
+            argv,
+            env | {"PWD": task.workplace},
+            self._prompt(task, news),
+            told_by if host else lambda line: [line],
         )
 
-    def _prompt(self, task: Task) -> str:
+    def _prompt(self, task: Task, news: str | None) -> str:
         parts = [
             f"You are the worker of task {task.name}, and nobody is at your terminal. This is your brief.",
             worker_brief(task),
             task.report and f"Your last report was: {task.report['summary']}",
             task.failed_check and f"Your work was not accepted. {task.failed_check}",
+            news,
             self.message and f"A message from {task.terms['reports_to']}: {self.message}",
         ]
         return "\n\n".join(part for part in parts if isinstance(part, str) and part) + "\n"

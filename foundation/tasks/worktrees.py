@@ -14,6 +14,8 @@ from foundation.workspace.git import ask_git, git, run_git
 from foundation.workspace.paths import quoted, shown
 from foundation.workspace.tree import LITTER
 
+SUBMODULE = "160000"
+CACHE = "cache"  # In a task's temporary folder.
 _REBUILT = LITTER | {"node_modules", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox"}
 _NAMES = {
     f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in (("NAME", NAME), ("EMAIL", EMAIL))
@@ -31,11 +33,13 @@ def head_of(repository: Path) -> str | None:
     return ask_git(repository, "rev-parse", "--verify", "--quiet", "HEAD^{commit}")
 
 
-def create(task: Task, base: str | None) -> None:
+def create(task: Task) -> None:
     make_private_folder(task.scratch)
-    if task.target and task.worktree and base:
+    if task.target and task.worktree and task.base:
         remove_tree(task.worktree)  # What a crash left of this very step. No token for it was ever given.
-        git(Path(task.target), *OURS, "worktree", "add", "--quiet", "--force", "--detach", str(task.worktree), base)
+        git(
+            Path(task.target), *OURS, "worktree", "add", "--quiet", "--force", "--detach", str(task.worktree), task.base
+        )
 
 
 def tree_of(worktree: Path) -> str:
@@ -48,6 +52,43 @@ def tree_of(worktree: Path) -> str:
 
 def merge_of(task: Task) -> Merge:
     """Worked out among git's objects. No file and no branch changes."""
+    merge, conflicts = _merged(task)
+    target, again = Path(str(task.target)), f"`foundation task start {quoted(task.name)}"
+    if conflicts:
+        problem = f"conflicts with what {shown(target)} has now, in {', '.join(conflicts[:10])}"
+        raise _conflict(task, problem, f"{again} --catch-up` brings that in, for the worker to settle.")
+    if marked := git(target, "diff-tree", "-r", "--name-only", "-G^<<<<<<< [0-9a-f]{40}", merge.head, merge.tree):
+        raise _conflict(
+            task, f"still has conflict markers, in {', '.join(marked.splitlines()[:10])}", f"{again}` goes on."
+        )
+    if inside := _changed_submodules(Path(task.workplace)):
+        raise _conflict(task, f"has changes inside the submodule {inside[0]}", "Merge those by hand.")
+    return merge
+
+
+def catch_up(task: Task) -> tuple[str, str]:
+    """Puts its work on top of what the target has now. Returns that commit, and what to tell the worker.
+
+    We do it, as a worker may not write the files outside its folders that a merge would bring.
+    """
+    (merge, conflicts), worktree = _merged(task), Path(task.workplace)
+    before = _commit(worktree, merge.work, "HEAD")
+    git(worktree, *OURS, "reset", "--quiet", before)
+    git(
+        worktree,
+        *OURS,
+        "checkout",
+        "--quiet",
+        "--detach",
+        "--no-overwrite-ignore",
+        _commit(worktree, merge.tree, merge.head),
+    )
+    git(worktree, *OURS, "reset", "--quiet", "--soft", merge.head)
+    settle = f" Settle the conflicts in {', '.join(conflicts)}." if conflicts else ""
+    return merge.head, f"Your work now lies on newer commits.{settle} Commit {before} has it as it was."
+
+
+def _merged(task: Task) -> tuple[Merge, list[str]]:
     worktree, target = Path(task.workplace), Path(str(task.target))
     if not (worktree / ".git").exists() or not (head := head_of(target)):
         message = f"The worktree of task {task.name}, or the repository {shown(target)}, is gone."
@@ -55,28 +96,44 @@ def merge_of(task: Task) -> Merge:
             message, hint=f"Put it back, or run `foundation task revoke {quoted(task.name)}`.", code="conflict"
         )
     if git(worktree, "ls-files", "--unmerged"):
-        raise _conflict(task, "has a merge of its own that is not finished", "finish that")
-    work = tree_of(worktree)
-    parents = [
-        word
-        for one in ("HEAD", "MERGE_HEAD")
-        if ask_git(worktree, "rev-parse", "-q", "--verify", one)
-        for word in ("-p", one)
-    ]
-    commit = git(worktree, "commit-tree", "--no-gpg-sign", *parents, "-m", task.id, work, env=_NAMES)
-    result = run_git(target, ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", head, commit])
-    tree, *conflicts = filter(None, result.out.split("\0")) if result.out else [""]
-    if result.code == 1 and conflicts:
-        problem = f"conflicts with what {shown(target)} has now, in {', '.join(conflicts[:10])}"
-        raise _conflict(task, problem, f"run `git merge {head[:12]}` there and settle it")
-    if result.code:
-        raise Failed(
-            f"git could not merge: {result.err.strip()[:300]}", hint="It takes git 2.38 or later.", code="git_failed"
-        )
+        raise _conflict(task, "has a merge of its own that is not finished", "Have the worker finish that.")
+    work, base = tree_of(worktree), _base(task, head)
+    sides = _commit(target, f"{head}^{{tree}}", base), _commit(target, work, base)
+    result = run_git(target, ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides])
+    if result.code not in (0, 1) or not result.out:
+        message = f"git could not merge: {result.err.strip()[:300]}"
+        raise Failed(message, hint="It takes git 2.38 or later.", code="git_failed")
+    tree, *conflicts = filter(None, result.out.split("\0"))
     fields = git(target, "diff-tree", "-r", "-z", "--no-renames", head, tree).split("\0")
-    return Merge(
-        head, work, tree, {path: about.split()[1] for about, path in zip(fields[::2], fields[1::2], strict=False)}
-    )
+    changed = {path: about.split()[1] for about, path in zip(fields[::2], fields[1::2], strict=False)}
+    return Merge(head, work, tree, changed), conflicts or (["a folder"] if result.code else [])
+
+
+def _base(task: Task, head: str) -> str:
+    """Where the worker's own changes begin. Left to git, a commit that the person has dropped would count as one."""
+    worktree, start = Path(task.workplace), str(task.base)
+    tips = [tip for tip in ("HEAD", "MERGE_HEAD") if ask_git(worktree, "rev-parse", "--quiet", "--verify", tip)]
+    shared = ask_git(worktree, "merge-base", head, *tips)
+    is_later = shared and ask_git(worktree, "merge-base", "--is-ancestor", start, shared) is not None
+    return shared if shared and is_later else start
+
+
+def _commit(repository: Path, tree: str, parent: str) -> str:
+    return git(repository, "commit-tree", "--no-gpg-sign", "-p", parent, "-m", "A task's work", tree, env=_NAMES)
+
+
+def _filled_submodules(worktree: Path) -> list[str]:
+    entries = git(worktree, "ls-files", "--stage", "-z").split("\0")
+    paths = [entry.partition("\t")[2] for entry in entries if entry.startswith(SUBMODULE)]
+    return [path for path in paths if (worktree / path).is_dir() and any((worktree / path).iterdir())]
+
+
+def _changed_submodules(worktree: Path) -> list[str]:
+    return [
+        path
+        for path in _filled_submodules(worktree)
+        if not (worktree / path / ".git").exists() or git(worktree / path, "status", "--porcelain")
+    ]
 
 
 @contextlib.contextmanager
@@ -91,28 +148,28 @@ def files_of(merge: Merge, target: Path) -> Iterator[Path]:
 
 def check_out(merge: Merge, target: Path, folder: Path) -> None:
     """A repository of its own with the merged work, and nothing that the worker left lying about."""
-    commit = git(target, "commit-tree", "--no-gpg-sign", "-p", merge.head, "-m", "Check", merge.tree, env=_NAMES)
+    commit = _commit(target, merge.tree, merge.head)
     git(target, *OURS, "clone", "--quiet", "--shared", "--no-checkout", str(target), str(folder))
     git(folder, "remote", "remove", "origin")
     git(folder, *OURS, "checkout", "--quiet", "--detach", commit)
 
 
-def remove(task: Task, expendable: str) -> bool:
-    """Only if it holds the tree `expendable`, and nothing else that cannot be made again."""
+def remove(task: Task, expendable: str) -> None:
+    """Only what can be made again, and the worktree if all that it holds beside that is the tree `expendable`."""
+    remove_tree(task.scratch / CACHE)
+    if not any(path.is_file() for path in task.scratch.rglob("*")):
+        remove_tree(task.scratch)
     if (worktree := task.worktree) and worktree.exists():
         ignored = git(worktree, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
         keepers = [path for path in ignored.split("\0") if path and _REBUILT.isdisjoint(Path(path).parts)]
-        if keepers or tree_of(worktree) != expendable:
-            return False
-        git(Path(str(task.target)), "worktree", "remove", "--force", str(worktree))
-    remove_tree(task.scratch)
-    return True
+        if not (keepers or _filled_submodules(worktree)) and tree_of(worktree) == expendable:
+            git(Path(str(task.target)), "worktree", "remove", "--force", str(worktree))
 
 
 def _conflict(task: Task, problem: str, cure: str) -> Refused:
     return Refused(
         f"The work of task {task.name} {problem}. Nothing was merged.",
-        hint=f"Its work is as it was, in {shown(task.workplace)}. Have the worker {cure}, then accept again.",
+        hint=f"It is as it was, in {shown(task.workplace)}. {cure}",
         code="conflict",
     )
 

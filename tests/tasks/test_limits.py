@@ -49,6 +49,7 @@ def test_a_worker_starts_from_the_commit_and_leaves_the_persons_work_alone(user,
     [
         (["--folder", "../blog"], 4, "may not change"),
         (["--folder", "src/app.py"], 2, "is a file"),
+        (["--folder", ".git"], 2, "git's own"),
         (["--read", "blog"], 4, "may not read the namespace blog"),
         (["--write", "global"], 4, "may not write the namespace global"),
         (["--profile", "home"], 4, "may not use the profile home"),
@@ -145,11 +146,18 @@ def test_mcp_holds_a_worker_to_its_brief(user, code, monkeypatch):
 
 
 def test_the_guard_holds_a_worker_to_its_brief(user, code, monkeypatch):
-    worker = Worker(user, "w", "--folder", "src", "--forbid", "npm install")
+    worker = Worker(user, "w", "--folder", "src", "--forbid", "npm install", "--forbid", "rm -rf")
     monkeypatch.setenv("TMPDIR", str(worker.folder.with_name("tmp")))
     allowed = ["pytest -q", "echo x > src/a.py", "sed -i 's/a/b/' src/app.py", "cat docs/guide.md", "mkdir -p src/x"]
     allowed += ["git add -A && git commit -m x", "git branch", "echo x > $TMPDIR/x", "ls >/dev/null", "cp app.txt src"]
     allowed += ["foundation task report --summary 'Done.'", f"cat '{user.control}/GLOBAL_CONTEXT.md'"]
+    allowed += [
+        "grep -rn 'env -i ' src",
+        "git checkout -- src/app.py",
+        "ls ~/code",
+        f"cp '{code}/app.txt' src/",
+        "rm src/a",
+    ]
     denied = ["echo x > docs/a", "sed -i 's/a/b/' docs/guide.md", "rm app.txt", "mv app.txt src/", "touch ../../x"]
     denied += [
         f"cd '{code}' && make",
@@ -159,6 +167,14 @@ def test_the_guard_holds_a_worker_to_its_brief(user, code, monkeypatch):
         "npm install left-pad",
     ]
     denied += ["git push", "cat ~/code/blog/app.txt", "cd ~ && foundation exec -- ls", "unset FOUNDATION_TASK; ls"]
+    denied += [
+        "git checkout feature",
+        "git fetch . HEAD:feature",
+        "git symbolic-ref HEAD refs/heads/main",
+        "rm -f -r src/x",
+    ]
+    denied += ["grep -r first ~/code", "cat ~/code/*/app.txt", "make -C ~/code/shop", "npm --prefix=~/code/shop ci"]
+    denied += ["git rm docs/guide.md", "find docs -delete", "env -i foundation status"]
     assert {one: said for one in allowed if (said := verdict(worker.folder, one))} == {}
     assert [one for one in denied if "Task w may not" not in (verdict(worker.folder, one) or "")] == []
     assert [bool(verdict(worker.folder, tool="Write", file_path=name)) for name in ("src/a", "docs/a")] == [False, True]

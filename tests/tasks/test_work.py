@@ -78,14 +78,67 @@ def test_work_that_cannot_be_merged_stays_on_both_sides(user, code, trouble):
     assert (snapshot(code), snapshot(worker.folder), user.git("rev-parse", "HEAD")) == before
 
 
-def test_a_worker_settles_a_conflict_by_merging(user, code):
+def test_a_worker_settles_a_conflict_after_catching_up(user, code):
     worker = Worker(user, "w", "--folder", "src")
-    user.commit("src/app.py", "theirs\n", cwd=worker.folder)
+    worker.write("src/app.py", "theirs\n")
     user.commit("docs/guide.md", "Newer.\n")
-    head = user.commit("src/app.py", "mine\n")
-    assert f"git merge {head[:12]}" in accept(user).complaint
-    user.git("merge", "-X", "ours", head, cwd=worker.folder)
-    assert accept(user)["data"]["changed"] == ["src/app.py"]
+    user.commit("src/app.py", "mine\n")
+    assert "--catch-up" in accept(user).complaint
+    user.ok("task", "start", "w", "--catch-up", "--", "grep", "-q", "Settle the conflicts in src/app.py")
+    assert ("conflict markers" in accept(user).complaint, (worker.folder / "docs/guide.md").read_text()) == (
+        True,
+        "Newer.\n",
+    )
+    user.ok("task", "start", "w", "--", "sed", "-i", "/^[<=>]/d", "src/app.py")
+    assert (accept(user)["data"]["changed"], (code / "src/app.py").read_text()) == (["src/app.py"], "mine\ntheirs\n")
+
+
+@pytest.mark.parametrize("then", ["reset --hard HEAD~1", "checkout -b other HEAD~1", "worker merges"])
+def test_only_the_workers_own_changes_are_merged(user, code, then):
+    user.commit("docs/experiment.md", "Half done.\n")
+    worker = Worker(user, "w", "--folder", "src")
+    worker.write("src/new.py", "work\n")
+    if then == "worker merges":
+        user.git("merge", user.commit("docs/guide.md", "Newer.\n"), cwd=worker.folder)
+        user.commit("docs/guide.md", "Newest.\n")
+    else:
+        user.git(*then.split())
+    assert accept(user)["data"]["changed"] == ["src/new.py"]
+
+
+@pytest.mark.parametrize("is_set_up", [True, False])
+def test_work_in_a_submodule_or_the_temporary_folder_is_never_deleted(user, code, is_set_up):
+    allowing = ("-c", "protocol.file.allow=always", "submodule")
+    user.git(*allowing, "add", user.repository("library"), "vendor")
+    user.git("commit", "-m", "Add a library")
+    worker = Worker(user, "w")
+    if is_set_up:
+        user.git(*allowing, "update", "--init", cwd=worker.folder)
+    files = worker.write("vendor/app.txt", "work\n"), worker.write("../tmp/survey.md", "work\n")
+    assert "inside the submodule vendor" in accept(user).complaint
+    assert len(user.ok("task", "revoke", "w")["data"]["tasks"][0]["kept"]) == 2
+    assert [file.read_text() for file in files] == ["work\n"] * 2
+
+
+def test_work_that_its_worker_gave_up_on_needs_the_person_and_is_not_verified(user, code):
+    worker = Worker(user, "w", env=AGENT)
+    worker.write("src/new.py", "half\n")
+    worker.run("task", "report", "--outcome", "failed", "--summary", "It broke.")
+    waiting = accept(user, env=AGENT)
+    assert user.ok("task", "list")["data"][0]["waiting"] == [waiting["plan"]["id"]]
+    assert accept(user)["status"] == "ok"
+
+
+def test_a_worker_runs_nothing_through_a_sub_task_that_it_could_not_run_itself(user, code):
+    reader = Worker(user, "reader", "--max-risk", "L0")
+    assert reader.run("task", "assign", "t", "--goal", "Go.", "--check", "echo x > app.txt", "--yes").code == 4
+    Worker(user, "sub", under=reader)
+    for command in (["sh", "-c", "echo x > app.txt"], ["python", "-c", "1"], ["cat", user.home / "code/blog/app.txt"]):
+        assert reader.run("task", "start", "sub", "--", *command).ending == (4, "refused", "forbidden")
+    assert (reader.run("task", "start", "sub", "--", "ls").code, reader.run("task", "list")["data"][1]["state"]) == (
+        0,
+        "stopped",
+    )
 
 
 def test_a_sub_task_merges_into_its_parents_worktree(user, code):
