@@ -30,7 +30,7 @@ from foundation.loop.outcome import Outcome
 from foundation.loop.rollback import Rollback
 from foundation.loop.session import NotingDoor, Session
 from foundation.loop.timeline import Timeline, Wanted
-from foundation.memory import forgetting, reviewing, searching
+from foundation.memory import facts, forgetting, reviewing, searching
 from foundation.memory.desk import reach_of
 from foundation.memory.reach import EVERYWHERE
 from foundation.memory.recall import Search
@@ -91,6 +91,7 @@ def _reads(timeline: Timeline) -> dict[str, Work]:
         "doctor": lambda _, session: doctor(session),
         "namespaces": lambda _, session: Outcome("ok", data=reach_of(session).namespaces),
         "search": lambda asked, session: searching.search(Search(asked.query, 30), asked.namespace, session),
+        "remembered": lambda asked, session: facts.get(asked.id, EVERYWHERE, session),
         "quarantine": lambda asked, session: reviewing.review([], [], asked.namespace, session),
     }
 

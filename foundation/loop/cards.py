@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from foundation.gate.grants import subject_of
+from foundation.gate.passphrase import Passphrase
 from foundation.loop.outcome import Json, Outcome, without_none
 from foundation.loop.plan_text import Line, check_lines, details_of, facts_of, is_bookkeeping
 from foundation.loop.saved import SavedPlans
@@ -13,7 +14,8 @@ from foundation.workspace.text import one_line, printable
 
 def waiting_cards(session: Session) -> Outcome:
     plans = SavedPlans(session.machine).waiting(session.root.path)
-    return Outcome("ok", data=[card_of(saved.plan) | {"caller": saved.caller, "at": saved.at} for saved in plans])
+    about = {"has_passphrase": Passphrase(session.machine).is_set()}
+    return Outcome("ok", data=[card_of(one.plan) | about | {"caller": one.caller, "at": one.at} for one in plans])
 
 
 def card_of(plan: Json) -> Json:
@@ -34,6 +36,7 @@ def card_of(plan: Json) -> Json:
             for step in steps
         ],
         "runs_a_command": any("argv" in step for step in steps),
+        "entries": [one for step in steps for one in step.get("entries", [])][:50],
         "unlisted": len(plan["steps"]) - len(steps),
         "checks": [[" ".join(text.split()), style] for text, style in _plain(checks)],
         "notes": [printable(note) for note in plan.get("notes", [])],

@@ -30,9 +30,9 @@ def confirm(plan: Plan, session: Session, *, yes: bool) -> Consent | None:
     if not (answer or plan.confirm or needs_person(plan, session)):
         return Consent(f"the policy ({plan.risk.label} needs no approval)")
     if answer and answer.verdict == "approved":
-        return Consent(f"{answer.by}, who approved it at {answer.at}", is_approval=True)
+        return Consent(f"{answer.by}, who approved it at {clock.local_time(answer.at)}", is_approval=True)
     if not answer and (grant := Grants(session.machine).covering(plan.description)):
-        return Consent(f"grant {grant.id}, which {grant.by} gave at {grant.at}", is_grant=True)
+        return Consent(f"grant {grant.id}, which {grant.by} gave at {clock.local_time(grant.at)}", is_grant=True)
     if yes and not answer and not needs_person(plan, session):
         return Consent("--yes")
     if session.has_person:

@@ -17,7 +17,7 @@ from foundation.loop.outcome import Json, Outcome
 from foundation.loop.plan import ID_LENGTH, Operation, Plan, tasks_in
 from foundation.loop.reading import only_read
 from foundation.loop.recovery import recover
-from foundation.loop.saved import SavedPlans
+from foundation.loop.saved import SavedPlan, SavedPlans
 from foundation.loop.session import Session
 from foundation.workspace.errors import FoundationError, Invalid, Refused
 from foundation.workspace.paths import shown
@@ -26,7 +26,7 @@ from foundation.workspace.text import counted
 # These say more than "stale" would.
 _KEPT_CODES = ("invalid_policy", "forbidden", "identity_mismatch", "identity_unknown", "newer_format", "task_ended")
 _PAUSE = 0.2
-_LOGGED_CODES = ("forbidden", "identity_mismatch", "no_route")
+_LOGGED_CODES = ("forbidden", "identity_mismatch", "no_route", "stale_plan")
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Options:
     yes: bool = False
     expect: str | None = None
     wait: float = 0  # How many seconds to wait for a person's answer.
+    was_awaited: bool = False
 
 
 def carry_out(operation: Operation, session: Session, options: Options) -> Outcome:
@@ -49,9 +50,7 @@ def apply_saved(
     reference: str, rebuild: Callable[[str, Json], Operation], session: Session, options: Options
 ) -> Outcome:
     """Run a saved plan, if the same request still gives the same plan."""
-    saved = SavedPlans(session.machine).get(reference)
-    if saved.status == "applied":
-        raise _stale(saved.plan["id"], f"it has already run, as {saved.run}")
+    saved = _not_yet_run(reference, session)
     session = replace(held_session(saved.plan, session), folder=Path(saved.folder), root_option=saved.plan["root"])
     operation = rebuild(saved.operation, saved.arguments)
     with _logging_refusals(operation, session, options):
@@ -103,7 +102,7 @@ def _follow(plan: Plan, operation: Operation, session: Session, options: Options
             "planned", message, plan.description, next=f"`foundation apply {plan.id}` runs exactly this plan."
         )
     consent = confirm(plan, session, yes=options.yes)
-    outcome = consent and _act(plan, operation, session, consent)
+    outcome = consent and _act(plan, operation, session, consent, once=options.was_awaited)
     return outcome or _await(plan, operation, session, options.wait)
 
 
@@ -113,20 +112,37 @@ def _await(plan: Plan, operation: Operation, session: Session, seconds: float) -
         session.door.notice(f"Plan {plan.id} waits for a person: `foundation ui`, or `foundation approve {plan.id}`.")
     while time.monotonic() < deadline:
         time.sleep(_PAUSE)
-        if session.task:
-            Tasks(session.machine).live(session.task.id)
-        saved = SavedPlans(session.machine).get(plan.hash)
-        if saved.status == "applied":
-            raise _stale(plan.id, f"it has run meanwhile, as {saved.run}")
-        consent = confirm(plan, session.silenced(), yes=False)
-        if outcome := consent and _act(plan, operation, session, consent._replace(took_time=True)):
-            return outcome
-        if not consent and saved.status == "planned":
-            raise _stale(plan.id, "a newer plan for the same request has taken its place")
+        if answer_so_far(plan.hash, session).status != "waiting":
+            with _logging_refusals(operation, session, Options()):
+                consent = confirm(plan, session.silenced(), yes=False)
+                outcome = consent and _act(plan, operation, session, consent._replace(took_time=True), once=True)
+            return outcome or waiting
     return waiting
 
 
-def _act(plan: Plan, operation: Operation, session: Session, consent: Consent) -> Outcome | None:
+def answer_so_far(plan_hash: str, session: Session) -> Outcome:
+    """`waiting`, or `ok` once a person has answered either way."""
+    if session.task:
+        Tasks(session.machine).live(session.task.id)
+    saved = _not_yet_run(plan_hash, session)
+    if Approvals(session.machine).answer_to(plan_hash) or Grants(session.machine).covering(saved.plan):
+        return Outcome("ok")
+    if saved.status == "planned":
+        raise _stale(saved.plan["id"], "a newer plan for the same request has taken its place")
+    return Outcome("ok" if saved.status == "denied" else "waiting")
+
+
+def _not_yet_run(reference: str, session: Session) -> SavedPlan:
+    saved = SavedPlans(session.machine).get(reference)
+    if saved.status == "applied":
+        message = f"Plan {saved.plan['id']} has already run{f', as {saved.run}' if saved.run else ', or is running'}."
+        raise Refused(
+            message, hint="`foundation log` shows how that ended. Look before you repeat it.", code="stale_plan"
+        )
+    return saved
+
+
+def _act(plan: Plan, operation: Operation, session: Session, consent: Consent, *, once: bool) -> Outcome | None:
     """None if the approval or grant has gone meanwhile."""
     if consent.took_time and not plan.is_local:
         plan = _plan_again(plan.description, operation, session.silenced())
@@ -144,6 +160,9 @@ def _act(plan: Plan, operation: Operation, session: Session, consent: Consent) -
             raise _stale(plan.id, "; ".join(differences[:5]))
         if plan.is_local:
             _plan_again(plan.description, operation, session.silenced())
+        if once:  # Several callers may have waited for this one plan, and a grant would let them all run it.
+            _not_yet_run(plan.hash, session)
+            SavedPlans(session.machine).mark(plan.id, "applied")
         approvals.use(plan.hash)
         session.report("Confirm", f"allowed by {consent.allowed_by}")
         outcome = Execution(plan, session, consent.allowed_by).run()

@@ -78,7 +78,9 @@ class Timeline:
         if place is None:
             raise Invalid(f"The log has no entry {seq}.", hint="Load the page again.", code="not_found")
         row, later = rows[place], rows[place:]
-        ran = next((one for one in later if one.run and one.plan == row.plan), None) if row.plan else None
+        # A denial ends a plan's story, whatever became of the same plan when it was asked for again.
+        story = (one for one in later if row.plan and one.plan == row.plan and (one.run or one.status == "denied"))
+        ran = end if (end := next(story, None)) and end.run else None
         entry, run = log.at([row.offset, (ran or row).offset])
         answer = Approvals(session.machine).answer_to(row.plan) if entry["status"] == "approved" and not ran else None
         data = {

@@ -1,6 +1,9 @@
 """`foundation mcp`: the tools, on the official SDK. Each returns the object that `--json` prints."""
 
 import json
+import time
+from asyncio import sleep, to_thread
+from functools import partial
 from typing import Annotated, Any
 
 from jsonschema import Draft202012Validator
@@ -14,7 +17,7 @@ from foundation.context.budget import DEFAULT_BUDGET
 from foundation.context.command import context as briefing
 from foundation.lifecycle.status import status as overview
 from foundation.loop.answers import approve_in_form, deny
-from foundation.loop.engine import Options, apply_saved, carry_out
+from foundation.loop.engine import Options, answer_so_far, apply_saved, carry_out
 from foundation.loop.exec import Exec
 from foundation.loop.outcome import Json, Outcome
 from foundation.loop.plan_text import plan_text
@@ -55,7 +58,7 @@ class Approval(BaseModel):
 Answer = ElicitationResult[Approval]
 
 
-def settle(tools: Tools, outcome: Outcome, answer: Answer, cwd: str | None) -> CallToolResult:
+def settle(tools: Tools, outcome: Outcome, answer: Answer, cwd: str | None) -> Outcome:
     """Only a filled-in form counts. A host may decline or cancel one that nobody saw, so then the plan waits."""
     form = getattr(answer, "data", None)
     if isinstance(form, Approval) and form.approve is not None and (plan := outcome.plan):
@@ -68,6 +71,18 @@ def settle(tools: Tools, outcome: Outcome, answer: Answer, cwd: str | None) -> C
             return apply_saved(plan["hash"], wiring.rebuild, session, Options())
 
         outcome = tools.do(answered, cwd)
+    return outcome
+
+
+async def finish(tools: Tools, outcome: Outcome, answer: Answer, cwd: str | None, *, wait: bool) -> CallToolResult:
+    """The waiting is not done in a thread: a call that the host has given up must not act later."""
+    outcome, deadline = await to_thread(settle, tools, outcome, answer, cwd), time.monotonic() + _LONGEST_WAIT
+    while wait and outcome.status == "waiting" and outcome.plan and time.monotonic() < deadline:
+        await sleep(0.25)
+        so_far = await to_thread(tools.do, partial(answer_so_far, outcome.plan["hash"]), cwd)
+        if so_far.status != "waiting":
+            apply = partial(apply_saved, outcome.plan["hash"], wiring.rebuild, options=Options(was_awaited=True))
+            outcome = so_far if so_far.error else await to_thread(tools.do, apply, cwd)
     return reply(outcome)
 
 
@@ -111,10 +126,6 @@ def build_server(root: str | None, host: str | None = None) -> MCPServer[Any]:
     return server
 
 
-def _options(dry_run: bool, wait: bool) -> Options:
-    return Options(dry_run, wait=_LONGEST_WAIT if wait else 0)
-
-
 def _add_reads(server: MCPServer[Any], tools: Tools) -> None:
     @server.tool(annotations=READS)
     def context(
@@ -139,23 +150,19 @@ def _add_reads(server: MCPServer[Any], tools: Tools) -> None:
 
 def _add_skill_run(server: MCPServer[Any], tools: Tools) -> None:
     # A resolver may run again once the form is answered. By then it has only saved a waiting plan, so that is safe.
-    def attempt(
-        skill: str, inputs: Any, steps: Any, profile: str | None, dry_run: bool, wait: bool, cwd: str | None
-    ) -> Outcome:
+    def attempt(skill: str, inputs: Any, steps: Any, profile: str | None, dry_run: bool, cwd: str | None) -> Outcome:
         pairs = [
             f"{name}={value if isinstance(value, str) else json.dumps(value)}" for name, value in (inputs or {}).items()
         ]
         text = steps if steps is None or isinstance(steps, str) else json.dumps(steps, ensure_ascii=False)
         operation = RunSkill(skill, pairs, text, None, profile)
-        return tools.do(
-            lambda session: carry_out(operation, session, _options(dry_run, wait)), cwd, recovering=not dry_run
-        )
+        return tools.do(lambda session: carry_out(operation, session, Options(dry_run)), cwd, recovering=not dry_run)
 
     def form(outcome: Annotated[Outcome, Resolve(attempt)], context: Context[Any, Any]) -> Elicit[Approval] | None:
         return form_for(outcome, context)
 
     @server.tool(annotations=ACTS)
-    def skill_run(
+    async def skill_run(
         skill: str,
         outcome: Annotated[Outcome, Resolve(attempt)],
         answer: Annotated[Answer, Resolve(form)],
@@ -169,20 +176,16 @@ def _add_skill_run(server: MCPServer[Any], tools: Tools) -> None:
         cwd: Cwd = None,
     ) -> CallToolResult:
         """Run a skill through Observe, Diagnose, Plan, Confirm, Act, Verify and Record."""
-        return settle(tools, outcome, answer, cwd)
+        return await finish(tools, outcome, answer, cwd, wait=wait)
 
 
 def _add_exec_and_apply(server: MCPServer[Any], tools: Tools) -> None:
-    def executed(
-        command: list[str], stdin: str | None, profile: str | None, dry_run: bool, wait: bool, cwd: str | None
-    ) -> Outcome:
+    def executed(command: list[str], stdin: str | None, profile: str | None, dry_run: bool, cwd: str | None) -> Outcome:
         operation = Exec(command, profile, stdin)
-        return tools.do(
-            lambda session: carry_out(operation, session, _options(dry_run, wait)), cwd, recovering=not dry_run
-        )
+        return tools.do(lambda session: carry_out(operation, session, Options(dry_run)), cwd, recovering=not dry_run)
 
-    def applied(plan: str, wait: bool, cwd: str | None) -> Outcome:
-        return tools.do(lambda session: apply_saved(plan, wiring.rebuild, session, _options(False, wait)), cwd)
+    def applied(plan: str, cwd: str | None) -> Outcome:
+        return tools.do(lambda session: apply_saved(plan, wiring.rebuild, session, Options()), cwd)
 
     def exec_form(
         outcome: Annotated[Outcome, Resolve(executed)], context: Context[Any, Any]
@@ -195,7 +198,7 @@ def _add_exec_and_apply(server: MCPServer[Any], tools: Tools) -> None:
         return form_for(outcome, context)
 
     @server.tool(name="exec", annotations=ACTS)
-    def exec_(
+    async def exec_(
         command: Annotated[list[str], Field(description="The program and its arguments. There is no shell.")],
         outcome: Annotated[Outcome, Resolve(executed)],
         answer: Annotated[Answer, Resolve(exec_form)],
@@ -206,10 +209,10 @@ def _add_exec_and_apply(server: MCPServer[Any], tools: Tools) -> None:
         cwd: Cwd = None,
     ) -> CallToolResult:
         """Run one command as the account that the folder is routed to, after checking that account."""
-        return settle(tools, outcome, answer, cwd)
+        return await finish(tools, outcome, answer, cwd, wait=wait)
 
     @server.tool(annotations=ACTS)
-    def plan_apply(
+    async def plan_apply(
         plan: Annotated[str, Field(description="The plan's id or hash.")],
         outcome: Annotated[Outcome, Resolve(applied)],
         answer: Annotated[Answer, Resolve(apply_form)],
@@ -217,4 +220,4 @@ def _add_exec_and_apply(server: MCPServer[Any], tools: Tools) -> None:
         cwd: Cwd = None,
     ) -> CallToolResult:
         """Run a saved plan that the person has approved, if nothing that it depends on has changed."""
-        return settle(tools, outcome, answer, cwd)
+        return await finish(tools, outcome, answer, cwd, wait=wait)

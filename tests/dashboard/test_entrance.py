@@ -1,5 +1,6 @@
 """Who gets in, waiting for an answer, and the desktop's notification."""
 
+import asyncio
 import contextlib
 import http.client
 import json
@@ -12,8 +13,10 @@ import pytest
 from jeepney import HeaderFields, new_method_return
 from jeepney.bus_messages import message_bus
 from jeepney.io.blocking import open_dbus_connection
+from mcp import Client
 
 from foundation.dashboard import routes
+from foundation.server.tools import build_server
 from tests.server.test_mcp import call
 from tests.support.contracts import PASSES, note, trace
 from tests.support.dashboard import dashboard
@@ -127,6 +130,30 @@ def test_what_changed_during_the_wait_does_not_run(user, shop):
     user.write("job.sh", "touch other\n")
     user.terminal("approve", plan, answers=["y"])
     assert (user.finish(process).ending, (shop / "other").exists()) == ((4, "refused", "stale_plan"), False)
+    assert user.ok("log")["data"][0]["error"]["code"] == "stale_plan"
+
+
+def test_a_plan_runs_once_however_many_wait_for_it(user, shop, send):
+    processes = [user.start("run", "send", "--wait") for _ in range(2)]
+    for process in processes:
+        assert "waits for a person" in process.stderr.readline()
+    user.terminal("approve", "--for", answers=["y"])
+    assert (sorted(user.finish(process).code for process in processes), trace(shop)) == ([0, 4], ["sent"])
+
+
+def test_an_mcp_call_that_was_given_up_does_not_act_later(user, shop, send):
+    async def give_up():
+        async with Client(build_server(None)) as client:
+            calling = asyncio.create_task(
+                client.call_tool("skill_run", {"skill": "send", "wait": True, "cwd": str(shop)})
+            )
+            await asyncio.to_thread(wait_until, lambda: list((user.state / "plans").glob("*.json")))
+            calling.cancel()
+            await asyncio.to_thread(user.terminal, "approve", answers=["y"])
+            await asyncio.sleep(1.5)
+
+    asyncio.run(give_up())
+    assert (trace(shop), user.run("run", "send")["status"]) == ([], "verified")
 
 
 def test_an_mcp_tool_can_wait(user, shop, send):

@@ -153,3 +153,38 @@ def test_a_long_log_is_shown_a_page_at_a_time_and_a_new_one_afresh(user, shop, p
         (user.state / name).unlink()
     user.ok("memory", "add", "The boat is in Kiel")
     expect(page.locator(".entries > details")).to_have_count(1)
+
+
+def test_a_plan_that_replaces_another_takes_no_click_at_first(user, shop, page):
+    def ask(text):
+        user.write("job.sh", text)
+        return user.run("exec", "--", "sh", "job.sh", env=AGENT)["plan"]["id"]
+
+    expect(page.get_by_role("article")).to_contain_text(ask("echo one"))
+    watch = "main => new MutationObserver(() => (window.held ??= main.querySelector('button').disabled))"
+    page.locator("main").evaluate(f"{watch}.observe(main.querySelector('.cards'), {{childList: true}})")
+    expect(page.get_by_role("article")).to_contain_text(ask("echo two"))
+    assert page.evaluate("window.held") is True
+
+
+def test_open_views_follow_what_happens_and_keep_the_focus(user, shop, page):
+    plan = user.run("run", "send", "--input", "n=1", env=AGENT)["plan"]["id"]
+    user.ok("deny", plan)
+    user.terminal("approve", plan, answers=["y"])
+    visit(page, "Timeline")
+    rows = {
+        status: page.locator(".entries > details", has=page.get_by_text(status, exact=True))
+        for status in ("denied", "approved")
+    }
+    for row in rows.values():
+        row.locator("summary").click()
+        expect(row).to_contain_text("No run of plan")
+    user.ok("apply", plan)
+    expect(rows["approved"].locator(".phases")).to_be_visible()
+    expect(rows["denied"]).to_contain_text("No run of plan")
+    Worker(user, "w")
+    visit(page, "Overview")
+    page.get_by_role("button", name="Revoke").focus()
+    user.ok("run", "project-handoff", "--input", "next=Ship it.")
+    expect(page.get_by_role("region", name="Projects")).to_contain_text("Ship it.")
+    expect(page.get_by_role("button", name="Revoke")).to_be_focused()

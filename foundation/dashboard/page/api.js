@@ -24,3 +24,13 @@ async function request(address, options) {
 export const read = (name, query = {}) => request(`/api/${name}?${new URLSearchParams(query)}`);
 
 export const act = (name, body) => request(`/api/${name}`, { method: "POST", body: JSON.stringify(body) });
+
+// Calls `load` when the log has grown, and now and then for what the log does not tell, such as an edited file.
+export function onNews(load, seconds = 10) {
+  let [seen, loaded] = [null, 0];
+  return ({ latest }) => {
+    if (latest.error || (latest.data === seen && Date.now() - loaded < seconds * 1000)) return;
+    [seen, loaded] = [latest.data, Date.now()];
+    load();
+  };
+}

@@ -16,6 +16,14 @@ export function fill(element, ...children) {
   return element;
 }
 
+const shown = new WeakMap();
+
+// Only if what it shows has changed, so that focus and selection stay.
+export function refill(element, data, render) {
+  if (shown.get(element) !== JSON.stringify(data)) fill(element, render());
+  shown.set(element, JSON.stringify(data));
+}
+
 // A control or direction character could make a text read as another.
 function spelledOut(child) {
   if (child instanceof Node) return child;

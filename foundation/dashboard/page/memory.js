@@ -1,5 +1,5 @@
-import { read } from "/api.js";
-import { button, fill, h, quiet, select, trouble, when } from "/dom.js";
+import { onNews, read } from "/api.js";
+import { button, fill, h, quiet, refill, select, trouble, when } from "/dom.js";
 import { confirmPlan, simply } from "/plan.js";
 
 export function memoryView() {
@@ -14,22 +14,24 @@ export function memoryView() {
     const [found, waiting] = await Promise.all([words && read("search", { query: words, namespace }), read("quarantine", { namespace })]);
     if (own !== asked) return;
     fill(hits, found && entries(found, "Nothing was found.", (entry) => !entry.read_only && button("Forget…", () => forget(entry), "danger")));
-    fill(held, entries(waiting, "Nothing is in quarantine.", (entry) => [decide("Accept", entry), decide("Drop", entry)]));
+    showHeld(waiting);
   }
+
+  const showHeld = (waiting) => refill(held, waiting, () => entries(waiting, "Nothing is in quarantine.", (entry) => [decide("Accept", entry), decide("Drop", entry)]));
+  const update = onNews(async () => showHeld(await read("quarantine", { namespace })));
 
   const again = () => (load(), heading.focus());
 
   const decide = (label, { id, namespace }) =>
     button(label, () => simply(label.toLowerCase(), { id, namespace }, again, label === "Accept" ? "Accepted." : "Dropped. It stays in the log."));
 
-  const forget = ({ id }) =>
-    confirmPlan("forget", { id }, "Forget", again, ({ data }) => data.matches.map((entry) => h("blockquote", {}, entry.text)));
+  const forget = ({ id }) => confirmPlan("forget", { id }, "Forget", again);
 
   read("namespaces").then(({ data }) => fill(where, select("Namespace", "Everywhere", data ?? [], (name) => ((namespace = name || "*"), load()))));
   load();
   const form = h("form.filters", { role: "search", onsubmit: (event) => (event.preventDefault(), load()) }, h("label.wide", {}, "Search", query), where, h("button.primary", {}, "Search"));
   const about = quiet("What consolidating did not find worth keeping. Accepting promotes an entry; dropping leaves it in the day's log.");
-  return { element: h("section", {}, heading, form, hits, h("h2.part", {}, "Quarantine"), about, held), update() {} };
+  return { element: h("section", {}, heading, form, hits, h("h2.part", {}, "Quarantine"), about, held), update };
 }
 
 function entries(outcome, otherwise, actions) {

@@ -1,36 +1,39 @@
-import { read } from "/api.js";
-import { badge, button, facts, fill, h, prose, quiet, trouble, when } from "/dom.js";
+import { onNews, read } from "/api.js";
+import { badge, button, facts, h, prose, quiet, refill, trouble, when } from "/dom.js";
 import { simply } from "/plan.js";
 
 export function overviewView() {
   const titles = ["Projects", "Tasks", "Routes", "Grants", "Hosts", "Backup", "Doctor"];
   const boxes = Object.fromEntries(titles.map((title) => [title, h("div", {}, quiet("Looking…"))]));
   const heading = h("h1", { tabindex: "-1" }, "Overview");
-  const show = (title, outcome, render) => fill(boxes[title], outcome.data ? render(outcome.data) : trouble(outcome));
+  const warned = h("div");
   const again = () => (load(), heading.focus());
-  let seen = null;
+
+  function show(title, outcome, pick, render) {
+    const data = outcome.data && pick(outcome.data);
+    refill(boxes[title], data ?? outcome.error, () => (data ? render(data) : trouble(outcome)));
+  }
+
+  const list = (title, outcome, pick, render, otherwise) => show(title, outcome, pick, (data) => items(data, render, otherwise));
 
   async function load() {
     const [status, profiles] = await Promise.all([read("status"), read("profiles")]);
-    show("Projects", status, (data) => items(data.projects, project, "None yet. `foundation project add NAME --path DIR` adds one."));
-    show("Routes", profiles, (data) => items(data.flatMap(routes), route, "No project is routed to an account."));
-    show("Tasks", status, (data) => items(data.tasks, (one) => task(one, again), "No task is open."));
-    show("Grants", status, (data) => items(data.grants, (one) => grant(one, again), "No grant stands."));
-    show("Backup", status, backup);
+    const warnings = status.data?.warnings ?? [];
+    refill(warned, warnings, () => warnings.map((text) => h("p.final", {}, prose(text))));
+    const none = warnings.length ? "None can be shown." : "None yet. `foundation project add NAME --path DIR` adds one.";
+    list("Projects", status, (data) => data.projects, project, none);
+    list("Routes", profiles, (data) => data.flatMap(routes), route, "No project is routed to an account.");
+    list("Tasks", status, (data) => data.tasks ?? [], (one) => task(one, again), "No task is open.");
+    list("Grants", status, (data) => data.grants ?? [], (one) => grant(one, again), "No grant stands.");
+    show("Backup", status, (data) => data.backup ?? { targets: [] }, backup);
   }
 
   // These two look at every file, so they do so once for each visit.
-  read("hosts").then((outcome) => show("Hosts", outcome, (data) => items(data, host, "None is connected. Run `foundation host connect`.")));
-  read("doctor").then((outcome) => show("Doctor", outcome, (data) => items(data.findings, finding, "All is well.")));
-
-  function update({ latest }) {
-    if (latest.error || latest.data === seen) return;
-    seen = latest.data;
-    load();
-  }
+  read("hosts").then((outcome) => list("Hosts", outcome, (data) => data, host, "None is connected. Run `foundation host connect`."));
+  read("doctor").then((outcome) => list("Doctor", outcome, (data) => data.findings, finding, "All is well."));
 
   const cards = titles.map((title) => h("section.card", { "aria-label": title }, h("h2", {}, title), boxes[title]));
-  return { element: h("section", {}, heading, h("div.grid", {}, cards)), update };
+  return { element: h("section", {}, heading, warned, h("div.grid", {}, cards)), update: onNews(load) };
 }
 
 function items(list, render, otherwise) {
@@ -55,7 +58,7 @@ const task = (one, again) => [
 ];
 
 const grant = (one, again) => [
-  title(h("strong", {}, one.covers), button("Revoke", () => simply("revoke-grant", { id: one.id }, again), "danger")),
+  title(h("strong", {}, prose(one.covers)), button("Revoke", () => simply("revoke-grant", { id: one.id }, again), "danger")),
   h("p.quiet", {}, [one.project ?? "Outside projects", one.task, ...one.profiles].filter(Boolean).join(" · "), ", until ", when(one.expires)),
 ];
 
@@ -63,11 +66,10 @@ const host = (one) => [title(h("strong", {}, one.name), badge(one.status)), quie
 
 const finding = (one) => [title(badge(one.level), h("span", {}, prose(one.message))), quiet(one.fix)];
 
-function backup({ backup, warnings }) {
-  const warned = warnings.map((text) => h("p.note", {}, prose(text)));
-  if (!backup?.last_good) return [quiet(`None yet. Run \`foundation backup ${backup?.targets.length ? "create" : "init"}\`.`), warned];
+function backup(backup) {
+  if (!backup.last_good) return quiet(`None yet. Run \`foundation backup ${backup.targets.length ? "create" : "init"}\`.`);
   const [size, unit] = [[172800, "day"], [3600, "hour"], [0, "minute"]].find(([least]) => backup.age_seconds >= least);
   const age = new Intl.RelativeTimeFormat("en").format(-Math.floor(backup.age_seconds / (Math.min(size, 86400) || 60)), unit);
   const copies = `${backup.copies}, with the root itself; ${backup.off_site ? "one is" : "none is"} off site`;
-  return [facts([["Last good", backup.age_seconds < 60 ? "just now" : age], ["Copies", copies], ["Targets", backup.targets.join(", ")]]), warned];
+  return facts([["Last good", backup.age_seconds < 60 ? "just now" : age], ["Copies", copies], ["Targets", backup.targets.join(", ")]]);
 }

@@ -1,6 +1,6 @@
 // A plan, and the form under it.
 
-import { act } from "/api.js";
+import { act, read } from "/api.js";
 import { badge, button, facts, fill, h, say, trouble } from "/dom.js";
 
 const LABELS = { project: "Project", task: "Task", folder: "Folder", account: "Account", input: "Input" };
@@ -13,12 +13,20 @@ export function planBody(plan) {
   const rows = Object.entries(LABELS).map(([key, label]) => [label, named(key).length ? named(key) : missing[key]]);
   return [
     facts([...rows, ["Touches", [...plan.touches, ...(plan.runs_a_command ? ["whatever the command below opens"] : [])]]]),
+    plan.entries.map(remembered),
     plan.why && h("p.note", {}, `It needs you, as it ${plan.why}.`),
     h("ol.steps", {}, plan.steps.map(step)),
     plan.unlisted > 0 && h("p.quiet", {}, `With ${plan.unlisted} more of bookkeeping, such as folders.`),
     listing(plan.checks),
     plan.notes.map((note) => h("p.note", {}, note)),
   ];
+}
+
+// A plan names memory by ids alone, so that it keeps no copy.
+function remembered(id) {
+  const quote = h("blockquote");
+  read("remembered", { id }).then(({ data }) => fill(quote, data?.text ?? id));
+  return quote;
 }
 
 function step({ risk, summary, lines, irreversible }) {
@@ -32,7 +40,10 @@ function step({ risk, summary, lines, irreversible }) {
 }
 
 function listing(lines) {
-  return lines.length > 0 && h("pre", {}, lines.map(([text, style]) => h("span", { class: style }, `${text}\n`)));
+  return lines.length > 0 && [
+    h("pre", {}, lines.map(([text, style]) => h("span", { class: style }, `${text}\n`))),
+    lines.length > 20 && h("p.quiet", {}, `${lines.length.toLocaleString()} lines: scroll to read them all.`),
+  ];
 }
 
 // `choices` are the buttons: [label, send, kind]. The first is also what Enter in the passphrase chooses.
@@ -58,7 +69,7 @@ export function answerForm(plan, choices, done) {
 }
 
 // Shows the plan for an act, and carries out that very plan if the person agrees.
-export async function confirmPlan(name, request, label, done, extra = () => null) {
+export async function confirmPlan(name, request, label, done) {
   const shown = await act(name, request);
   if (!shown.plan) return say(shown.error ? `${shown.error.message} ${shown.error.hint}` : shown.message);
   const dialog = h("dialog.card", { "aria-label": shown.plan.title, onclose: () => dialog.remove() });
@@ -73,7 +84,7 @@ export async function confirmPlan(name, request, label, done, extra = () => null
     done();
   });
   const heading = h("h2", { tabindex: "-1", autofocus: true }, badge(shown.plan.risk), shown.plan.title);
-  document.body.append(fill(dialog, heading, extra(shown), planBody(shown.plan), form));
+  document.body.append(fill(dialog, heading, planBody(shown.plan), form));
   dialog.showModal();
 }
 

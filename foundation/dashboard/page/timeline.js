@@ -1,5 +1,5 @@
-import { read } from "/api.js";
-import { badge, button, facts, fill, h, lines, quiet, select, trouble, when } from "/dom.js";
+import { onNews, read } from "/api.js";
+import { badge, button, facts, fill, h, lines, quiet, refill, select, trouble, when } from "/dom.js";
 import { confirmPlan, simply } from "/plan.js";
 
 const KINDS = { verified: "Verified", trouble: "Failed or refused", other: "Other" };
@@ -9,7 +9,7 @@ export function timelineView() {
   const wanted = { project: "", profile: "", status: "" };
   const [chart, filters, list, end] = [h("figure.card"), h("div.filters"), h("div.entries"), h("div.end")];
   const rows = new Map();
-  let [seen, shown, offered] = [null, "", ""];
+  let [shown, offered] = ["", ""];
 
   async function load(before = 0) {
     const asked = JSON.stringify(wanted);
@@ -41,11 +41,7 @@ export function timelineView() {
     selects[focused]?.focus();
   }
 
-  function update({ latest }) {
-    if (latest.error || latest.data === seen) return;
-    seen = latest.data;
-    load();
-  }
+  const update = onNews(() => (load(), list.querySelectorAll(":scope > [open]").forEach((one) => one.dispatchEvent(new Event("news")))), 60);
 
   return { element: h("section", {}, h("h1", { tabindex: "-1" }, "Timeline"), chart, filters, list, end), update };
 }
@@ -74,11 +70,11 @@ function bars(days) {
 
 function row(entry) {
   const inside = h("div.inside");
-  const open = async () => fill(inside, details(await read("entry", { seq: entry.seq }), again));
+  const open = () => read("entry", { seq: entry.seq }).then((outcome) => refill(inside, outcome, () => details(outcome, again)));
   const again = async () => (await open(), element.querySelector("summary").focus());
   const where = [entry.project, entry.task && `task ${entry.task}`].filter(Boolean).join(" · ");
   const summary = h("summary", {}, when(entry.at), badge(entry.status ?? entry.event), h("span.what", {}, entry.title), h("span.quiet", {}, where));
-  const element = h("details", { ontoggle: () => element.open && open() }, summary, inside);
+  const element = h("details", { ontoggle: () => element.open && open(), onnews: open }, summary, inside);
   return element;
 }
 
@@ -97,7 +93,7 @@ function details(outcome, again) {
       ["Run", run && `${run.run}, ${run.status.replace("_", " ")}`],
     ]),
     phases && h("ol.phases", {}, phases.map((one) => h("li", {}, h("strong", {}, one.phase), h("div", {}, one.lines.length ? lines(one.lines) : h("span.quiet", {}, "Nothing."))))),
-    !run && entry.plan && quiet(`Plan ${entry.plan} has not run.`),
+    !run && entry.plan && quiet(`No run of plan ${entry.plan} has followed from this.`),
     facts([
       ["Went wrong", ended.error?.message],
       ["Verified", ended.verified],

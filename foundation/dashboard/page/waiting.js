@@ -1,5 +1,5 @@
 import { act } from "/api.js";
-import { badge, fill, h, say, trouble, when } from "/dom.js";
+import { badge, fill, h, prose, quiet, say, trouble, when } from "/dom.js";
 import { answerForm, planBody } from "/plan.js";
 
 export function waitingView(refresh) {
@@ -21,8 +21,9 @@ export function waitingView(refresh) {
       h("h2", { tabindex: "-1" }, badge(plan.risk), plan.title),
       h("p.quiet", {}, `Plan ${plan.id}, asked for by ${plan.caller}, `, when(plan.at)),
       planBody(plan),
+      plan.risk === "L3" && !plan.has_passphrase && h("p.note", {}, prose("Set a passphrase first: `foundation passphrase`.")),
       answerForm(plan, choices, (outcome) => (say(outcome.message), refresh())),
-      plan.grant && h("p.quiet", {}, `For a time, it also covers later plans, unseen: ${plan.grant}, here and as this account.`),
+      plan.grant && quiet(`For a time, it also covers later plans, unseen: ${plan.grant}, here and as this account.`),
     );
   }
 
@@ -35,6 +36,7 @@ export function waitingView(refresh) {
 
   function update({ waiting }) {
     if (waiting.error) return fill(empty, trouble(waiting));
+    let hasMoved = false;
     for (const [hash, element] of cards) {
       if (waiting.data.some((plan) => plan.hash === hash)) continue;
       const hadFocus = element.contains(document.activeElement);
@@ -42,11 +44,12 @@ export function waitingView(refresh) {
       element.remove();
       cards.delete(hash);
       if (hadFocus) next.focus();
-      holdStill();
+      hasMoved = true;
     }
     for (const plan of waiting.data.filter((one) => !cards.has(one.hash))) {
       cards.set(plan.hash, list.appendChild(card(plan)));
     }
+    if (hasMoved) holdStill();
     const calm = h("div.empty", {}, h("strong", {}, "Nothing waits."), "A plan appears here as soon as an agent needs you.");
     if (cards.size > 0) fill(empty);
     else if (!empty.querySelector(".empty")) fill(empty, calm);
