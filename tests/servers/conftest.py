@@ -1,30 +1,17 @@
-import threading
-
 import pytest
 
 from tests.support.calendars import PASSWORDS, calendar_server
-from tests.support.github import TOKENS, GitHub
+from tests.support.github import github_api, sign_in
 from tests.support.mail import ALICE, mail_servers
-from tests.support.system import certificate, need
+from tests.support.system import certificate
 
 
 @pytest.fixture
 def github(user, short_folder, monkeypatch):
     """gh is signed in to two accounts, and the personal one is active."""
-    need("gh")
-    hub = GitHub(str(short_folder / "api"))
-    threading.Thread(target=hub.serve_forever, args=(0.02,), daemon=True).start()
-    user.write(user.home / ".config/gh/config.yml", f'version: "1"\nhttp_unix_socket: {hub.server_address}\n')
-    logins = "".join(
-        f"        {login}:\n            oauth_token: {TOKENS[login]}\n" for login in ("octo-work", "octo-home")
-    )
-    hosts = f"github.com:\n    users:\n{logins}    user: octo-home\n    oauth_token: {TOKENS['octo-home']}\n"
-    user.write(user.home / ".config/gh/hosts.yml", hosts)
-    for name, value in {"GH_TELEMETRY": "false", "GH_NO_UPDATE_NOTIFIER": "1", "GH_PROMPT_DISABLED": "1"}.items():
-        monkeypatch.setenv(name, value)
-    yield hub
-    hub.shutdown()
-    hub.server_close()
+    with github_api(short_folder) as hub:
+        sign_in(user, hub, monkeypatch)
+        yield hub
 
 
 @pytest.fixture

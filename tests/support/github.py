@@ -1,10 +1,14 @@
 """A stand-in for GitHub's API on a Unix socket, for the real gh."""
 
+import contextlib
 import json
 import re
 import socketserver
+import threading
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlsplit
+
+from tests.support.system import need
 
 # Not shaped like any known token, so that only knowing them can mask them.
 TOKENS = {
@@ -97,3 +101,26 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+@contextlib.contextmanager
+def github_api(folder):
+    need("gh")
+    with GitHub(str(folder / "api")) as hub:
+        threading.Thread(target=hub.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield hub
+        finally:
+            hub.shutdown()
+
+
+def sign_in(user, hub, monkeypatch):
+    """Sign gh in to two accounts, and leave the personal one active."""
+    user.write(user.home / ".config/gh/config.yml", f'version: "1"\nhttp_unix_socket: {hub.server_address}\n')
+    logins = "".join(
+        f"        {login}:\n            oauth_token: {TOKENS[login]}\n" for login in ("octo-work", "octo-home")
+    )
+    hosts = f"github.com:\n    users:\n{logins}    user: octo-home\n    oauth_token: {TOKENS['octo-home']}\n"
+    user.write(user.home / ".config/gh/hosts.yml", hosts)
+    for name, value in {"GH_TELEMETRY": "false", "GH_NO_UPDATE_NOTIFIER": "1", "GH_PROMPT_DISABLED": "1"}.items():
+        monkeypatch.setenv(name, value)
