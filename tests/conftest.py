@@ -18,6 +18,7 @@ SLOW = (
     "tests/servers/",
     "tests/dashboard/test_page.py",
     "tests/stories/test_setting_up.py",
+    "tests/stories/test_a_week.py",
     "tests/stories/test_killed_updates.py",
     "tests/loop/test_crashes.py::test_files_and_their_commit",
     "tests/loop/test_crashes.py::test_a_rollback",
