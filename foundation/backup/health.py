@@ -1,15 +1,23 @@
 """What this machine last saw at each target, for `status`. Only the targets themselves are the truth."""
 
 from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple
 
 from foundation.loop.outcome import Json, without_none
 from foundation.workspace import clock
 from foundation.workspace.disk import read_json, write_json
 from foundation.workspace.machine import Machine
 from foundation.workspace.root import Root
-from foundation.workspace.settings import Target
+
+if TYPE_CHECKING:
+    from foundation.workspace.settings import Target
 
 _OLD_DAYS = 7
+
+
+class Place(NamedTuple):
+    place: str
+    off_site: bool
 
 
 def known(root: Root, machine: Machine) -> Json:
@@ -17,7 +25,7 @@ def known(root: Root, machine: Machine) -> Json:
     return dict((read_json(machine.state / "backups.json") or {}).get(str(root.path), {}))
 
 
-def note(root: Root, machine: Machine, target: Target, **news: str | None) -> None:
+def note(root: Root, machine: Machine, target: "Target", **news: str | None) -> None:
     with machine.locked():
         file = machine.state / "backups.json"
         roots = read_json(file) or {}
@@ -26,7 +34,7 @@ def note(root: Root, machine: Machine, target: Target, **news: str | None) -> No
         write_json(file, roots)
 
 
-def health(targets: dict[str, Target], root: Root, machine: Machine) -> tuple[Json, list[str]]:
+def health(targets: dict[str, Place], root: Root, machine: Machine) -> tuple[Json, list[str]]:
     """The root itself is one of the three copies. The others are those of the latest good snapshot."""
     seen = {name: known(root, machine).get(target.place, {}) for name, target in targets.items()}
     latest = max((one for one in seen.values() if "snapshot" in one), key=lambda one: one["snapshot"], default=None)

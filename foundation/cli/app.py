@@ -24,13 +24,17 @@ from foundation.cli import (
     task_commands,
 )
 from foundation.cli.doors import ExecDoor, JsonDoor, TerminalDoor
+from foundation.cli.help import Group
+from foundation.cli.screen import lost_output
 from foundation.loop.outcome import Outcome
 from foundation.workspace.errors import Invalid
 from foundation.workspace.secret_shapes import mask
 
 app = typer.Typer(
+    cls=Group,
+    add_completion=False,
     help="The layer between you and your AI agents: your rules, projects and skills in one folder that you own.",
-    epilog="Every command takes --root and --json after its name. Start with `foundation install`.",
+    epilog="Every command takes --root and --json after its name.",
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
@@ -52,6 +56,12 @@ app.add_typer(task_commands.app, name="task")
 app.add_typer(backup_commands.app, name="backup")
 app.add_typer(loop_commands.grant, name="grant")
 app.add_typer(loop_commands.policy, name="policy")
+
+
+_INSTEAD: dict[tuple[str, ...], str] = {
+    ("project", "remove"): "`foundation project archive NAME` puts one to rest, and keeps its files.",
+    ("memory", "list"): "`foundation memory search WORDS` finds entries. They are Markdown, in the root's memory/.",
+}
 
 
 @app.callback(invoke_without_command=True)
@@ -79,9 +89,22 @@ def commands(wanted: str = "", within: str = "") -> Any:
 
 
 def run(arguments: list[str]) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)) is None:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    if arguments[:1] == ["__complete"]:
+        from foundation.cli.completion import completions
+
+        for word in completions(commands(*arguments[1:-1][:2]), arguments[1:]):
+            print(word)
+        return 0
+    code = _dispatch(_as_meant(arguments))
+    return code if lost_output() is None else code or 1
+
+
+def _dispatch(arguments: list[str]) -> int:
     # A request to end undoes the run in good order, as Ctrl-C does. What `nohup` ignores stays ignored.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
@@ -97,8 +120,6 @@ def run(arguments: list[str]) -> int:
         return 130
     except typer.TyperException as error:
         return _usage_error(error, arguments)
-    finally:
-        _flush()
 
 
 def _usage_error(error: Any, arguments: list[str]) -> int:
@@ -109,9 +130,18 @@ def _usage_error(error: Any, arguments: list[str]) -> int:
     if message.startswith("Usage:") and "--json" not in own:
         print(message, file=sys.stderr)
         return 2
-    outcome = Outcome.of(Invalid(message, hint=f"`{path} --help` shows how to use it.", code="usage"))
+    hint = _INSTEAD.get(tuple(own[:2]), f"`{path} --help` shows how to use it.")
+    outcome = Outcome.of(Invalid(message, hint=hint, code="usage"))
     door = JsonDoor() if "--json" in own else ExecDoor() if own[:1] == ["exec"] else TerminalDoor()
     return door.finish(outcome, None)
+
+
+def _as_meant(arguments: list[str]) -> list[str]:
+    """What people type from habit: `help`, `version`, and `--json` before the command."""
+    if arguments[:1] == ["--json"] and len(arguments) > 1:
+        end = arguments.index("--") if "--" in arguments else len(arguments)
+        return [*arguments[1:end], "--json", *arguments[end:]]
+    return [*arguments[1:], f"--{arguments[0]}"] if arguments[:1] in (["help"], ["version"]) else arguments
 
 
 def _with_default_length(arguments: list[str]) -> list[str]:
@@ -129,11 +159,3 @@ def _with_worker_command(arguments: list[str]) -> list[str]:
         return arguments
     end = arguments.index("--")
     return [*arguments[:end], *(f"--command-word={word}" for word in arguments[end + 1 :])]
-
-
-def _flush() -> None:
-    try:
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # Or Python complains of the closed pipe once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -85,7 +85,7 @@ def add_target(
     off_site: Annotated[
         bool, Option("--off-site", help="This folder is in another building. S3 always counts so.")
     ] = False,
-    keep: Annotated[int, Option(metavar="N", help="How many of the latest snapshots stay.")] = 14,
+    keep: Annotated[int, Option("--keep-last", metavar="N", help="How many of the latest snapshots stay.")] = 14,
     keep_months: Annotated[int, Option(metavar="N", help="For how many months the last one stays too.")] = 6,
 ) -> Outcome:
     """Declare a target, or change it. From then on it is written and pruned unasked."""

@@ -9,6 +9,7 @@ import typer
 
 from foundation import wiring
 from foundation.cli.doors import JsonDoor, TerminalDoor, View
+from foundation.cli.help import Command, Group
 from foundation.cli.streams import StandardStreams
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
@@ -33,8 +34,8 @@ Keep = Annotated[
 ]
 
 
-def _option(name: str, kind: Any, flag: str, text: str, metavar: str | None = None) -> inspect.Parameter:
-    annotation = Annotated[kind, typer.Option(flag, help=text, metavar=metavar, show_default=False)]
+def _option(name: str, kind: Any, flags: str, text: str, metavar: str | None = None) -> inspect.Parameter:
+    annotation = Annotated[kind, typer.Option(*flags.split(), help=text, metavar=metavar, hidden=not text)]
     default = False if kind is bool else None
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
@@ -42,9 +43,11 @@ def _option(name: str, kind: Any, flag: str, text: str, metavar: str | None = No
 _CONTEXT = inspect.Parameter("context", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=typer.Context)
 PLANNING = (
     _option("dry_run", bool, "--dry-run", "Show and save the plan; change nothing."),
-    _option("yes", bool, "--yes", "Confirm an L1 plan. It never approves L2 or L3."),
+    _option("yes", bool, "--yes -y", "Confirm an L1 plan. It never approves L2 or L3."),
     _option("expect", str | None, "--expect", "Go on only if the plan has this hash.", "HASH"),
 )
+# Scripts pass it by habit. Where nothing is confirmed, it does nothing.
+_IDLE_YES = _option("yes", bool, "--yes -y", "")
 COMMON = (
     _option("root_option", str | None, "--root", "The root to work in.", "DIR"),
     _option("as_json", bool, "--json", "Print one JSON object, and never prompt."),
@@ -52,7 +55,7 @@ COMMON = (
 
 
 def group(text: str) -> typer.Typer:
-    return typer.Typer(help=text, no_args_is_help=True, rich_markup_mode=None, add_completion=False)
+    return typer.Typer(cls=Group, help=text, no_args_is_help=True, rich_markup_mode=None, add_completion=False)
 
 
 def command(
@@ -76,6 +79,7 @@ def command(
                 from foundation.loop.engine import Options
 
                 arguments["options"] = Options(**{option.name: arguments.pop(option.name) for option in PLANNING})
+            arguments.pop("yes", None)
             face = JsonDoor() if as_json else door(in_full=dry_run)
             outcome = wiring.answer(
                 lambda session: work(session, **arguments),
@@ -88,10 +92,10 @@ def command(
             return face.finish(outcome, view)
 
         own = [parameter for parameter in parameters.values() if parameter.name not in ("session", "options")]
-        signature = inspect.Signature([_CONTEXT, *own, *(PLANNING if plans else ()), *COMMON])
+        signature = inspect.Signature([_CONTEXT, *own, *(PLANNING if plans else [_IDLE_YES]), *COMMON])
         invoke.__signature__ = signature  # type: ignore[attr-defined]
         invoke.__annotations__ = {name: parameter.annotation for name, parameter in signature.parameters.items()}
-        app.command(name, help=work.__doc__, epilog=f"\b\nExample:\n  {example}", **settings)(invoke)
+        app.command(name, cls=Command, help=work.__doc__, epilog=f"\b\nExample:\n  {example}", **settings)(invoke)
         return work
 
     return register

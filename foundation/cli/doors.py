@@ -1,6 +1,5 @@
 """The faces of the command line: text for people, one JSON object for programs, and those of `exec` and git."""
 
-import contextlib
 import getpass
 import json
 import sys
@@ -8,10 +7,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from foundation.cli.screen import Meter, brief, say
+from foundation.cli.screen import Meter, brief, say, width, writing
 from foundation.loop.outcome import Json, Outcome
 from foundation.loop.plan_text import plan_lines
 from foundation.loop.session import Door, NotingDoor, Phase
+from foundation.workspace.errors import Refused
 from foundation.workspace.text import one_line
 
 View = Callable[[Any], None]
@@ -41,9 +41,10 @@ class JsonDoor(NotingDoor):
             return outcome.exit_code
         outcome.notices[:0] = self.notices
         text = json.dumps(outcome.describe(), ensure_ascii=False)
-        sys.stdout.flush()
-        sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace") + b"\n")
-        sys.stdout.flush()
+        with writing(sys.stdout):
+            sys.stdout.flush()
+            sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace") + b"\n")
+            sys.stdout.flush()
         return outcome.exit_code
 
 
@@ -52,14 +53,20 @@ class TerminalDoor(Door):
         self.in_full = in_full
         # Whoever answers must also be able to see what they are asked about.
         self.can_ask = bool(sys.stdin and sys.stdin.isatty() and (sys.stdout.isatty() or sys.stderr.isatty()))
-        self._on_stderr = self.can_ask and not sys.stdout.isatty()
+        self._on_stderr = self.can_ask and not sys.stdout.isatty() and not in_full
         self._meter = Meter()
 
     def progress(self, label: str, done: int, total: int) -> None:
         self._meter.show(label, done, total)
 
     def phase(self, phase: Phase, text: str) -> None:
-        self._say((f"{phase:<9}", "bold cyan"), one_line(text))
+        # What is looked at can be a long command. The log has it whole.
+        self._say(
+            (f"{phase:<9}", "bold cyan"),
+            brief(one_line(text), max(width() - 10, 60))
+            if phase == "Observe" and text.startswith("git ")
+            else one_line(text),
+        )
 
     def started(self, outcome: Outcome) -> None:
         self.finish(outcome, None)
@@ -79,15 +86,22 @@ class TerminalDoor(Door):
 
     def ask_text(self, prompt: str) -> str:
         print(f"{one_line(prompt)} ", end="", file=sys.stderr if self._on_stderr else sys.stdout, flush=True)
-        return sys.stdin.readline().strip()
+        if not (answer := sys.stdin.readline()):  # Ctrl-D leaves the cursor on the prompt's line.
+            self._say()
+        self._meter.restart()
+        return answer.strip()
 
     def ask_secret(self, prompt: str) -> str:
         try:
             return getpass.getpass(f"{prompt}: ")
         except EOFError:
-            return ""
+            self._say()
+            raise Refused("You gave no answer.", hint="Run it again to be asked again.", code="declined") from None
+        finally:
+            self._meter.restart()
 
     def finish(self, outcome: Outcome, view: View | None) -> int:
+        self._on_stderr &= isinstance(self, ExecDoor)  # Nothing more is asked, and the result belongs in the pipe.
         for notice in outcome.notices:
             self.notice(notice)
         if view and outcome.data is not None:
@@ -109,9 +123,7 @@ class TerminalDoor(Door):
 
     def _say(self, *pieces: Any) -> None:
         self._meter.clear()
-        # A reader that left, such as `head`, is no reason to undo a run.
-        with contextlib.suppress(BrokenPipeError):
-            say(*pieces, stderr=self._on_stderr)
+        say(*pieces, stderr=self._on_stderr)
 
 
 class ExecDoor(TerminalDoor):

@@ -8,6 +8,7 @@ from typer import Argument, Option
 from foundation.cli import views
 from foundation.cli.command import Force, carry_out, command, group
 from foundation.cli.doors import ExecDoor
+from foundation.cli.help import Command
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 
@@ -102,7 +103,7 @@ def mcp_launch(session: Session, name: Annotated[str, Argument()]) -> Outcome:
     return Outcome("ok", data={"code": launch(name, session)})
 
 
-@top.command("hook", epilog="\b\nExample:\n  foundation hook start --host claude")
+@top.command("hook", cls=Command, epilog="\b\nExample:\n  foundation hook start --host claude")
 def hook(
     event: Annotated[str, Argument(metavar="start|tool", help="The context for a new session, or the guard.")],
     host: Annotated[str, Option(metavar="NAME", help=f"{_NAMES}.")],

@@ -72,8 +72,6 @@ def approve(
         str | None,
         Option("--for", metavar="[DURATION]", help="Grant its like instead: 2h by default, 7d at most. L2 only."),
     ] = None,
-    # Taken, so that whoever tries it is told why it cannot work.
-    yes: Annotated[bool, Option("--yes", hidden=True)] = False,
 ) -> Outcome:
     """Approve a plan for one run within the hour. For a person at a terminal."""
     from foundation.loop.answers import approve
@@ -82,7 +80,7 @@ def approve(
 
 
 @command(app, "deny", example="foundation deny 3fa9c1d2")
-def deny(session: Session, plan: PlanId, yes: Annotated[bool, Option("--yes", hidden=True)] = False) -> Outcome:
+def deny(session: Session, plan: PlanId) -> Outcome:
     """Turn a plan down, or take back its approval."""
     from foundation.loop.answers import deny
 
@@ -102,7 +100,6 @@ def revoke(
     session: Session,
     ids: Annotated[list[str] | None, Argument(metavar="[GRANT]...", help="The grants' ids.")] = None,
     every: Annotated[bool, Option("--all", help="Every grant.")] = False,
-    yes: Annotated[bool, Option("--yes", hidden=True)] = False,
 ) -> Outcome:
     """End grants at once."""
     from foundation.loop.answers import revoke_grants

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 app = group("Add, link and look at projects.")
 
 Name = Annotated[str, Argument(metavar="NAME", help="The project's name.")]
+Folders = Annotated[list[str] | None, Argument(metavar="[DIR]...", help="The folders to link.")]
 Paths = Annotated[list[str] | None, Option("--path", metavar="DIR", help="A folder to link. May be repeated.")]
 
 
@@ -23,13 +24,14 @@ def add(
     session: Session,
     options: "Options",
     name: Name,
+    folders: Folders = None,
     paths: Paths = None,
     description: Annotated[str | None, Option(metavar="TEXT", help="One line about the project.")] = None,
 ) -> Outcome:
     """Start a project in the root, and link the folders that hold its code."""
     from foundation.projects.operations import AddProject
 
-    return carry_out(AddProject(name, paths or [], description), session, options)
+    return carry_out(AddProject(name, [*(folders or []), *(paths or [])], description), session, options)
 
 
 @command(app, "list", example="foundation project list --all", view=views.projects)
@@ -58,7 +60,7 @@ def link(
     session: Session,
     options: "Options",
     name: Name,
-    folders: Annotated[list[str] | None, Argument(metavar="[DIR]...", help="The folders to link.")] = None,
+    folders: Folders = None,
     paths: Paths = None,
     remove: Annotated[bool, Option("--remove", help="Unlink them instead. The folders are not touched.")] = False,
 ) -> Outcome:

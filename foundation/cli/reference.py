@@ -5,6 +5,7 @@ from typing import Any
 
 from foundation.cli.app import commands
 from foundation.cli.command import COMMON, PLANNING
+from foundation.cli.help import meaning, spelled
 
 _SHARED = {parameter.name for parameter in (*PLANNING, *COMMON)}
 
@@ -24,7 +25,7 @@ A command marked *plans* also takes:
 | Option | Meaning |
 |---|---|
 | `--dry-run` | Show and save the plan; change nothing. |
-| `--yes` | Confirm an L1 plan. It never approves L2 or L3. |
+| `--yes`, `-y` | Confirm an L1 plan. It never approves L2 or L3. |
 | `--expect HASH` | Go on only if the plan has this hash. |
 """
 
@@ -50,10 +51,8 @@ def _pages(command: Any, path: str) -> Iterator[str]:
 
 
 def _row(parameter: Any) -> str:
-    flag = "" if parameter.param_type_name == "argument" else parameter.opts[0]
-    name = f"{flag} {parameter.metavar or ''}".strip().replace("|", "\\|")
-    default = f" Default: {parameter.default}." if parameter.default else ""
-    return f"| `{name}` | {parameter.help}{default} |\n"
+    name = spelled(parameter).replace("|", "\\|")
+    return f"| `{name}` | {meaning(parameter)} |\n"
 
 
 if __name__ == "__main__":

@@ -1,12 +1,13 @@
 """install, restore, update, uninstall, status, doctor, context."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 from foundation.cli import views
 from foundation.cli.command import Force, Keep, carry_out, command
+from foundation.cli.screen import say
 from foundation.context.budget import DEFAULT_BUDGET
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
@@ -146,3 +147,14 @@ def context(
     from foundation.context.command import context
 
     return context(session, budget, query, thread)
+
+
+@command(app, "completion", example="foundation completion bash > ~/.foundation.bash", view=say)
+def completion(
+    session: Session,
+    shell: Annotated[Literal["bash", "zsh", "fish"], Argument(metavar="SHELL", help="bash, zsh or fish.")],
+) -> Outcome:
+    """Print the script for Tab completion, for your shell's profile to load."""
+    from foundation.cli.completion import SCRIPTS
+
+    return Outcome("ok", data=SCRIPTS[shell])

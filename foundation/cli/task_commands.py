@@ -107,7 +107,6 @@ def report(
     summary: Annotated[str, Option(metavar="TEXT", help="What was done and checked, or the question.")],
     name: Annotated[str | None, Argument(metavar="[NAME]", help="The worker's own task.")] = None,
     outcome: Annotated[str, Option(metavar="WORD", help="done, blocked or failed.")] = "done",
-    yes: Annotated[bool, Option("--yes", hidden=True)] = False,
 ) -> Outcome:
     """For a worker: say how the task went."""
     from foundation.tasks import ending
@@ -130,7 +129,7 @@ def accept(
 
 
 @command(app, "revoke", example="foundation task revoke refunds")
-def revoke(session: Session, name: Name, yes: Annotated[bool, Option("--yes", hidden=True)] = False) -> Outcome:
+def revoke(session: Session, name: Name) -> Outcome:
     """End a task and all below it, at once. Their work is kept."""
     from foundation.tasks import ending
 

@@ -91,10 +91,16 @@ def findings(data: Json) -> None:
 def restored(data: Json) -> None:
     if "items" in data:
         say()
+        skills = [one for one in data["items"] if one["kind"] == "skill" and "next" not in one]
         rows = [
-            [one["kind"], one["name"], one["status"], one.get("next") or one.get("detail", "")] for one in data["items"]
+            [one["kind"], one["name"], one["status"], one.get("next") or one.get("detail", "")]
+            for one in data["items"]
+            if one not in skills
         ]
-        table([["Kind", "Name", "State", "Next"], *rows], headed=True)
+        for state in dict.fromkeys(one["status"] for one in skills):
+            names = [one["name"] for one in skills if one["status"] == state]
+            rows.append(["skill", f"{len(names)} of them", state, ", ".join(names)])
+        table([["Kind", "Name", "State", "Next, or what was seen"], *rows], headed=True)
     if reasons := [one for one in data.get("items", []) if "next" in one]:
         say(("\nWhy", "bold"))
         table([[one["name"], one["detail"]] for one in reasons], indent=2)

@@ -8,12 +8,10 @@ from foundation.connectors.protocol import Json
 from foundation.loop.evidence import read_evidence
 from foundation.loop.saved import SavedPlans
 from foundation.projects.model import Project, find_project, load_project, project_names
-from foundation.projects.overview import SECTIONS
+from foundation.projects.status_page import SECTIONS, read_status
 from foundation.workspace.errors import FoundationError, explain
 from foundation.workspace.machine import Machine
-from foundation.workspace.markdown import section
 from foundation.workspace.root import Root
-from foundation.workspace.text import read_text
 
 
 class Projects(Read):
@@ -37,8 +35,7 @@ class Projects(Read):
             try:
                 if (project := load_project(root, name)).declared.archived:
                     continue
-                status = read_text(project.folder / "STATUS.md")
-                about |= {key: section(status, headings) for key, headings in SECTIONS.items()}
+                about |= read_status(project.folder)
                 about["runs"] = _runs(project, since, zone) if call.inputs["days"] else []
             except (FoundationError, OSError) as error:
                 about["problem"] = explain(error).message

@@ -100,6 +100,11 @@ def load_providers(root: Root) -> dict[str, Provider]:
     return providers
 
 
+def provider_names(root: Root) -> list[str]:
+    """Without loading a connector to ask. Two of ours have no accounts."""
+    return sorted({*load_providers(root), *connector_names()} - {"notes", "root"})
+
+
 def find_provider(name: str, root: Root) -> tuple[str, Provider]:
     """With its name as it is spelled. A connector that has accounts is a provider too."""
     providers = load_providers(root)
@@ -109,7 +114,7 @@ def find_provider(name: str, root: Root) -> tuple[str, Provider]:
         settings, secrets = dict(connector.settings), dict.fromkeys(connector.secrets)
         read_back = ReadBack(connector=found, account="result.json")
         return found, Provider(several=True, settings=settings, secrets=secrets, read_back=read_back)
-    names = sorted({*providers, *connector_names()} - {"notes", "root"})
+    names = provider_names(root)
     hint = suggest(name, names, f"The providers are: {', '.join(names)}. Add your own in GLOBAL/providers/.")
     raise Invalid(f"There is no provider `{name}`.", hint=hint, code="not_found")
 

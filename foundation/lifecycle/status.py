@@ -3,23 +3,24 @@
 import contextlib
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 
-from foundation.backup.health import health
+from foundation.backup.health import Place, health
 from foundation.gate.grants import Grants
 from foundation.gate.tasks import Tasks
-from foundation.identity.scope import policy_of
 from foundation.lifecycle.schedule.nightly import last_night
 from foundation.loop.audit import AuditLog
 from foundation.loop.outcome import Json, Outcome, without_none
 from foundation.loop.saved import SavedPlans
 from foundation.loop.session import Session
-from foundation.projects.model import load_project, project_names
-from foundation.projects.overview import describe_project
-from foundation.skills.library import skills_in
+from foundation.projects.locate import locate
+from foundation.projects.status_page import status_if_any
 from foundation.tasks.finding import visible_tasks
 from foundation.tasks.overview import described
+from foundation.workspace.digests import kept, settings_files
 from foundation.workspace.errors import FoundationError, explain
-from foundation.workspace.settings import load_settings
+from foundation.workspace.paths import real
+from foundation.workspace.root import Root, skill_folders
 
 _RECENT_RUNS = 5
 _RECENT_ENTRIES = 1000
@@ -29,7 +30,8 @@ def status(session: Session) -> Outcome:
     if session.task:
         return _for_a_worker(session, session.task.name)
     root = session.root
-    warnings: dict[str, None] = {}
+    facts = kept(session.machine, f"{root.path}:status", settings_files(root, session.machine), lambda _: _facts(root))
+    warnings = dict.fromkeys(facts["warnings"])
 
     @contextlib.contextmanager
     def tolerating() -> Iterator[None]:
@@ -38,20 +40,12 @@ def status(session: Session) -> Outcome:
         except (FoundationError, OSError) as error:
             warnings[explain(error).message] = None
 
-    data: Json = {"root": str(root.path), "projects": [], "waiting": [], "recent": []}
-    settings = load_settings(root)
-    data |= {"language": settings.language, "timezone": settings.timezone, "hosts": list(settings.hosts)}
-    if fault := policy_of(root).fault:
-        warnings[
-            f"The policy is invalid, so only reads run, and the guard keeps to the last valid one. {fault.message}"
-        ] = None
+    data: Json = {"root": str(root.path), "waiting": [], "recent": [], **facts["settings"]}
     with tolerating():
-        data["project"] = session.scope().project
-    for name in project_names(root):
-        with tolerating():
-            if not (project := load_project(root, name)).declared.archived:
-                data["projects"].append(describe_project(project))
-    data["skills"] = [skill.name for skill in skills_in(root.skills)]
+        folders = {name: list(map(Path, paths)) for name, paths in facts["folders"].items()}
+        data["project"] = locate(real(session.folder), folders, root.path).project
+    data["projects"] = [about | status_if_any(Path(about["folder"])) for about in facts["projects"]]
+    data["skills"] = [folder.name for folder in skill_folders(root.skills, root.files)]
     with tolerating():
         data["waiting"] = [saved.summary() for saved in SavedPlans(session.machine).waiting(root.path)]
     with tolerating():
@@ -67,7 +61,9 @@ def status(session: Session) -> Outcome:
             {key: run.get(key) for key in ("run", "at", "status", "title")} for run in islice(runs, _RECENT_RUNS)
         ]
     with tolerating():
-        data["backup"], troubles = health(settings.backup.targets, root, session.machine)
+        data["backup"], troubles = health(
+            {name: Place(*one) for name, one in facts["targets"].items()}, root, session.machine
+        )
         warnings |= dict.fromkeys(troubles)
     with tolerating():
         data["nightly"], troubles = last_night(session.machine)
@@ -77,6 +73,12 @@ def status(session: Session) -> Outcome:
     return Outcome(
         "ok", data=without_none(data), next=step or ("`foundation doctor` checks the root." if warnings else None)
     )
+
+
+def _facts(root: Root) -> Json:
+    from foundation.lifecycle.status_facts import status_facts
+
+    return status_facts(root)
 
 
 def _for_a_worker(session: Session, name: str) -> Outcome:

@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
 
 from foundation.loop.outcome import Json
 from foundation.workspace.parts import RulesBlock
@@ -12,6 +14,7 @@ from foundation.workspace.text import counted, one_line, printable
 Line = tuple[str | tuple[str, str], ...]  # Pieces of text, each alone or with its style.
 
 RISK_STYLES = {"L0": "dim", "L1": "green", "L2": "yellow", "L3": "bold red", "forbidden": "bold red"}
+_MOST_ALIKE = 3
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -24,15 +27,21 @@ def plan_text(plan: Json) -> str:
 
 
 def plan_lines(plan: Json, *, in_full: bool) -> Iterator[Line]:
-    """Unless `in_full`, our own new files are named but not printed. What a skill writes is always printed."""
-    in_full = in_full or not plan.keys().isdisjoint(("skill", "needs_person", "subjects"))
+    """Unless `in_full`, our own new files, and what is generated from others, are named but not printed."""
+    is_short, in_full = not in_full, in_full or not plan.keys().isdisjoint(("skill", "needs_person", "subjects"))
     yield ((one_line(plan["title"]), "bold"),)
     for label, value in facts_of(plan):
         yield (f"  {label:<8} ", "dim"), one_line(value)
     steps = [step for step in plan["steps"] if not is_bookkeeping(step, plan)]
-    for step in steps:
-        yield "  ", (step["risk"], RISK_STYLES[step["risk"]]), f"  {one_line(step['summary'])}"
-        yield from details_of(step, in_full=in_full)
+    for place, run in groupby(steps, lambda step: None if in_full else _skills_folder(step)):
+        alike = list(run)
+        if place and len(alike) > _MOST_ALIKE:
+            names = dict.fromkeys(Path(step["path"]).relative_to(place).parts[0] for step in alike)
+            yield "  ", ("L1", RISK_STYLES["L1"]), f"  create in {shown(place)}: {one_line(', '.join(names))}"
+            continue
+        for step in alike:
+            yield "  ", (step["risk"], RISK_STYLES[step["risk"]]), f"  {one_line(step['summary'])}"
+            yield from () if is_short and _is_generated(step, plan) else details_of(step, in_full=in_full)
     if unlisted := len(plan["steps"]) - len(steps):
         yield ((f"      and {counted(unlisted, 'step')} of bookkeeping, such as folders; --json lists them", "dim"),)
     for conflict in plan.get("conflicts", []):
@@ -42,8 +51,10 @@ def plan_lines(plan: Json, *, in_full: bool) -> Iterator[Line]:
         yield from check_lines(check)
     for note in plan.get("notes", []):
         yield ("  note     ", "dim"), note.replace("\n", "\n      | ")
-    if not in_full and any("diff" in step and step["action"] != "change" for step in steps):
-        yield (("  --dry-run also prints the content of the files that are created or deleted", "dim"),)
+    if is_short and any(
+        "diff" in step and (_is_generated(step, plan) or not (in_full or step["action"] == "change")) for step in steps
+    ):
+        yield (("  --dry-run also prints the files that are created, deleted or generated", "dim"),)
     yield ("  hash     ", "dim"), plan["hash"]
 
 
@@ -65,6 +76,21 @@ def facts_of(plan: Json) -> Iterator[tuple[str, str]]:
         yield "account", f"{one['account']} at {one.get('at', one['provider'])} (profile {one['profile']})"
     for name, value in plan.get("inputs", {}).items():
         yield "input", f"{name} = {json.dumps(value, ensure_ascii=False)}"
+
+
+def _skills_folder(step: Json) -> str | None:
+    is_new = step["kind"] == "file" and (step["action"], step["risk"]) == ("create", "L1")
+    found = re.match(r".*?[/\\]\.\w+[/\\]skills(?=[/\\])", step["path"]) if is_new else None
+    return found[0] if found else None
+
+
+def _is_generated(step: Json, plan: Json) -> bool:
+    """It only repeats what another step shows, or what GLOBAL has."""
+    if "skill" in plan or "subjects" in plan or "path" not in step:
+        return False
+    is_view = re.search(r"GLOBAL[/\\](PROJECTS|PROFILES|GITHUB_ACCOUNTS|SERVER_PROFILES)\.md$", step["path"])
+    is_routing = "private" in step and step["path"].endswith(".gitconfig")
+    return bool(is_view or is_routing or step.get("part", {}).get("kind") == RulesBlock.kind)
 
 
 def is_bookkeeping(step: Json, plan: Json) -> bool:
@@ -101,7 +127,9 @@ def details_of(step: Json, *, in_full: bool) -> Iterator[Line]:
         yield (f"      mode {before['mode']} becomes {after['mode']}",)
     # What goes into another program's settings is always shown; the rules block only repeats GLOBAL.
     is_setting = "part" in step and step["part"]["kind"] != RulesBlock.kind
-    if "diff" in step and (in_full or is_setting or step["action"] == "change"):
+    if "diff" in step and (
+        in_full or is_setting or step["action"] == "change" or Path(step["path"]).parent.name == "profiles"
+    ):
         yield from _diff(step["diff"])
 
 

@@ -3,17 +3,10 @@
 from foundation.loop.outcome import Json, Outcome, without_none
 from foundation.loop.session import Session
 from foundation.projects.model import Project, find_project, load_projects
-from foundation.workspace.errors import FoundationError, Invalid
-from foundation.workspace.markdown import section
+from foundation.projects.status_page import status_if_any
+from foundation.workspace.errors import Invalid
 from foundation.workspace.relocation import place_of
-from foundation.workspace.secret_shapes import mask
-from foundation.workspace.text import counted, read_text
-
-SECTIONS = {
-    "now": ("Now", "现状"),
-    "next": ("Next step", "Next steps", "Next", "下一步"),
-    "blockers": ("Blockers", "阻碍"),
-}
+from foundation.workspace.text import counted
 
 
 def list_projects(session: Session, *, archived_too: bool) -> Outcome:
@@ -34,6 +27,10 @@ def show_project(name: str | None, session: Session) -> Outcome:
 
 
 def describe_project(project: Project) -> Json:
+    return declared_about(project) | status_if_any(project.folder)
+
+
+def declared_about(project: Project) -> Json:
     links = [
         without_none(
             {"path": str(place_of(link.path, project.root) or link.path), "stored": link.path, "remote": link.remote}
@@ -50,13 +47,5 @@ def describe_project(project: Project) -> Json:
     routes = {
         provider: names[0] if len(names) == 1 else list(names) for provider, names in project.declared.routes.items()
     }
-    rest = {"routes": routes, "overrides": project.overrides, **_status(project)}
+    rest = {"routes": routes, "overrides": project.overrides}
     return without_none(about | {"archived": project.declared.archived} | places | rest)
-
-
-def _status(project: Project) -> Json:
-    try:
-        text = read_text(project.folder / "STATUS.md")
-    except (FoundationError, OSError):
-        return {}  # `doctor` reports the file.
-    return {key.replace("next", "next_step"): mask(section(text, names)) or None for key, names in SECTIONS.items()}

@@ -10,8 +10,8 @@ from foundation.skills.front_matter import front_matter_of
 from foundation.workspace.errors import FoundationError, Invalid, suggest
 from foundation.workspace.names import matching_name
 from foundation.workspace.paths import yaml_file
-from foundation.workspace.root import SKILLS, Files, Root
-from foundation.workspace.tree import LITTER, tree_digest
+from foundation.workspace.root import SKILLS, Files, Root, skill_folders
+from foundation.workspace.tree import tree_digest
 
 NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*")
 NAME_RULE = "Use up to 64 lowercase letters, digits and single hyphens, such as `publish-branch`."
@@ -53,7 +53,7 @@ class Skill:
 
 def skills_in(folder: Path, files: Files | None = None) -> list[Skill]:
     files = files or Files()
-    return [Skill(path, files) for path in files.folders(folder) if path.name[0] != "." and path.name not in LITTER]
+    return [Skill(path, files) for path in skill_folders(folder, files)]
 
 
 def skills_here(root: Root, project_folders: Sequence[Path]) -> list[Skill]:

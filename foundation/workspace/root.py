@@ -142,3 +142,7 @@ def find_root(option: str | None, folder: Path, machine: Machine) -> Root:
         )
         raise Invalid(f"{path} is not a foundation root: it has no GLOBAL folder of ours.", hint=hint, code="no_root")
     return Root(path)
+
+
+def skill_folders(folder: Path, files: Files) -> list[Path]:
+    return [path for path in files.folders(folder) if path.name[0] != "." and path.name != "__pycache__"]

@@ -39,7 +39,7 @@ report: |-
   ## {{ words.projects }}
   {% for one in observed.work.json.projects %}- {{ one.name }}
   {% if one.problem %}  - {{ words.unread }} {{ line(one.problem) }}
-  {% else %}  - {{ words.next }} {{ line(one.next) or words.none }}
+  {% else %}  - {{ words.next }} {{ line(one.next_step) or words.none }}
     - {{ words.blockers }} {{ line(one.blockers) or words.none }}
   {% endif %}{% else %}{{ words.none }}
   {% endfor %}

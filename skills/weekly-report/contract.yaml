@@ -40,7 +40,7 @@ observe:
       {% if loop.last %}
       {% endif %}{% endfor -%}
       ## {{ words.next }}
-      {{ one.next }}
+      {{ one.next_step }}
 
       ## {{ words.blockers }}
       {{ one.blockers or words.none }}
@@ -50,7 +50,7 @@ observe:
     text: |-
       {% for one in observed.work.json.projects -%}
       {% if one.problem %}{{ one.name }}: {{ one.problem }}
-      {% elif not (one.now and one.next) %}{{ one.name }}: its STATUS.md lacks the section "Now" or "Next step".
+      {% elif not (one.now and one.next_step) %}{{ one.name }}: its STATUS.md lacks the section "Now" or "Next step".
       {% elif one.now in ["The project has just been set up.", "项目刚刚建立。"] -%}
       {{ one.name }}: its STATUS.md still says what the template did.
       {% endif %}{% endfor %}

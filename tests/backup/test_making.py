@@ -111,7 +111,7 @@ def test_with_no_healthy_copy_verify_fails_and_status_falls_back_on_the_earlier_
 
 
 def test_retention_prunes_only_our_own_and_verify_does_not_bring_them_back(user, key):
-    user.ok("backup", "target", "add", "nas", user.home / "nas", "--keep", 1, "--keep-months", 0, "--yes")
+    user.ok("backup", "target", "add", "nas", user.home / "nas", "--keep-last", 1, "--keep-months", 0, "--yes")
     foreign = [
         user.write(user.home / "nas" / name, "x") for name in ("mine.tar.age", "20200101T000000000Z-0000ffff.tar.age")
     ]
@@ -151,7 +151,7 @@ def test_a_target_that_is_down_fails_the_run_but_not_the_others_and_shows_in_sta
 
 
 def test_a_full_disk_is_named_and_the_earlier_snapshot_stays_good(user, key):
-    user.ok("backup", "target", "add", "nas", user.home / "nas", "--keep", 1, "--keep-months", 0, "--yes")
+    user.ok("backup", "target", "add", "nas", user.home / "nas", "--keep-last", 1, "--keep-months", 0, "--yes")
     script = """
         mount -t tmpfs -o size=2m tmpfs ~/nas && "$0" backup create > /dev/null || exit
         head -c 9000000 /dev/urandom > ~/Agent/shop/large

@@ -80,7 +80,7 @@ def add_store(user, name, endpoint, place):
         *secrets,
         "--yes",
     )
-    user.ok("backup", "target", "add", name, place, "--profile", name, "--keep", 2, "--keep-months", 0, "--yes")
+    user.ok("backup", "target", "add", name, place, "--profile", name, "--keep-last", 2, "--keep-months", 0, "--yes")
 
 
 @pytest.fixture

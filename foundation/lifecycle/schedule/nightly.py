@@ -13,7 +13,6 @@ from foundation.workspace.disk import read_json, write_json
 from foundation.workspace.errors import Failed, FoundationError, explain
 from foundation.workspace.machine import Machine, file_lock
 from foundation.workspace.secret_shapes import mask
-from foundation.workspace.settings import load_settings
 
 _MISSED_DAYS = 2
 
@@ -63,6 +62,7 @@ def _parts(session: Session) -> dict[str, Callable[[], Outcome]]:
     from foundation.loop.engine import Options, carry_out
     from foundation.loop.plan import Operation
     from foundation.memory.consolidating import Consolidate
+    from foundation.workspace.settings import load_settings
 
     def run(operation: Operation) -> Outcome:
         """Nobody is asked, even at a terminal: what needs confirming waits."""

@@ -1,0 +1,26 @@
+"""A project's STATUS.md, by its sections."""
+
+from pathlib import Path
+
+from foundation.workspace.errors import FoundationError
+from foundation.workspace.markdown import section
+from foundation.workspace.secret_shapes import mask
+from foundation.workspace.text import read_text
+
+SECTIONS = {
+    "now": ("Now", "现状"),
+    "next_step": ("Next step", "Next steps", "Next", "下一步"),
+    "blockers": ("Blockers", "阻碍"),
+}
+
+
+def read_status(project_folder: Path) -> dict[str, str]:
+    text = read_text(project_folder / "STATUS.md")
+    return {key: mask(section(text, names)) for key, names in SECTIONS.items()}
+
+
+def status_if_any(project_folder: Path) -> dict[str, str]:
+    try:
+        return {key: text for key, text in read_status(project_folder).items() if text}
+    except (FoundationError, OSError):
+        return {}  # `doctor` reports the file.
