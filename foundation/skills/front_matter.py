@@ -15,7 +15,7 @@ from foundation.workspace.yaml_reader import Document, parse_yaml
 from foundation.workspace.yaml_writer import dump_yaml
 
 _FRONT_MATTER = re.compile(r"(\s*)---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_FIELD = re.compile(r"^([\w-]+):[ \t]*(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
+_FIELD = re.compile(r"""^['"]?([\w-]+)['"]?:[ \t]*(.*(?:\n[ \t]+.*)*)""", re.MULTILINE)
 
 
 @dataclass
@@ -84,9 +84,12 @@ def strictly(data: bytes, file: Path, name: str | None) -> bytes:
     block = block if "name" in front.document.value or not name else dump_yaml({"name": name}) + block
     try:
         yaml.load(block, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        if block != original or front.warnings:
-            parse_yaml(block, file)
-    except (BadFile, yaml.YAMLError):
+        is_mended = isinstance(fields := parse_yaml(block, file).value, dict) and (
+            not name or fields.get("name") == name
+        )
+    except (BadFile, yaml.YAMLError, ValueError):  # PyYAML raises the last for what only looks like a date.
+        is_mended = False
+    if not is_mended:
         block = dump_yaml(json.loads(json.dumps(front.document.value | ({"name": name} if name else {}))))
     if block == original and data.startswith(b"---"):
         return data

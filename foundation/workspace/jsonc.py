@@ -79,17 +79,24 @@ class Document:
         member, text = _member(container, path[-1]), self.text
         if member is None:
             return text
-        start = len(text[: member.start].rstrip())
+        opening = max(
+            [container.start, *(one.comma for one in container.members if one.comma and one.comma < member.start)]
+        )
+        gap, rest = text[opening + 1 : member.start], text[member.end :]
         if member.comma is not None:
-            return text[:start] + text[member.end : member.comma] + text[member.comma + 1 :]
-        if len(container.members) > 1 and (comma := container.members[-2].comma) is not None:
-            return text[:comma] + text[comma + 1 : start] + text[member.end :]
-        inside = text[container.start + 1 : start] + text[member.end : container.end]
-        return text[: container.start + 1] + (inside if inside.strip() else "") + text[container.end :]
+            rest = text[member.end : member.comma] + text[member.comma + 1 :]
+        if len(container.members) == 1 and not gap.strip() and rest.lstrip().startswith(("}", "]")):
+            return text[: opening + 1] + gap.rpartition("\n")[0] + rest.lstrip()
+        # A `//` comment needs a line end after it, or it would swallow what follows.
+        is_in_comment = _GAP.fullmatch(gap.rstrip() + "x") and not re.match(r"[ \t]*\n", rest)
+        takes_comma = member.comma is None and opening != container.start
+        return text[: opening if takes_comma else opening + 1] + (gap if is_in_comment else gap.rstrip()) + rest
 
     def _inserted(self, container: Container, key: str | int, value: Any) -> str:
         text, last = self.text, container.members[-1] if container.members else None
         at = len(text[: container.end].rstrip())
+        if is_blank := at == container.start + 1:
+            at = container.end  # The space in `{ }` stays before our line, where `delete` finds it again.
         lead = f"\n{self._indent(container)}" if self._is_spread(container) else " " if last else ""
         new = (
             lead
@@ -97,7 +104,7 @@ class Document:
             + self._dumped(value, container)
         )
         if last is None:
-            closing = f"\n{self._margin(container.start)}" if at == container.end and lead else ""
+            closing = f"\n{self._margin(container.start)}" if is_blank else ""
             return text[:at] + new + closing + text[at:]
         if last.comma is not None:
             return f"{text[:at]}{new},{text[at:]}"

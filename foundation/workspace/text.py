@@ -83,9 +83,16 @@ def encode_like(text: str, original: bytes | None) -> bytes:
     old = re.findall(r"([^\r\n]*)(\r\n|\r|\n|\Z)", original[len(mark) :].decode(encoding))
     ends = [end for _, end in old if end]
     usual = max(("\n", "\r\n", "\r"), key=ends.count)
-    kept = {line: end for line, end in old if end}
+    kept: dict[str, list[str]] = {}  # Equal lines, such as blank ones, may each end in their own way.
+    for line, end in reversed(old):
+        kept.setdefault(line.rstrip(","), []).append(end)  # In JSON, a line gains a comma when another follows it.
     *lines, last = _LINE_END.split(text)
-    return mark + ("".join(line + kept.get(line, usual) for line in lines) + last).encode(encoding, "surrogateescape")
+    written = [""]
+    for line in lines:
+        ended = line + ((kept.get(line.rstrip(",")) or [""]).pop() or usual)
+        # After a CR, a lone LF would be read as the rest of that line end.
+        written.append("\r" if ended == "\n" and written[-1].endswith("\r") else ended)
+    return mark + ("".join(written) + last).encode(encoding, "surrogateescape")
 
 
 def _form(data: bytes) -> tuple[bytes, str]:

@@ -20,7 +20,7 @@ _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?([eE][-+]?\d{1,2})?")
 _PASTED_SPACES = re.compile(r"^[ \xa0-]*+([\w-]+:[ \xa0]+)?", re.MULTILINE)
 # JSON writes an emoji as two escapes, which YAML does not take.
-_SURROGATE_PAIR = re.compile(r"(?<!\\)(?:\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})+")
+_SURROGATE_PAIR = re.compile(r"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
 
 
 class Bare(str):
@@ -52,11 +52,17 @@ class Document:
         return BadFile(self.origin, self.line_of(location), problem, fix=fix)
 
 
-def parse_yaml(text: str, origin: object, first_line: int = 1) -> Document:
+def tidied(text: str) -> str:
+    """`text` as a YAML library has to get it, whether to read or to edit it."""
     # Pasting from a web page leaves no-break spaces in the indentation and after keys.
     text = _PASTED_SPACES.sub(lambda start: start[0].replace("\xa0", " "), text) if "\xa0" in text else text
     if text.lstrip().startswith("{"):
-        text = _SURROGATE_PAIR.sub(lambda pair: str(json.loads(f'"{pair[0]}"')), text)
+        text = _SURROGATE_PAIR.sub(lambda pair: str(json.loads(f'"{pair[1]}"')) if pair[1] else pair[0], text)
+    return text
+
+
+def parse_yaml(text: str, origin: object, first_line: int = 1) -> Document:
+    text = tidied(text)
     try:
         return _Builder(text, origin, first_line).build()
     except yaml.MarkedYAMLError as error:
@@ -145,7 +151,7 @@ class _Builder:
             self.document.lines[(*location, key)] = self.line(event)
             value = self.value(next(self.events), (*location, key))
             sources = value if isinstance(value, list) else [value]
-            if key == "<<" and all(isinstance(source, dict) for source in sources):
+            if key == "<<" and not event.style and all(isinstance(source, dict) for source in sources):
                 for source in reversed(sources):
                     merged.update(source)
             else:

@@ -99,7 +99,8 @@ class JsonItem(Part):
         return next((at for at, handler in enumerate(handlers) if self.mark in json.dumps(handler)), None)
 
     def _find(self, document: Document) -> tuple[list[Any], int]:
-        items = document.get(self.path) or []
+        if (items := document.get(self.path)) is None:
+            return [], 0
         if not isinstance(items, list):
             raise document.mistyped(self.path, "a list")
         holds = (item == self.mark if isinstance(item, str) else self.mark in json.dumps(item) for item in items)

@@ -1,5 +1,6 @@
 """Our tables in a host's TOML."""
 
+import contextlib
 import re
 import tomllib
 from dataclasses import dataclass
@@ -43,22 +44,29 @@ class TomlTable(Part):
         found = self.read(text, origin)
         if found == value:
             return text
-        edited = self._edited(text, value, found or {})
-        if found is not None and value is not None:
-            return edited
-        # tomlkit moves blank lines about. Adding and removing whole lines does not, but must mean the same.
-        plain = (
-            self._without(text)
-            if value is None
-            else appended(text, ("\n" if text else "") + self._edited("", value, {}))
-        )
-        try:
-            return plain if self._meaning(plain) == self._meaning(edited) else edited
-        except tomllib.TOMLDecodeError:
-            return edited
+        wanted = self._meaning(text)
+        theirs = {key: one for key, one in wanted[self.section].pop(self.name, {}).items() if key not in self.keys}
+        if value is not None:
+            ours = self._meaning(self._edited("", value, {}))[self.section][self.name]
+            wanted[self.section][self.name] = theirs | ours
+        # tomlkit moves blank lines about, and among dotted keys even a key into another table. So it comes second.
+        for attempt in (self._by_lines, self._edited):
+            with contextlib.suppress(ValueError):
+                if self._meaning(edited := attempt(text, value, found or {})) == wanted:
+                    return edited
+        fix = f"Write each entry of `{self.section}` as a table: [{self.section}.NAME]."
+        raise BadFile(origin, None, f"`{self.section}` cannot be edited without changing the rest.", fix=fix)
 
     def _meaning(self, text: str) -> dict[str, Any]:
-        return {self.section: {}} | tomllib.loads(text)
+        # Floats stay text, as `nan` does not equal itself.
+        return {self.section: {}} | tomllib.loads(text, parse_float=str)
+
+    def _by_lines(self, text: str, value: Any, found: dict[str, Any]) -> str:
+        if value is None:
+            return self._without(text)
+        if not found:
+            return appended(text, ("\n" if text else "") + self._edited("", value, {}))
+        return self._table().sub(lambda table: self._changed(table[0], value, found), text, count=1)
 
     def _edited(self, text: str, value: Any, found: dict[str, Any]) -> str:
         import tomlkit
@@ -80,10 +88,16 @@ class TomlTable(Part):
                 table[key] = value[key]
         return tomlkit.dumps(document)
 
-    def _without(self, text: str) -> str:
+    def _changed(self, table: str, value: Any, found: dict[str, Any]) -> str:
+        edited = self._edited(table, value, found)
+        return edited if table.endswith("\n") else edited.removesuffix("\n")
+
+    def _table(self) -> re.Pattern[str]:
         """Comments after our last key belong to whatever follows."""
         header = rf'(?:^\n)?^\[{re.escape(self.section)}\."?{re.escape(self.name)}"?[.\]].*(?:\n|\Z)'
-        table = re.compile(header + r"(?:(?:[ \t]*(?:#.*)?\n)*[ \t]*[^\s\[#].*(?:\n|\Z))*", re.MULTILINE)
-        while found := table.search(text):
+        return re.compile(header + r"(?:(?:[ \t]*(?:#.*)?\n)*[ \t]*[^\s\[#].*(?:\n|\Z))*", re.MULTILINE)
+
+    def _without(self, text: str) -> str:
+        while found := self._table().search(text):
             text = removed(text, *found.span())
         return text
