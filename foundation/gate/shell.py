@@ -26,6 +26,9 @@ _PLAIN_STRUCTURE = frozenset({"program", "list", "compound_statement", "negated_
 _OWN_FOLDER = frozenset({"subshell", "pipeline", "command_substitution", "process_substitution"})
 _REDIRECTS = frozenset({"file_redirect", "heredoc_redirect", "herestring_redirect"})
 _SINKS = ("/dev/null", "/dev/stdout", "/dev/stderr")
+_MISREAD = re.compile(rb"\\.|(==|=~|\$(?=\s))|(\n)(?=\\)", re.DOTALL)
+_IN_A_COMMAND = frozenset({"command", "word", "concatenation", "redirected_statement", "file_redirect", "ERROR"})
+_GAP = re.compile(rb"[ \t]+|\\\n|\\([ \t])")
 _HARMLESS_VARIABLE = re.compile(r"LANG|LANGUAGE|LC_\w+|TZ|NO_COLOR|COLUMNS|TERM")
 
 
@@ -107,8 +110,15 @@ def _script(script: str, folder: Path | None, depth: int) -> Iterator[Part]:
     if len(script) > SCRIPT_LIMIT:
         yield Part((), folder, UNREADABLE)
         return
-    source = script.encode("utf-8", "replace")
+    # A shell that reads a script skips NUL bytes, and no path can hold one.
+    source = script.replace("\0", "").encode("utf-8", "replace")
     tree = _parser().parse(source).root_node
+    for _ in range(NESTING_LIMIT):  # One misreading can hide the next.
+        if (respelled := _respelled(source, tree)) == source:
+            break
+        source, tree = respelled, _parser().parse(respelled).root_node
+    else:
+        yield Part((), folder, UNREADABLE)
     walk = _Walk(source, folder, depth)
     try:
         walk.visit(tree)
@@ -117,6 +127,22 @@ def _script(script: str, folder: Path | None, depth: int) -> Iterator[Part]:
     if tree.has_error:
         walk.doubt("the shell text could not be read")
     yield from walk.parts
+
+
+def _respelled(source: bytes, tree: "Node") -> bytes:
+    """The same script, where the grammar would take a line for more arguments of the command above it.
+
+    It does so after `echo ==`, whose argument it drops as punctuation, and for a line that starts like `\\rm`.
+    """
+
+    def mended(found: re.Match[bytes]) -> bytes:
+        node = tree.descendant_for_byte_range(*found.span()) if found[1] or found[2] else None
+        if node and found[2]:
+            return b"\n " if node.type in _IN_A_COMMAND else found[0]
+        is_dropped = node and not node.is_named and node.parent and node.parent.type in _IN_A_COMMAND
+        return b"'%s'" % found[0] if is_dropped else found[0]
+
+    return _MISREAD.sub(mended, source)
 
 
 def _text(node: "Node") -> str:
@@ -201,13 +227,16 @@ class _Walk:
 
     def argv(self, nodes: list["Node"]) -> tuple[str, ...]:
         argv: list[str] = []
-        for previous, node in zip([None, *nodes], nodes, strict=False):
-            gap = self.source[previous.end_byte : node.start_byte].decode("utf-8", "replace") if previous else " "
-            # The grammar splits words at `\<newline>` and `\<space>`, where the shell does not.
-            if re.fullmatch(r"(\\\n|\\ )*", gap):
-                argv[-1] += " " * gap.count(" ") + self.word(node)
-            else:
-                argv.append(self.word(node))
+        position = -1  # Where the last word, and the gap after it, end.
+        is_open = False  # What comes next is more of the last word.
+        for node, limit in zip(nodes, [*(one.start_byte for one in nodes[1:]), len(self.source)], strict=False):
+            argv.append((argv.pop() if is_open and position == node.start_byte else "") + self.word(node))
+            position, is_open = node.end_byte, True
+            # The grammar takes `\<newline>` and `\<space>` for gaps between words, where the shell does not.
+            while gap := _GAP.match(self.source, position, limit):
+                if gap[1]:
+                    argv.append((argv.pop() if is_open else "") + gap[1].decode())
+                position, is_open = gap.end(), bool(gap[1]) or (is_open and gap[0] == b"\\\n")
         return tuple(argv)
 
     def word(self, node: "Node") -> str:
@@ -220,7 +249,8 @@ class _Walk:
         if node.type == "raw_string":
             return text[1:-1]
         if node.type == "ansi_c_string":
-            return codecs.decode(text[2:-1].encode("latin-1", "backslashreplace"), "unicode_escape", "replace")
+            value = codecs.decode(text[2:-1].encode("latin-1", "backslashreplace"), "unicode_escape", "replace")
+            return value.partition("\0")[0].encode("utf-8", "replace").decode()  # The shell ends it at a NUL.
         if node.type in ("concatenation", "command_name"):
             return "".join(self.word(child) if child.is_named else _text(child) for child in node.children)
         if node.type == "string":

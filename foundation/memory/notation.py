@@ -83,8 +83,9 @@ def is_title(heading: str, defaults: Defaults) -> bool:
 
 
 def _after_front_matter(lines: list[str]) -> int:
-    has_some = lines[0] == "---" and "---" in lines[1:200] and re.match(r"[\w-]+:", lines[1])
-    return lines.index("---", 1) + 1 if has_some else 0
+    top = [line.rstrip() for line in lines[:200]]
+    has_some = top[0] == "---" and "---" in top[1:] and re.match(r"[\w-]+:", top[1])
+    return top.index("---", 1) + 1 if has_some else 0
 
 
 def _end_of_bullet(lines: list[str], start: int, indent: int) -> int:
@@ -102,7 +103,7 @@ def _end_of_paragraph(lines: list[str], start: int) -> int:
     fence = lines[start][:3] if lines[start].startswith(("```", "~~~")) else None
     for index in range(start + 1, len(lines)):
         line = lines[index]
-        if line.startswith("- ") and "<!-- id=" in line:
+        if line.startswith("- ") and "<!-- id=" in lines[_end_of_bullet(lines, index, 0) - 1]:
             return index  # A fence that was left open must not swallow what we add after it.
         if fence and line.startswith(fence):
             return index + 1

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from foundation.workspace.text import one_line, printable
 
-_HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
+_HEADING = re.compile(r" {0,3}#{1,6}(?:\s+|$)(.*)")
 _UNDERLINE = re.compile(r" {0,3}(=+|--+) *$")
-_FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
+_FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})(.*)")
+_RULE = re.compile(r" {0,3}([-*_])( *\1){2,} *$")
+_ITEM_OR_QUOTE = re.compile(r" {0,3}(>|([-*+]|\d{1,9}[.)])\s)")
 
 
 def escape(text: str) -> str:
@@ -46,7 +48,11 @@ def _contained(lines: list[str]) -> list[str]:
     """Escape what would end the section early or swallow the sections after it."""
     found = list(_headings([*lines, "", "# end"]))
     if found and found[-1][0].stop > len(lines):
-        marked = {span.stop - 1 for span, _ in found}
+        marked = {span.stop - 1 for span, _ in found[:-1]}
+        # An escaped heading is plain text, which a `---` under it would make a heading again.
+        for index, line in enumerate(lines):
+            if index - 1 in marked and _UNDERLINE.match(line):
+                marked.add(index)
     else:
         marked = {
             index
@@ -68,18 +74,24 @@ def _span(lines: list[str], names: Sequence[str]) -> slice | None:
 
 def _headings(lines: list[str]) -> Iterator[tuple[range, str]]:
     """Each heading's lines and its title."""
-    fence, previous = "", ""
+    fence, previous, is_nested = "", "", False
     for index, line in enumerate(lines):
         text = ""
         if mark := _FENCE.match(line):
-            fence = "" if fence and mark[1].startswith(fence) else fence or mark[1]
+            fence = "" if fence and mark[1].startswith(fence) and not mark[2].strip() else fence or mark[1]
         elif not fence and (heading := _HEADING.match(line)):
-            yield range(index, index + 1), heading[1].strip(" \t#:：")
-        elif previous and _UNDERLINE.match(line):
-            yield range(index - 1, index + 1), previous.strip(" :：")
-        elif not fence:
+            yield range(index, index + 1), _title(heading[1])
+        elif previous and not is_nested and _UNDERLINE.match(line):
+            yield range(index - 1, index + 1), _title(previous)
+        elif not fence and not _RULE.match(line):
             text = line.strip()
+        # Under a list or a quote, `---` is a rule. Taken for an underline, it would cost the section its last line.
+        is_nested = bool(text) and (is_nested or bool(_ITEM_OR_QUOTE.match(line)))
         previous = text
+
+
+def _title(heading: str) -> str:
+    return " ".join(heading.split()).strip(" #*:：")
 
 
 def generated_page(title: str, source: str, body: str, language: str) -> str:

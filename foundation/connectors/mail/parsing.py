@@ -4,6 +4,8 @@ import contextlib
 import email
 import re
 from email import header, utils
+from email.message import Message
+from email.parser import BytesParser
 from html.parser import HTMLParser
 from typing import Any
 
@@ -14,8 +16,23 @@ _ENCODED = r"=\?[^?\s]+\?[bBqQ]\?[^?]*\?="
 _HEADERS = {"from": "From", "to": "To", "cc": "Cc", "subject": "Subject", "message_id": "Message-ID"}
 
 
+class _Message(Message):
+    def get_boundary(self, failobj: Any = None) -> Any:
+        with contextlib.suppress(TypeError, ValueError):  # Parameters that contradict each other.
+            return super().get_boundary(failobj)
+        return failobj
+
+
+def _parts(raw: bytes) -> list[Message]:
+    parser = BytesParser(_Message)
+    try:
+        return list(parser.parsebytes(raw).walk())
+    except RecursionError:  # What is nested too deeply is listed as one attachment.
+        return [parser.parsebytes(raw, headersonly=True)]
+
+
 def heading_of(raw: bytes) -> Json:
-    message = email.message_from_bytes(raw)
+    message = BytesParser(_Message).parsebytes(raw, headersonly=True)
     about = {key: _header(message.get(name, "")) for key, name in _HEADERS.items()}
     with contextlib.suppress(ValueError, OverflowError):
         about["date"] = utils.parsedate_to_datetime(_header(message.get("Date", ""))).isoformat()
@@ -25,7 +42,7 @@ def heading_of(raw: bytes) -> Json:
 def content_of(raw: bytes) -> Json:
     texts: dict[str, list[str]] = {"text/plain": [], "text/html": []}
     attachments = []
-    for part in email.message_from_bytes(raw).walk():
+    for part in _parts(raw):
         if not isinstance(content := part.get_payload(decode=True), bytes):
             continue
         kind, name, charset = part.get_content_type(), None, None
@@ -60,7 +77,8 @@ def _decoded(data: bytes, charset: str | None) -> str:
     # Much Chinese mail says GB2312 and uses the larger set, or names no set at all.
     for encoding in (charset or "utf-8", "utf-8", "gb18030"):
         with contextlib.suppress(ValueError, LookupError):
-            return data.decode(encoding)
+            # UTF-7 and its kin can give half a surrogate pair, which nothing could print.
+            return data.decode(encoding).encode("utf-8", "replace").decode()
     return data.decode("utf-8", "replace")
 
 
