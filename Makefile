@@ -30,12 +30,14 @@ test-hosts: .venv/ready
 	scripts/install-hosts claude codex gemini opencode openclaw
 	FOUNDATION_NO_SKIPS=1 $(BIN)/pytest tests/servers/test_hosts.py --all-hosts $(ARGS)
 
+# Recall needs LoCoMo, which its licence keeps out of this repository: make bench LOCOMO=FILE
 bench: .venv/ready
-	$(BIN)/python -m tests.benchmarks.hooks
-	$(BIN)/python -m tests.benchmarks.managed_files
-	$(BIN)/python -m tests.benchmarks.memory
-	$(BIN)/python -m tests.benchmarks.backup
-	$(BIN)/python -m tests.benchmarks.dashboard
+	scripts/install-peers
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .tools/plain
+	$(BIN)/uv pip install --quiet --compile-bytecode --refresh-package personal-agent-foundation --python .tools/plain/bin/python .
+	set -e; for name in peers hooks managed_files memory backup dashboard; do $(BIN)/python -m tests.benchmarks.$$name; done
+	$(if $(LOCOMO),$(BIN)/python -m tests.benchmarks.recall $(LOCOMO))
+	$(if $(LOCOMO),$(BIN)/python -m tests.benchmarks.recall $(LOCOMO) --model)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

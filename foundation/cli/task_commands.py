@@ -54,11 +54,25 @@ def assign(
     """Write a task's brief, make its worktree, and give its worker's token."""
     from foundation.tasks.assigning import AssignTask
 
-    lists = {"inputs": inputs, "folders": folders, "skills": skills, "profiles": profiles, "reads": reads}
-    lists |= {"writes": writes, "grants": grants, "forbidden": forbidden, "checks": checks, "ask_when": ask_when}
-    given: dict[str, Any] = {key: value or [] for key, value in lists.items()}
-    given |= {"max_risk": max_risk, "expires": expires, "result": result, "to_person": to_person}
-    return carry_out(AssignTask(task=name, goal=goal, **given), session, options)
+    operation = AssignTask.of(
+        name,
+        goal,
+        inputs=inputs,
+        folders=folders,
+        max_risk=max_risk,
+        skills=skills,
+        profiles=profiles,
+        reads=reads,
+        writes=writes,
+        grants=grants,
+        forbidden=forbidden,
+        expires=expires,
+        result=result,
+        checks=checks,
+        ask_when=ask_when,
+        to_person=to_person,
+    )
+    return carry_out(operation, session, options)
 
 
 @command(

@@ -51,6 +51,11 @@ class Task(NamedTuple):
         """Where it may change files."""
         return [self.here(Path(one)) for one in self.limits.folders] if self.limits.max_risk > Risk.L0 else []
 
+    @property
+    def edited_in_place(self) -> list[Path]:
+        """Its folders that no worktree stands in for."""
+        return [one for one in self.folders if not (self.worktree and one.is_relative_to(self.worktree))]
+
     def here(self, path: Path) -> Path:
         """From the person's checkout to the task's."""
         return _moved(path, self.repository, self.workplace)

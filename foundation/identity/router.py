@@ -1,9 +1,6 @@
 """The route: the folder acted on, its project, the profile for the provider, and the live read-back."""
 
-import contextlib
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -18,14 +15,15 @@ from foundation.identity import git_identity, ssh
 from foundation.identity.account import Account, clean_environment
 from foundation.identity.choice import Choice
 from foundation.identity.connection import Child, Connection
-from foundation.identity.git_identity import Forge, Settings
+from foundation.identity.git_identity import Forge
+from foundation.identity.launching import Route
 from foundation.identity.plugins import load_connector
 from foundation.identity.profile import SERVER, Profile, load_profiles, readable_profiles
 from foundation.identity.provider import API_PROGRAM, Provider, find_provider, load_providers
 from foundation.identity.server import limits_on
 from foundation.loop.expressions import render
 from foundation.loop.outcome import Json
-from foundation.loop.routing import Argv, Launch
+from foundation.loop.routing import Argv
 from foundation.projects.model import Project
 from foundation.projects.whereabouts import whereabouts
 from foundation.workspace.errors import Refused
@@ -34,43 +32,6 @@ from foundation.workspace.names import matching_name
 from foundation.workspace.paths import command_line, shown
 from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
-
-
-@dataclass
-class Route:
-    environment: dict[str, str]
-    accounts: dict[str, Account] = field(default_factory=dict)  # These are read back, and hand over their secrets.
-    author: Forge | None = None
-    forges: dict[str, Forge] = field(default_factory=dict)
-    reaches: list[str] = field(default_factory=list)
-    raised: tuple[Risk, str] | None = None
-
-    @property
-    def profiles(self) -> list[Profile]:
-        authors = [self.author.profile] if self.author and self.author.profile.name not in self.accounts else []
-        return [*(account.profile for account in self.accounts.values()), *authors]
-
-    @property
-    def identities(self) -> list[Json]:
-        return [dict(profile.identity) for profile in self.profiles]
-
-    @contextlib.contextmanager
-    def launch(self, argv: Argv) -> Iterator[Launch]:
-        with contextlib.ExitStack() as stack:
-            env = dict(self.environment)
-            for account in self.accounts.values():
-                argv, env = stack.enter_context(account.launch(argv, env))
-            yield argv, self._for_git(env)
-
-    def _for_git(self, env: dict[str, str]) -> dict[str, str]:
-        settings: Settings = self.author.author() if self.author else []
-        env |= self.author.author_variables() if self.author else {}
-        for number, (name, forge) in enumerate(self.forges.items()):
-            user, password = f"FOUNDATION_GIT_USER_{number}", f"FOUNDATION_GIT_PASSWORD_{number}"
-            env |= {user: forge.username, password: self.accounts[name].secrets.get("token", "")}
-            answer = f'printf "username=%s\\npassword=%s\\n" "${user}" "${password}"'
-            settings += forge.credential(f'!answer() {{ test "$1" != get || {answer}; }}; answer')
-        return git_identity.with_settings(env, settings)
 
 
 class Router:
@@ -86,8 +47,8 @@ class Router:
         agent: str | None = None,
         task: Task | None = None,
     ) -> None:
-        self.task = task
-        self.root, self.machine, self.folder, self.policy, self.agent = root, machine, folder, policy, agent
+        self.root, self.machine, self.folder, self.policy = root, machine, folder, policy
+        self.agent, self.task = agent, task
         self.choice = Choice(self.root, project)
         self._children: dict[str, Child] = {}
         self._accounts: dict[str, Account] = {}

@@ -41,11 +41,24 @@ def add_task_tools(server: MCPServer[Any], tools: Tools) -> None:
         cwd: Cwd = None,
     ) -> CallToolResult:
         """Hand out a task with no more authority than yours. `reads` and `writes` are memory namespaces."""
-        lists = {"inputs": inputs, "folders": folders, "skills": skills, "profiles": profiles, "reads": reads}
-        lists |= {"writes": writes, "grants": grants, "forbidden": forbidden, "checks": checks, "ask_when": ask_when}
-        given: dict[str, Any] = {key: value or [] for key, value in lists.items()}
-        given |= {"max_risk": max_risk, "expires": expires, "result": result, "to_person": to_person}
-        operation = AssignTask(task=name, goal=goal, **given)
+        operation = AssignTask.of(
+            name,
+            goal,
+            inputs=inputs,
+            folders=folders,
+            max_risk=max_risk,
+            skills=skills,
+            profiles=profiles,
+            reads=reads,
+            writes=writes,
+            grants=grants,
+            forbidden=forbidden,
+            expires=expires,
+            result=result,
+            checks=checks,
+            ask_when=ask_when,
+            to_person=to_person,
+        )
         return reply(tools.do(lambda session: carry_out(operation, session, Options(dry_run, yes=True)), cwd))
 
     @server.tool(annotations=ACTS)

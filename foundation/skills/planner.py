@@ -1,24 +1,23 @@
 """Takes a contract through Observe and Diagnose, and turns its act and verify steps into a plan."""
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from foundation.gate.places import may_hold_secrets
 from foundation.gate.risk import Risk
 from foundation.loop.changes import Changes
-from foundation.loop.commands import Command, CommandStep, judge
+from foundation.loop.commands import Command, CommandStep
 from foundation.loop.expressions import ExpressionError, evaluate, holds, render
 from foundation.loop.outcome import Json, Outcome, nothing_to_do, without_none
 from foundation.loop.plan import Plan, fingerprint
-from foundation.loop.probes import Address, Probe, as_seen, doubts_about_undo, expectation, result_digest
+from foundation.loop.probes import Probe, as_seen, doubts_about_undo, expectation, result_digest
 from foundation.loop.scope import Scope
 from foundation.loop.session import Session
 from foundation.loop.step import Check
 from foundation.skills.calling import Calling
-from foundation.skills.contract import SPREAD, Action, Observation, Reading, Running, Steps, Verification, Write
+from foundation.skills.contract import Action, Observation, Steps, Verification, Write
+from foundation.skills.judging import Judge
 from foundation.skills.library import Skill
 from foundation.workspace.errors import Failed, Invalid, Refused
 from foundation.workspace.paths import absolute, real, shown
@@ -51,6 +50,7 @@ class Planner:
     def __post_init__(self) -> None:
         scope = self.scope
         self.calling = Calling(scope, self.session, self.profile_name, self.steps.personal)
+        self.judge = Judge(scope, self.profile, self.calling, self.trusted)
         self.variables: Json = {
             "inputs": self.inputs,
             "observed": {},
@@ -146,7 +146,7 @@ class Planner:
     def _look(self, name: str, step: Observation) -> Json:
         if step.text is not None:
             return as_seen(Result(0, render(step.text, self.variables), ""))
-        probe = self._probe(step, self.variables, is_before=True, find_secrets=step.find_secrets)
+        probe = self.judge.probe(step, self.variables, is_before=True, find_secrets=step.find_secrets)
         if isinstance(probe.source, Path) and not step.volatile:
             self.premises[probe.source] = fingerprint(probe.source)
         self.session.report("Observe", probe.line)
@@ -187,8 +187,8 @@ class Planner:
             return
         # L1 means reversible. Only a trusted contract can declare that a step without an undo is harmless.
         declared = action.risk if self.trusted or action.undo else max(action.risk or Risk.L2, Risk.L2)
-        command = self._command(action, declared, variables)
-        undo = action.undo and self._command(action.undo, action.risk, variables)
+        command = self.judge.command(action, declared, variables)
+        undo = action.undo and self.judge.command(action.undo, action.risk, variables)
         self.premises |= command.named_files() | (undo.named_files() if undo else {})
         self.changes.steps.append(CommandStep(command, undo or mask(render(action.irreversible or "", variables))))
 
@@ -213,7 +213,7 @@ class Planner:
             raise Invalid(f"`commit` works only in a project's own folder, and {shown(path)} is elsewhere.", hint=hint)
 
     def _check(self, step: Verification, variables: Json) -> Check:
-        probe = self._probe(step, variables, is_before=False)
+        probe = self.judge.probe(step, variables, is_before=False)
         if isinstance(probe.source, Command) and probe.source.risk > Risk.L0:
             self.premises |= probe.source.named_files()
         check = expectation(probe, step.expect, variables, self._text(step.name, variables))
@@ -221,70 +221,5 @@ class Planner:
             check.description["with"] = mask_all({"item": variables["item"]})
         return check
 
-    def _probe(self, step: Reading, variables: Json, *, is_before: bool, find_secrets: bool = False) -> Probe:
-        if step.call:
-            return Probe(self.calling.reading(step, variables), step.retry)
-        if step.read is not None:
-            path = real(absolute(render(step.read, variables), self.scope.folder))
-            if self.scope.worker:
-                self.scope.worker.require_read(path)
-            if may_hold_secrets(str(path)) and not self.trusted:
-                raise Refused(
-                    f"{shown(path)} may hold secrets, so only a trusted contract reads it.", hint="Leave it out."
-                )
-            return Probe(path, step.retry)
-        if step.fetch is not None and not self.trusted:
-            raise Refused(
-                "Only a trusted contract may `fetch`, as an address can carry data out.", hint="Use an act step."
-            )
-        if step.fetch is not None:
-            refuse_secret(url := render(step.fetch, variables), "the address")
-            return Probe(Address(url, step.timeout), step.retry)
-        command = self._command(step, Risk.L0, variables)
-        if command.risk is Risk.L0:
-            return Probe(command, step.retry, find_secrets)
-        # An unknown check can still be approved with the plan. An observation runs before there is one.
-        if not is_before and command.known_risk is Risk.L0:
-            return Probe(command, step.retry)
-        self.scope.require_valid_policy()
-        raise Refused(
-            f"`{command.line}` cannot be {'an observe' if is_before else 'a verify'} step, which must be L0. "
-            f"It is {command.risk.label}: {command.reason}.",
-            hint=(
-                "Use a command that only reads, or a `read:` step. "
-                "`foundation policy explain -- COMMAND` gives a command's risk."
-            ),
-        )
-
-    def _command(self, step: Running, declared: Risk | None, variables: Json) -> Command:
-        argv = _arguments(step.run or step.remote or (), variables)
-        if step.remote and not (self.profile and self.profile["provider"] == "ssh"):
-            raise Invalid("A `remote` step needs a server.", hint="Add `profile: ssh` to the contract.")
-        if step.remote:
-            # Quoted for the server's shell, so that each element is still one argument there.
-            argv = ["ssh", str(self.profile_name), shlex.join(argv)]
-        stdin = None if step.stdin is None else render(step.stdin, variables)
-        # Without the person's rules we cannot tell what they would forbid, so only the known reads go through.
-        trusted = self.trusted and not self.scope.policy.fault
-        return judge(
-            argv,
-            self.scope,
-            declared=declared,
-            trusted=trusted,
-            timeout=step.timeout,
-            retry=step.retry,
-            stdin=stdin,
-            profile=self.profile_name,
-        )
-
     def _text(self, template: str | None, variables: Json | None = None) -> str | None:
         return template and mask(render(template, variables or self.variables)).strip()
-
-
-def _arguments(words: tuple[str, ...], variables: Json) -> list[str]:
-    if not words[0].startswith(SPREAD):
-        return [render(word, variables) for word in words]
-    expression = words[0].removeprefix(SPREAD)
-    if not isinstance(argv := evaluate(expression, variables), list | tuple):
-        raise ExpressionError(f"`{expression}` does not give a list of arguments.", hint="Write the command as a list.")
-    return [str(word) for word in argv]

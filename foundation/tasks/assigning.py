@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from foundation.context.task_brief import brief_text
 from foundation.gate.limits import MOST_AT_ONCE, MOST_DEPTH, Limits
@@ -44,6 +44,11 @@ class AssignTask(Wishes):
     checks: Sequence[str] = ()
     ask_when: Sequence[str] = ()
     to_person: bool = False
+
+    @classmethod
+    def of(cls, task: str, goal: str, **terms: Any) -> "AssignTask":
+        """For a door, which has None for what was not given."""
+        return cls(task=task, goal=goal, **without_none(terms))
 
     def plan(self, session: Session) -> Plan:
         scope = session.scope()
@@ -173,7 +178,7 @@ def _require_room(task: Task, session: Session) -> None:
 
 
 def _notes(task: Task) -> list[str]:
-    in_place = [shown(one) for one in task.folders if not (task.worktree and one.is_relative_to(task.worktree))]
+    in_place = list(map(shown, task.edited_in_place))
     notes = [f"No commit covers {', '.join(in_place)}, so the worker edits that in place."] if in_place else []
     if task.target and ask_git(Path(task.target), "status", "--porcelain", "--untracked-files=no"):
         notes.append(

@@ -4,10 +4,11 @@ import json
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
+
+from tests.benchmarks.measuring import PYTHON
 
 ROUNDS = 60
 SCRIPT = 'cd src && npm test 2>&1 | tail -20 && git commit -am "$(date)"; rm -rf build'
@@ -15,7 +16,7 @@ SCRIPT = 'cd src && npm test 2>&1 | tail -20 && git commit -am "$(date)"; rm -rf
 
 def build(home, env):
     def foundation(*words):
-        subprocess.run([sys.executable, "-m", "foundation", *words, "--yes"], env=env, check=True, capture_output=True)
+        subprocess.run([PYTHON, "-P", "-m", "foundation", *words, "--yes"], env=env, check=True, capture_output=True)
 
     foundation("install", "--no-hosts")
     foundation("profile", "add", "work", "--provider", "github", "--account", "octo")
@@ -34,11 +35,11 @@ def main():
         home = Path(scratch).resolve()
         env = {"HOME": str(home), "PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
         build(home, env)
-        hook = [sys.executable, "-P", "-m", "foundation", "hook"]
+        hook = [PYTHON, "-P", "-m", "foundation", "hook"]
         options = ["--host", "claude", "--root", str(home / "Agent")]
         call = {"cwd": str(home / "code/49"), "tool_name": "Bash"}
         cases = {
-            "python -c pass": ([sys.executable, "-c", "pass"], {}, ""),
+            "python -c pass": ([PYTHON, "-c", "pass"], {}, ""),
             "hook tool, allowed": ([*hook, "tool", *options], call | {"tool_input": {"command": SCRIPT}}, ""),
             "hook tool, denied": (
                 [*hook, "tool", *options],

@@ -67,5 +67,5 @@ def measure(count):
 
 
 if __name__ == "__main__":
-    for count in map(int, sys.argv[1:] or (1_000, 10_000, 30_000)):
+    for count in map(int, sys.argv[1:] or (1_000, 10_000)):
         measure(count)

@@ -9,8 +9,10 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-FOUNDATION = (sys.executable, "-m", "foundation")
 TOOLS = Path(__file__).parents[2] / ".tools/bin"
+# An install as users have it. In .venv other packages slow every start of Python, which would flatter our ratios.
+PYTHON = str(TOOLS.with_name("plain") / "bin/python")
+FOUNDATION = (PYTHON, "-P", "-m", "foundation")
 
 
 class Cost(NamedTuple):

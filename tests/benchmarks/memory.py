@@ -5,7 +5,7 @@ import json
 import random
 import sys
 
-from tests.benchmarks.measuring import FOUNDATION, report, throwaway_home
+from tests.benchmarks.measuring import FOUNDATION, PYTHON, report, throwaway_home
 
 ROUNDS = 9
 VOCABULARY = 30_000
@@ -44,7 +44,7 @@ def measure(count):
         once = {"import": home.foundation("memory", "import", "entries.jsonl")}
         search = (*FOUNDATION, "memory", "search", "--keywords", "--json")
         commands = {
-            "python -c pass": (sys.executable, "-c", "pass"),
+            "python -c pass": (PYTHON, "-c", "pass"),
             "search, two words": (*search, f"{word(300)} {word(2000)}"),
             "search, a question of common words": (*search, " ".join(map(word, (0, 3, 20, 90, 400, 1500)))),
             "add": Fresh(),
@@ -60,5 +60,5 @@ def measure(count):
 
 
 if __name__ == "__main__":
-    for count in map(int, sys.argv[1:] or (1_000, 100_000, 1_000_000)):
+    for count in map(int, sys.argv[1:] or (1_000, 100_000)):
         measure(count)
