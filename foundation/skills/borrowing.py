@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from foundation.loop.changes import Changes
+from foundation.loop.changes import Changes, difference
 from foundation.loop.outcome import Json, Outcome, nothing_to_do, without_none
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
@@ -153,11 +153,14 @@ class UpdateSkills:
         for name in names or [name for name in pins if (root.skills / name).is_dir()]:
             by_source.setdefault((pins[name]["source"], self.ref or pins[name].get("ref")), []).append(name)
         seen, updated = [], []
+        conflicts: list[Json] = []
         for (address, ref), group in by_source.items():
             with opened(address, ref, root.path, root.path) as source:
                 session.report("Observe", f"{address}" + (f" is at {source.commit[:12]}" if source.commit else ""))
                 seen.append(_seen(source))
-                updated += [name for name in group if self._update(name, pins[name], source, ref, root, changes)]
+                updated += [
+                    name for name in group if self._update(name, pins[name], source, ref, root, changes, conflicts)
+                ]
         if not updated:
             return nothing_to_do("Every added skill is up to date.")
         session.report("Diagnose", "your edits are kept")
@@ -175,9 +178,19 @@ class UpdateSkills:
             notes=notes,
             next=trust_step(contracts),
             data={"skills": updated},
+            conflicts=conflicts,
         )
 
-    def _update(self, name: str, pinned: Json, source: Source, ref: str | None, root: Root, changes: Changes) -> bool:
+    def _update(
+        self,
+        name: str,
+        pinned: Json,
+        source: Source,
+        ref: str | None,
+        root: Root,
+        changes: Changes,
+        conflicts: list[Json],
+    ) -> bool:
         folder = source.folder / pinned["path"]
         if not (folder / "SKILL.md").exists() or not real(folder).is_relative_to(source.folder):
             hint = f"Keep yours and update the others by name, or `foundation skill remove {name}`."
@@ -185,14 +198,11 @@ class UpdateSkills:
         theirs, base = _fetched(source, folder, name, changes), base_of(root, name, changes)
         if content_hash(theirs) == pinned["hash"] and theirs == base:
             return False
-        merged, conflicts = merge_trees(base, changes.tree(root.skills / name), theirs, self.keep)
-        if conflicts and not self.keep:
-            hint = "Nothing was changed. Settle it with --keep mine or --keep theirs; --dry-run shows the result first."
-            raise Refused(
-                f"You and {source.address} changed the same lines of {name}: {', '.join(conflicts)}.",
-                hint=hint,
-                code="conflict",
-            )
+        merged, clashes = merge_trees(base, changes.tree(root.skills / name), theirs, self.keep)
+        problem = f"you and {source.address} changed the same lines (- yours, + its)"
+        for file, merge in () if self.keep else clashes.items():
+            diff = difference(*(side.data if side else b"" for side in merge))
+            conflicts.append(without_none({"file": f"{name}/{file}", "problem": problem, "diff": diff}))
         changes.write_tree(root.skills / name, merged)
         pin(root, changes, name, _origin(source, folder, ref), theirs)
         return True

@@ -40,12 +40,12 @@ def merge_file(base: Content | None, mine: Content | None, theirs: Content | Non
     return Merge(*(None if data is None else Content(data, executable) for data in results))
 
 
-def merge_trees(base: Tree, mine: Tree, theirs: Tree, keep: Side | None) -> tuple[dict[str, Content], list[str]]:
-    """The merged files, and the names of those in conflict. `keep` settles only the lines that conflict."""
+def merge_trees(base: Tree, mine: Tree, theirs: Tree, keep: Side | None) -> tuple[dict[str, Content], dict[str, Merge]]:
+    """The merged files, and both sides of those in conflict. `keep` settles only the lines that conflict."""
     names = sorted({*base, *mine, *theirs})
     merges = {name: merge_file(base.get(name), mine.get(name), theirs.get(name)) for name in names}
     merged = {name: result for name, merge in merges.items() if (result := merge.keeping(keep))}
-    return merged, [name for name, merge in merges.items() if merge.is_conflict]
+    return merged, {name: merge for name, merge in merges.items() if merge.is_conflict}
 
 
 def same_text(one: Content | None, other: Content | None) -> bool:

@@ -146,3 +146,17 @@ def test_a_verified_run_is_promoted_with_named_values_as_inputs(user, shop):
     user.ok("skill", "promote", second["run"], "tag-two", "--yes")
     unverified = user.ok("exec", "--", "git", "add", ".")["run"]
     assert user.run("skill", "promote", unverified, "other", "--yes").ending == (4, "refused", "not_verified")
+
+
+def test_every_conflict_of_an_update_is_shown_with_both_sides_and_nothing_changes(user, upstream):
+    user.ok("skill", "add", upstream.as_uri(), "--yes")
+    for name in ("pdf", "review"):
+        user.write(ours(user, name) / "SKILL.md", skill(name, "my line\n"))
+        user.commit(f"skills/{name}/SKILL.md", skill(name, "their line\n"), cwd=upstream)
+    before = snapshot(user.control)
+    for option in ("--dry-run", "--yes"):
+        reply = user.run("skill", "update", option)
+        assert reply.ending == (4, "refused", "conflict")
+        assert [one["file"] for one in reply["plan"]["conflicts"]] == ["pdf/SKILL.md", "review/SKILL.md"]
+        assert all("-my line\n+their line" in one["diff"] for one in reply["plan"]["conflicts"])
+    assert snapshot(user.control) == before
