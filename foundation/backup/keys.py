@@ -1,5 +1,6 @@
 """The age key. GLOBAL has its public half; the secret half is fetched by a reference when it is needed."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,7 @@ class Key:
         keychain.store(f"backup/{self.recipient}", self.secret)
 
 
-def checked_reference(given: str, session: Session, root: Path | None = None) -> str:
+def checked_reference(given: str, session: Session, root: Path | None = None, *, may_be_new: bool = False) -> str:
     """A path by itself stands for `file:`. The value is never repeated, as it may be the secret."""
     kind, colon, rest = given.partition(":")
     if first_secret(given) or "AGE-SECRET-KEY" in given.upper():
@@ -48,7 +49,8 @@ def checked_reference(given: str, session: Session, root: Path | None = None) ->
     if given in ("keyring", PROMPT) or (kind in ("env", "command") and rest.strip()):
         return given
     file = absolute(rest if colon and kind == "file" else given, session.folder)
-    if not file.is_file():
+    # Only after `file:`, or a mistyped `keyring` would become a file.
+    if not (file.is_file() or (may_be_new and colon and kind == "file" and not os.path.lexists(file))):
         raise Invalid("A reference names neither a known source nor a file.", hint=_FORMS, code="not_found")
     if root and file.resolve().is_relative_to(root):
         raise Refused(

@@ -12,10 +12,10 @@ from foundation.loop.engine import Options, carry_out
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
-from foundation.workspace.disk import PRIVATE_FOLDER, replace_file
+from foundation.workspace.disk import PRIVATE_FOLDER, create_file
 from foundation.workspace.errors import Invalid, Refused, suggest
 from foundation.workspace.names import checked_name, matching_name
-from foundation.workspace.paths import absolute, portable, real, shown
+from foundation.workspace.paths import absolute, portable, quoted, real, shown
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.settings import Target, load_settings
 from foundation.workspace.text import read_text
@@ -62,14 +62,51 @@ def init(reference: str | None, recovery_file: str | None, session: Session, opt
     """The secret is dealt with here, outside the plan, which holds only the public half."""
     refuse_agent(session.agent, UseKey.name)
     settings = load_settings(session.root).backup
-    reference = checked_reference(reference or settings.key, session, session.root.path)
-    if options.dry_run and reference in ("keyring", PROMPT):
-        return Outcome("planned", "This would put a key into the keyring, and its public half into foundation.yaml.")
+    reference = checked_reference(reference or settings.key, session, session.root.path, may_be_new=True)
     if reference in ("keyring", PROMPT):
-        key, reference = _for_the_keyring(reference, settings.recipient, recovery_file, session), "keyring"
+        if options.dry_run:
+            return Outcome(
+                "planned", "This would put a key into the keyring, and its public half into foundation.yaml."
+            )
+        try:
+            key, reference = _for_the_keyring(reference, settings.recipient, recovery_file, session), "keyring"
+        except Refused as error:
+            raise _with_a_way_out(error, recovery_file) if error.code.startswith("keyring_") else error from None
+        return carry_out(UseKey(key.recipient, reference), session, options)
+    if recovery_file:
+        session.door.notice("--recovery-file is for a key in the keyring, so nothing is written there.")
+    if reference.startswith("file:") and not (file := absolute(reference[5:], session.root.path)).exists():
+        _require_room_for_a_key(file, settings.recipient)
+        if options.dry_run:
+            return Outcome(
+                "planned", f"This would make a key in {shown(file)}, and put its public half into foundation.yaml."
+            )
+        _save(key := Key(), file)
+        session.door.notice(f"A new key is in {shown(file)}. Every backup reads it there, so leave it in place.")
     else:
         key = key_at(reference, None, session)
     return carry_out(UseKey(key.recipient, reference), session, options)
+
+
+def _with_a_way_out(error: Refused, recovery_file: str | None) -> Refused:
+    """The keyring's own hint speaks of profiles."""
+    first = "Start a keyring" if error.code == "keyring_unavailable" else "Unlock it and try again"
+    command = f"foundation backup init --key file:{quoted(recovery_file or '~/backup.key')}"
+    return Refused(error.message, hint=f"{first}. Or keep the key in a file: `{command}`.", code=error.code)
+
+
+def _require_room_for_a_key(file: Path, recipient: str | None) -> None:
+    if recipient:
+        hint = "Put your copy of that key there: a new one would open none of the backups."
+        raise Invalid(f"Backups have a key already, and there is no {shown(file)}.", hint=hint, code="not_found")
+    if not file.parent.is_dir():
+        hint = "Make that folder, or mount its disk."
+        raise Invalid(f"There is no folder {shown(file.parent)} for the key.", hint=hint, code="not_found")
+
+
+def _save(key: Key, file: Path) -> None:
+    text = f"# The recovery key of foundation's backups\n# public key: {key.recipient}\n{key.secret}\n"
+    create_file(file, text.encode())
 
 
 def _for_the_keyring(reference: str, recipient: str | None, recovery_file: str | None, session: Session) -> Key:
@@ -97,21 +134,12 @@ def _for_the_keyring(reference: str, recipient: str | None, recovery_file: str |
 
 def _new_key(file: Path | None, session: Session) -> Key:
     if not (file or session.has_person):
-        hint = "Run this at a terminal, or give --recovery-file FILE; or name a key of your own with --key."
+        hint = "Run this at a terminal, or give --recovery-file FILE; or keep the key in a file, with --key file:FILE."
         raise Invalid("The recovery key has to be saved, and there is nobody to show it to.", hint=hint)
     key = Key()
-    try:
-        key.keep_in_keyring()
-    except Refused as error:
-        hint = (
-            "Start a keyring. "
-            "Or make a key with `age-keygen -o FILE`, and give --key file:FILE, env:NAME or command:ARGV."
-        )
-        raise Refused(error.message, hint=hint, code=error.code) from None
+    key.keep_in_keyring()
     if file:
-        replace_file(
-            file, f"# The recovery key of foundation's backups\n# public key: {key.recipient}\n{key.secret}\n".encode()
-        )
+        _save(key, file)
         session.door.notice(f"The recovery key is in {shown(file)}. Move it off this machine.")
         return key
     session.door.notice(

@@ -48,7 +48,7 @@ def _with_keyring(use: Callable[["KeyringBackend"], T]) -> T:
         try:
             backend = keyring.get_keyring()
             if type(backend).__module__ in ("keyring.backends.null", "keyring.backends.fail"):
-                raise errors.NoKeyringError(f"its backend, {type(backend).__module__}, stores nothing")
+                raise errors.NoKeyringError("no keyring is running on this machine")
             outcome["value"] = use(backend)
         except Exception as error:  # Each backend has errors of its own.
             outcome["error"] = error

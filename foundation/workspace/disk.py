@@ -49,6 +49,19 @@ def replace_file(path: Path, data: bytes, mode: int = PRIVATE_FILE, staging: Pat
         sync_folder(path.parent)
 
 
+def create_file(path: Path, data: bytes) -> None:
+    """Owner-only. It fails if anything is at `path`, even a link to nowhere."""
+    with _blaming(path):
+        try:
+            _write(path, data, os.O_EXCL)
+        except OSError as error:
+            if not isinstance(error, FileExistsError):
+                with contextlib.suppress(OSError):
+                    path.unlink()
+            raise
+        sync_folder(path.parent)
+
+
 def append(path: Path, data: bytes) -> None:
     with _blaming(path):
         _write(path, data, os.O_APPEND)

@@ -236,3 +236,30 @@ def test_another_snapshot_under_this_ones_name_is_repaired_and_not_sealed_again(
     newer.write_bytes(older.read_bytes())
     assert [one["status"] for one in user.ok("backup", "verify")["data"]["copies"]] == ["healthy"] * 3 + ["repaired"]
     assert newer.read_bytes() != older.read_bytes()
+
+
+def test_with_no_keyring_the_command_that_is_suggested_makes_a_key_that_backs_up(user):
+    refused, file = user.run("backup", "init", "--recovery-file", "~/key.txt", "--yes"), user.home / "key.txt"
+    assert "no keyring is running" in refused.complaint
+    words = refused.complaint.split("`")[1].split()[1:]
+    assert (user.ok(*words, "--dry-run")["status"], file.exists()) == ("planned", False)
+    made = user.ok(*words, "--yes")
+    text = file.read_text()
+    assert (file.stat().st_mode & 0o777, text.split()[-1] in made.text) == (0o600, False)
+    assert (user.ok(*words, "--yes")["status"], file.read_text()) == ("unchanged", text)
+    user.ok("backup", "target", "add", "disk", user.home / "disk", "--yes")
+    assert user.ok("backup", "create")["status"] == "verified"
+
+
+@pytest.mark.parametrize("reference", ["file:~/Agent/key", "file:~/notes", "file:~/link", "file:~/no/key", "keyrnig"])
+def test_no_key_is_made_in_the_root_over_a_file_or_by_a_slip(user, reference):
+    user.write(user.home / "notes", "mine")
+    (user.home / "link").symlink_to("nowhere")
+    assert user.run("backup", "init", "--key", reference, "--yes").code in (2, 4)
+    assert not files_holding("AGE-SECRET-KEY", user.home)
+
+
+def test_a_key_file_that_is_gone_is_asked_for_and_not_made_anew(user, key):
+    key.unlink()
+    assert "Put your copy" in user.run("backup", "init", "--key", f"file:{key}", "--yes").complaint
+    assert not key.exists()
