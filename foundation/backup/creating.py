@@ -137,10 +137,22 @@ class _Run:
                             [site for site in takers if site.name not in self.good],
                         )
                 self.results["left_out"] = sorted(snapshot.left_out)
+                if snapshot.has_private:
+                    self._say_where_private_is_not()
                 return
             except Unsteady:
                 if not tries_left:
                     raise
+
+    def _say_where_private_is_not(self) -> None:
+        if lacking := [
+            name for name, target in self.settings.targets.items() if name in self.good and not target.trusted
+        ]:
+            self.results["without_private"] = lacking
+            said = (
+                f"Private entries were left out of {', '.join(lacking)}: only a target added with --trusted gets them."
+            )
+            self.session.door.notice(said + " No target got them this time." * (len(lacking) == len(self.good)))
 
     def _stream(self, snapshot: Snapshot, name: Name, sites: list[Site]) -> None:
         if not sites:

@@ -2,19 +2,27 @@
 
 from datetime import datetime
 
+from foundation.backup.naming import Name
 from foundation.loop.outcome import Json, without_none
 from foundation.workspace import clock
 from foundation.workspace.disk import read_json, write_json
 from foundation.workspace.machine import Machine
+from foundation.workspace.paths import absolute, real
 from foundation.workspace.root import Root
 from foundation.workspace.settings import Target
 
 _OLD_DAYS = 7
+_ELSEWHERE = Target(place="restored from elsewhere")  # No real place reads so: it would be inside the root.
 
 
 def known(root: Root, machine: Machine) -> Json:
     """By place: `snapshot` and `at` of the last good copy, and `error` if the last try failed."""
     return dict((read_json(machine.state / "backups.json") or {}).get(str(root.path), {}))
+
+
+def location(target: Target, root: Root) -> str:
+    """Its place as this machine names it, from any folder."""
+    return target.place if "://" in target.place else str(real(absolute(target.place, root.path)))
 
 
 def note(root: Root, machine: Machine, target: Target, **news: str | None) -> None:
@@ -26,10 +34,19 @@ def note(root: Root, machine: Machine, target: Target, **news: str | None) -> No
         write_json(file, roots)
 
 
+def note_restored(root: Root, machine: Machine, target: Target | None, snapshot: Name) -> None:
+    """With no target, it came from a place that is not declared, such as a disk that is mounted elsewhere here."""
+    target = target or _ELSEWHERE
+    if known(root, machine).get(target.place, {}).get("snapshot", "") < snapshot.id:
+        note(root, machine, target, snapshot=snapshot.id, at=snapshot.at)
+
+
 def health(targets: dict[str, Target], root: Root, machine: Machine) -> tuple[Json, list[str]]:
     """The root itself is one of the three copies. The others are those of the latest good snapshot."""
-    seen = {name: known(root, machine).get(target.place, {}) for name, target in targets.items()}
-    latest = max((one for one in seen.values() if "snapshot" in one), key=lambda one: one["snapshot"], default=None)
+    places = known(root, machine)
+    seen = {name: places.get(target.place, {}) for name, target in targets.items()}
+    good = [one for one in (*seen.values(), places.get(_ELSEWHERE.place, {})) if "snapshot" in one]
+    latest = max(good, key=lambda one: one["snapshot"], default=None)
     holders = [name for name, one in seen.items() if latest and one.get("snapshot") == latest["snapshot"]]
     copies, off_site = 1 + len(holders), any(targets[name].off_site for name in holders)
     data: Json = {

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from foundation.backup.archive import Member, member
 from foundation.memory.notation import Defaults, rewritten
 from foundation.workspace.text import encode_like, legible
+from foundation.workspace.tree import walk
 
 _PRIVATE_PART = re.compile(r"(?i)memory/[^/]+/private(/|$)")
 _MARKED = re.compile(r"(?i)privacy=(?!personal\s|public\s)")
@@ -22,6 +24,17 @@ def may_mix(name: str) -> bool:
 
 def has_marked_entry(data: bytes) -> bool:
     return bool(_MARKED.search(legible(data)))
+
+
+def holds_private(memory: Path) -> bool:
+    """Whether an untrusted target would lack any entry that is there now."""
+    for namespace in filter(Path.is_dir, memory.glob("*")):
+        if any(map(Path.is_file, namespace.glob("private/**/*"))):
+            return True
+        for name, entry in walk(str(namespace)):
+            if entry.is_file() and may_mix(f"memory/{name}") and has_marked_entry(Path(entry.path).read_bytes()):
+                return True
+    return False
 
 
 def without_private(members: Iterable[Member], tainted_histories: Iterable[str]) -> Iterator[Member]:

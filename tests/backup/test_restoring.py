@@ -163,3 +163,49 @@ def test_another_devices_snapshot_at_the_target_is_pointed_out(user, key, tmp_pa
     target = user.home / "disk"
     user.move_in(tmp_path / "new")
     assert f"--snapshot {first}" in user.run("restore", target, "--key", key, "--yes")["notices"][0]
+
+
+def lost(user, target):
+    return [
+        loss["detail"] for loss in user.ok("restore", target, "--drill")["data"]["losses"] if loss["kind"] == "memory"
+    ]
+
+
+def test_private_entries_that_a_target_lacks_are_named_by_the_backup_and_by_its_drill(user, key):
+    made = user.ok("backup", "create")
+    assert made["data"]["without_private"] == ["nas"]
+    assert "Private entries were left out of nas:" in made["notices"][0]
+    assert lost(user, user.home / "nas") == ["Its private entries are not in this snapshot."]
+    assert lost(user, user.home / "disk") == []
+
+
+def test_with_no_private_entry_no_target_is_said_to_lack_any(user, key):
+    shutil.rmtree(user.root / "memory/shop/private")
+    assert "Private entries" not in user.ok("backup", "create").out
+    assert lost(user, user.home / "nas") == []
+
+
+def test_a_drill_by_git_says_so_first_and_names_the_fullest_backup(user, key):
+    user.ok("backup", "create")
+    first = user.terminal("restore", "--drill").out.partition("Observe")[0]
+    assert "by git alone" in first
+    assert "foundation restore ~/disk --drill" in " ".join(first.split())
+
+
+@pytest.mark.parametrize(("place", "copies"), [("nas", 2), ("mounted elsewhere", 1)])
+def test_status_knows_the_backup_that_the_root_was_restored_from(user, key, tmp_path, place, copies):
+    user.ok("project", "archive", "shop", "--yes")  # Its remote stays behind, in the old home.
+    user.ok("backup", "create")
+    made, target = user.ok("status")["data"]["backup"]["last_good"], user.home / "nas"
+    user.move_in(tmp_path / "b")
+    shutil.copytree(target, user.home / place)
+    user.ok("restore", user.home / place, "--key", key, "--yes")
+    backup = user.ok("status")["data"]["backup"]
+    assert (backup["last_good"], backup["copies"]) == (made, copies)
+
+
+def test_a_source_that_is_not_there_may_be_on_a_disk_that_is_not_mounted(newcomer):
+    (newcomer.home / "mount point").mkdir()
+    for words in (["~/nope"], ["~/mount point"], ["~/nope", "--snapshot", "2026"]):
+        said = newcomer.run("restore", *words).complaint
+        assert ("backup" in said, "mounted" in said, "owner/repo" in said) == (True, True, False)

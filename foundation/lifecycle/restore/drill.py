@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foundation.backup import health
+from foundation.backup.naming import names_among
 from foundation.backup.opening import access_from, key_for
+from foundation.backup.privacy import holds_private
 from foundation.backup.stores import S3
 from foundation.identity.profile import SERVER, load_profiles
 from foundation.lifecycle.restore.operation import Restore
@@ -49,6 +51,10 @@ def drill(operation: Restore, session: Session) -> Outcome:
     if local and not (local.control / ".git").exists():
         hint = f"Run `foundation restore {quoted(shown(local.path))}`, which starts one."
         raise Invalid("GLOBAL is not a git repository, so there is nothing to rehearse from.", hint=hint)
+    root, is_from_backup = local or _own_root(session), operation.is_from_backup(session)
+    step = _backup_advice(root, session) if root and not is_from_backup else None
+    if step:  # Before the table, where a project that only the backup holds is "missing".
+        session.door.notice(f"This drill goes by git alone, so what only a backup holds will show as missing. {step}")
     session.report("Observe", f"restoring {shown(local.path) if local else source} in a throwaway home")
     # Of a root, what is committed: the losses say how far the remote is behind that.
     source = local.control.as_uri() if local else str(path) if path.exists() else str(source)
@@ -57,23 +63,33 @@ def drill(operation: Restore, session: Session) -> Outcome:
         return Outcome(
             reply["status"], error=reply["error"] | {"message": f"The drill failed. {reply['error']['message']}"}
         )
-    losses = list(_losses(root)) if (root := local or _own_root(session)) else []
-    if root and operation.is_from_backup(session):  # A snapshot has all of the root, pushed or not.
+    losses = list(_losses(root)) if root else []
+    if root and is_from_backup:  # A snapshot has all of the root, pushed or not.
         losses = [
             loss for loss in losses if loss.kind not in ("memory", "evidence") and shown(root.path) not in loss.detail
         ]
+        is_full = any(name.is_full for name in names_among([reply["data"].get("snapshot_file", "")]))
+        if not is_full and holds_private(root.memory):
+            cure = "Only a target added with --trusted gets them, at the next `foundation backup create`."
+            losses.append(Loss("memory", "memory", "Its private entries are not in this snapshot.", cure))
     session.report("Diagnose", f"a real move would lose {counted(len(losses), 'thing')}")
     data = {"items": reply["data"]["items"], "losses": [loss._asdict() for loss in losses]}
-    step = _backup_advice(local, session) if local else None
     return Outcome("ok", "This was a drill: nothing on this machine was changed.", data=data, next=step)
 
 
 def _backup_advice(root: Root, session: Session) -> str | None:
-    for place, seen in health.known(root, session.machine).items():
-        if "at" in seen and place in [target.place for target in load_settings(root).backup.targets.values()]:
-            again = f"`foundation restore {quoted(place)} --drill`"
-            return f"That was from git alone. The backup of {local_time(seen['at'])} has the whole root: try {again}."
-    return None
+    """Names the latest backup, and of its copies one that has the private entries."""
+    seen = health.known(root, session.machine)
+    copies = [
+        (seen[target.place]["at"], target.trusted, health.location(target, root))
+        for target in load_settings(root).backup.targets.values()
+        if "at" in seen.get(target.place, {})
+    ]
+    if not copies:
+        return None
+    at, _, place = max(copies)
+    source = quoted(place if place.startswith(S3) else shown(place))
+    return f"To rehearse from the backup of {local_time(at)}, run `foundation restore {source} --drill`."
 
 
 def _own_root(session: Session) -> Root | None:

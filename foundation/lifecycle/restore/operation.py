@@ -1,12 +1,12 @@
 """The plan of a restore: what is there is looked at first, and only what is missing is planned."""
 
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar
 
-from foundation.backup.opening import is_target
+from foundation.backup.opening import Opened, is_target
 from foundation.hosts.reconcile import Reconciliation
 from foundation.identity.git_setup import route_plain_git, unroute_plain_git
 from foundation.identity.launchers import repoint_launchers
@@ -15,7 +15,7 @@ from foundation.lifecycle.migrations import migrate
 from foundation.lifecycle.restore.clones import Clones
 from foundation.lifecycle.restore.mending import Mending, make_memory_private, mend_project
 from foundation.lifecycle.restore.pinned import restore_pinned
-from foundation.lifecycle.restore.snapshots import from_backup
+from foundation.lifecycle.restore.snapshots import from_backup, remembered
 from foundation.lifecycle.restore.sources import brought_in
 from foundation.lifecycle.restore.survey import Survey
 from foundation.loop.arrivals import Arrival
@@ -47,23 +47,29 @@ class Restore:
     snapshot: str | None = None
     access: Mapping[str, str] = field(default_factory=dict)
 
-    def brought_in(self, session: Session, changes: Changes) -> AbstractContextManager[Root]:
+    @contextmanager
+    def brought_in(self, session: Session, changes: Changes) -> Iterator[tuple[Root, Opened | None]]:
         if self.is_from_backup(session):
-            return from_backup(self.source or "", self.to, self.key, self.snapshot, self.access, session, changes)
+            with from_backup(
+                self.source or "", self.to, self.key, self.snapshot, self.access, session, changes
+            ) as both:
+                yield both
+            return
         if self.key or self.snapshot:
             raise Invalid(
                 f"`{self.source or ''}` is no backup target, or holds no snapshot.",
-                hint="Name its folder, or s3://BUCKET/PREFIX.",
+                hint="Name its folder, or s3://BUCKET/PREFIX. If it is on another disk, see that the disk is mounted.",
                 code="not_found",
             )
-        return brought_in(self.source, self.to, session, changes)
+        with brought_in(self.source, self.to, session, changes) as root:
+            yield root, None
 
     def is_from_backup(self, session: Session) -> bool:
         return self.source is not None and is_target(self.source, session)
 
     def plan(self, session: Session) -> Plan | Outcome:
         changes, machine, clones = Changes(), session.machine, Clones(session.machine, self.sign_in)
-        with self.brought_in(session, changes) as root:
+        with self.brought_in(session, changes) as (root, opened):
             is_here, arrivals = is_set_up(root, machine), [one for one in changes.steps if isinstance(one, Arrival)]
             session.report("Observe", f"{shown(root.path)} is {'set up on' if is_here else 'new to'} this machine")
             (mending := Mending(root, changes)).run()
@@ -82,6 +88,10 @@ class Restore:
             for project in projects:
                 clones.plan(project, changes, probe=is_here and is_sound)
         survey = Survey(session.in_root(root.path), self.sign_in, lost_skills, clones.failures)
+
+        def ending(outcome: Outcome) -> Outcome:
+            return survey.ending(remembered(opened, survey.session, outcome) if opened else outcome)
+
         if not changes.steps:
             said = f"{shown(root.path)} is set up as far as it can be; `foundation update` brings newer texts."
             return survey.ending(replace(nothing_to_do(said), notices=changes.notes))
@@ -94,7 +104,7 @@ class Restore:
             checks=[_arrived([one.path for one in arrivals])] if arrivals else [],
             observed=asked,
             notes=changes.notes,
-            sequel=survey.ending,
+            sequel=ending,
         )
 
     def _relocate(self, root: Root, session: Session, changes: Changes) -> None:

@@ -4,19 +4,23 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
+from foundation.backup import health
 from foundation.backup.keys import checked_reference
-from foundation.backup.opening import open_snapshot
+from foundation.backup.naming import names_among
+from foundation.backup.opening import Opened, open_snapshot
 from foundation.backup.stores import S3
 from foundation.lifecycle.install import refuse_bad_place
 from foundation.lifecycle.restore.sources import destination, lacking
 from foundation.loop.arrivals import Arrival
 from foundation.loop.changes import Changes
+from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.loop.work import Work
 from foundation.workspace.errors import FoundationError, Invalid
-from foundation.workspace.paths import real
+from foundation.workspace.paths import absolute, real
 from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
 
@@ -48,7 +52,7 @@ def from_backup(
     access: Mapping[str, str],
     session: Session,
     changes: Changes,
-) -> Iterator[Root]:
+) -> Iterator[tuple[Root, Opened]]:
     root = Root(destination(to, session), changes)
     refuse_bad_place(root, session)
     opened = open_snapshot(source, key, snapshot, access, session)
@@ -67,4 +71,19 @@ def from_backup(
                 changes.steps.append(
                     Work("put the backup key into the keyring", {}, why, opened.key.keep_in_keyring, is_optional=True)
                 )
-        yield root
+        yield root, opened
+
+
+def remembered(opened: Opened, session: Session, outcome: Outcome) -> Outcome:
+    """The snapshot has just been decrypted whole, so `status` may count it as a good backup."""
+    root, source = session.root, opened.site.target.place
+    if source.startswith(S3):
+        source = source.rstrip("/")
+    else:
+        path = real(absolute(source, session.folder))
+        source = str(path.parent if path.is_file() else path)
+    with contextlib.suppress(FoundationError, OSError):  # The restore stands without it.
+        targets = {health.location(one, root): one for one in load_settings(root).backup.targets.values()}
+        for name in names_among([opened.file]):
+            health.note_restored(root, session.machine, targets.get(source), name)
+    return replace(outcome, data=(outcome.data or {}) | {"snapshot_file": opened.file})

@@ -20,6 +20,10 @@ from foundation.workspace.root import DEFAULT_ROOT, Root, named_root, registered
 from foundation.workspace.secret_shapes import refuse_secret
 
 _MARKS = ("foundation.yaml", "foundation.yml", ".foundation")
+_SOURCES = (
+    "Name a root's folder, a backup target, or the git URL of GLOBAL. "
+    "If it is on another disk, see that the disk is mounted."
+)
 
 
 def root_at(path: Path) -> Root | None:
@@ -61,7 +65,11 @@ def brought_in(source: str | None, to: str | None, session: Session, changes: Ch
         return
     if path.is_dir() and not (is_bare(path) or (path / ".git").exists()):
         raise _no_root(shown(path))
-    address = address_for(source or "", path)
+    try:
+        address = address_for(source or "", path)
+    except Invalid:
+        message = f"{shown(path)} is no root or backup." if path.exists() else f"There is nothing at {shown(path)}."
+        raise Invalid(message, hint=_SOURCES, code="not_found") from None
     root = Root(destination(to, session), changes)
     refuse_bad_place(root, session)
     if remote_of(root.control) == address:
@@ -175,5 +183,5 @@ def _refuse_other_kinds(control: Path, name: str) -> None:
 
 
 def _no_root(name: str) -> Invalid:
-    hint = "Name a root's folder, or the git URL of its GLOBAL. For a new root, run `foundation install`."
+    hint = f"{_SOURCES} For a new root, run `foundation install`."
     return Invalid(f"{name} holds no foundation root.", hint=hint, code="no_root")
