@@ -16,7 +16,7 @@ from foundation.projects.remotes import stored_remote
 from foundation.workspace.errors import Invalid, Refused
 from foundation.workspace.models import one_or_many
 from foundation.workspace.names import checked_name, folded, matching_name
-from foundation.workspace.paths import absolute, is_portable, portable, quoted, real, shown
+from foundation.workspace.paths import absolute, is_portable, portable, quoted, real, repository_of, shown
 from foundation.workspace.relocation import place_of
 from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
@@ -41,7 +41,7 @@ class AddProject:
             raise Refused(f"`{name}` is the name of a mount in memory.", hint="Choose another name.", code="conflict")
         folders = _linkable(self.paths, session)
         if existing := matching_name(name, project_names(root)):
-            return self._already_there(find_project(root, existing), folders)
+            return self._already_there(find_project(root, existing), folders, session)
         # A folder of that name is adopted, with the spelling that it has.
         name = matching_name(name, (path.name for path in root.path.iterdir())) or name
         project = Project(root, name, ProjectFile(description=self.description or ""))
@@ -63,6 +63,10 @@ class AddProject:
         changes.write(project.file, b"# What this file can hold: docs/formats.md in foundation's repository.\n")
         change_project(session, changes, project, describe, f"Add project {name}")
         where = quoted(shown(folders[0] if folders else project.folder))
+        step = (
+            f"Say what it is in {shown(project.folder / 'README.md')}. "
+            f"In {where}, `foundation context` shows what an agent gets."
+        )
         return Plan(
             self.name,
             f"Add project {name}",
@@ -71,17 +75,17 @@ class AddProject:
             scope,
             needs_person=needs_person,
             notes=_notes(folders, root.path),
-            next=(
-                f"Say what it is in {shown(project.folder / 'README.md')}. "
-                f"In {where}, `foundation context` shows what an agent gets."
-            ),
+            next=f"{link} {step}" if not folders and (link := _link_advice(name, session)) else step,
             data={"name": name, "folder": str(project.folder), "links": list(map(str, folders))},
         )
 
-    def _already_there(self, project: Project, folders: list[Path]) -> Outcome:
+    def _already_there(self, project: Project, folders: list[Path], session: Session) -> Outcome:
         is_same = project.name == self.project and self.description in (None, project.declared.description)
         if is_same and set(folders) <= set(project.links) and not project.declared.archived:
-            return nothing_to_do(f"Project {project.name} is there already.")
+            return nothing_to_do(
+                f"Project {project.name} is there already.",
+                next=None if folders else _link_advice(project.name, session),
+            )
         cure = "archive {} --reopen" if project.declared.archived else "link {} FOLDER"
         hint = f"Choose another name, or use `foundation project {cure.format(quoted(project.name))}`."
         raise Refused(f"There is a project {project.name} already.", hint=hint, code="conflict")
@@ -156,6 +160,18 @@ class ArchiveProject:
             if self.reopen
             else f"`foundation project archive {quoted(project.name)} --reopen` brings it back.",
         )
+
+
+def _link_advice(name: str, session: Session) -> str | None:
+    """Someone who adds a project from inside a repository most likely means that one."""
+    root, here = session.root, real(session.folder)
+    top = repository_of(here)
+    if top is None or here.is_relative_to(root.path) or real(Path.home()).is_relative_to(top):
+        return None
+    if session.scope().project:
+        return None
+    command = f"foundation project link {quoted(name)} {'.' if top == here else quoted(shown(top))}"
+    return f"The repository that you are in belongs to no project: `{command}` links it."
 
 
 def _linkable(paths: Sequence[str], session: Session) -> list[Path]:

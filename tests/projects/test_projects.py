@@ -138,3 +138,13 @@ def test_a_broken_project_file_is_never_taken_for_an_empty_one(user, shop):
     reply = user.run("run", "publish-branch")
     assert reply.ending == (2, "invalid", "invalid_file")
     assert "shop.yaml:2" in reply.complaint
+
+
+def test_adding_a_project_from_an_unlinked_repository_suggests_the_link(user):
+    api = user.repository("code/api")
+    (api / "src").mkdir()
+    assert "`foundation project link api .`" in user.ok("project", "add", "api", "--yes", cwd=api)["next"]
+    assert "link api ~/code/api`" in user.ok("project", "add", "api", "--yes", cwd=api / "src")["next"]
+    user.ok("project", "link", "api", ".", "--yes", cwd=api)
+    for name, folder in (("linked", api), ("plain", user.home), ("inside", user.control)):
+        assert "project link" not in user.ok("project", "add", name, "--yes", cwd=folder)["next"]
