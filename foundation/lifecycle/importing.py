@@ -4,6 +4,7 @@ Every host that gives something is connected, and then gets it back from GLOBAL.
 where they would load twice, and their originals are kept. MCP entries stay: one name is one server.
 """
 
+import contextlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -23,6 +24,7 @@ from foundation.skills.library import skills_in
 from foundation.skills.pins import content_hash, pin
 from foundation.skills.sources import content_of, name_of
 from foundation.workspace.errors import FoundationError, Invalid, explain
+from foundation.workspace.machine import Machine
 from foundation.workspace.parts import OutsideBlock
 from foundation.workspace.paths import portable, real, shown
 from foundation.workspace.root import Root, require_set_up
@@ -42,9 +44,7 @@ class Import:
         scope, changes = session.scope(session.root.path), Changes()
         require_set_up(session.root, session.machine)
         work = _Import(Root(session.root.path, changes), changes, written_by_us(session.machine))
-        for host in HOSTS.values():
-            if host.home.is_dir() or (host.name == "claude" and host.servers()[1]):
-                work.take_from(host)
+        work.take_from_all()
         session.report(
             "Observe", ", ".join(counted(len(names), kind) for kind, names in work.taken.items()) + " to bring in"
         )
@@ -78,6 +78,15 @@ class Import:
         )
 
 
+def hosts_with_more(root: Path, machine: Machine) -> list[str]:
+    """The titles of the hosts that `import` would take something from."""
+    changes = Changes()
+    work = _Import(Root(root, changes), changes, written_by_us(machine))
+    with contextlib.suppress(FoundationError, OSError):  # `import` itself words a file that it cannot read.
+        work.take_from_all()
+    return [HOSTS[name].title for name in work.givers]
+
+
 @dataclass
 class _Import:
     root: Root
@@ -86,6 +95,11 @@ class _Import:
     to_empty: list[Path] = field(default_factory=list)
     givers: dict[str, None] = field(default_factory=dict)
     taken: dict[str, list[str]] = field(default_factory=lambda: {"rules file": [], "skill": [], "MCP server": []})
+
+    def take_from_all(self) -> None:
+        for host in HOSTS.values():
+            if host.home.is_dir() or (host.name == "claude" and host.servers()[1]):
+                self.take_from(host)
 
     def take_from(self, host: Host) -> None:
         # OpenClaw's AGENTS.md is the character of one agent, not rules for all.

@@ -4,7 +4,8 @@ import locale
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -12,8 +13,10 @@ from foundation.hosts.catalog import HOSTS, find_host, is_present
 from foundation.hosts.operations import after_connecting, set_hosts
 from foundation.hosts.reconcile import Reconciliation
 from foundation.lifecycle.derived import write_views
+from foundation.lifecycle.importing import hosts_with_more
 from foundation.lifecycle.template import audited_template, first_lock
 from foundation.loop.changes import Changes
+from foundation.loop.outcome import Outcome
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.workspace.bundle import Bundle
@@ -95,7 +98,15 @@ class Install:
                 "timezone": self.timezone,
                 "hosts": list(self.hosts),
             },
+            sequel=partial(_suggesting_import, root, session),
         )
+
+
+def _suggesting_import(root: Root, session: Session, outcome: Outcome) -> Outcome:
+    if not (hosts := hosts_with_more(root.path, session.machine)):
+        return outcome
+    step = f"`foundation import` brings in the rules, skills or MCP servers that you have in {', '.join(hosts)}."
+    return replace(outcome, next=f"{step} {outcome.next}")
 
 
 def _refuse_unfit(root: Root, session: Session) -> None:

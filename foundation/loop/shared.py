@@ -16,7 +16,7 @@ from foundation.loop.outcome import Json
 from foundation.loop.step import Conflict, Slot, Step
 from foundation.workspace import disk
 from foundation.workspace.errors import Failed
-from foundation.workspace.parts import Part, part_from
+from foundation.workspace.parts import OutsideBlock, Part, part_from
 from foundation.workspace.paths import shown
 from foundation.workspace.secret_shapes import mask
 from foundation.workspace.text import decode, encode_like, read_bytes
@@ -60,9 +60,14 @@ class SharedChange(Step):
         )
 
     @property
+    def _whose(self) -> str:
+        """The text around our block is the person's own."""
+        return "your" if isinstance(self.part, OutsideBlock) else "our"
+
+    @property
     def summary(self) -> str:
         action = "add {} to" if self.before is None else "remove {} from" if self.after is None else "change {} in"
-        return f"{action.format(f'our {self.part.label}')} {shown(self.path)}"
+        return f"{action.format(f'{self._whose} {self.part.label}')} {shown(self.path)}"
 
     def describe(self) -> Json:
         old, new = ([] if value is None else _lines(value) for value in (self.before, self.after))
@@ -73,14 +78,14 @@ class SharedChange(Step):
 
     def recheck(self) -> str | None:
         is_same = self.follows or read_part(self.path, self.part) == self.before
-        return None if is_same else f"our {self.part.label} in {shown(self.path)} changed"
+        return None if is_same else f"{self._whose} {self.part.label} in {shown(self.path)} changed"
 
     def act(self, slot: Slot) -> None:
         self._swap(self.before, self.after, slot)
 
     def read_back(self) -> None:
         if read_part(self.path, self.part) != self.after:
-            message = f"Our {self.part.label} does not read back from {shown(self.path)}."
+            message = f"{self._whose.capitalize()} {self.part.label} does not read back from {shown(self.path)}."
             raise Failed(message, hint="Close the program that writes there, and try again.", code="not_verified")
 
     def undo(self, slot: Slot) -> None:
@@ -97,7 +102,8 @@ class SharedChange(Step):
         if found == wanted:
             return
         if found != expected:
-            message = f"Our {self.part.label} in {shown(self.path)} was changed by something else, and is kept."
+            what = f"{self._whose.capitalize()} {self.part.label} in {shown(self.path)}"
+            message = f"{what} was changed by something else, and is kept."
             raise Conflict(message, hint="Look at it, then run the command again.")
         text = self.part.write(text, wanted, self.path)
         if text or self.lasting:

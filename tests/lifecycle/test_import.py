@@ -123,3 +123,17 @@ def test_a_skill_that_leans_on_its_place_stays_and_a_linked_one_still_follows_it
     assert "Newer" in (user.home / ".claude/skills/live/SKILL.md").read_text()
     user.write("other/SKILL.md", skill("leaning", "y"))
     assert user.run("skill", "add", "other", "--yes").ending == (4, "refused", "conflict")
+
+
+@pytest.mark.parametrize("rules", ["Answer briefly.\n", ""])
+def test_install_suggests_import_only_if_a_host_has_something(newcomer, rules):
+    newcomer.write(".claude/CLAUDE.md", rules)
+    step = newcomer.ok("install", "--host", "claude", "--yes")["next"]
+    assert step.startswith("`foundation import`") == bool(rules)
+    assert "project add" in step
+
+
+def test_the_plan_calls_the_rules_the_persons_own_and_says_where_they_go(user):
+    user.write(".claude/CLAUDE.md", "Answer briefly.\n")
+    steps = [step["summary"] for step in user.ok("import", "--dry-run")["plan"]["steps"]]
+    assert "remove your rules (`import` moves them to GLOBAL) from ~/.claude/CLAUDE.md" in steps

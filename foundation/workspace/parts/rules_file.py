@@ -48,7 +48,7 @@ class OutsideBlock(Part):
 
     @property
     def label(self) -> str:
-        return "second copy of the imported rules"
+        return "rules (`import` moves them to GLOBAL)"
 
     def read(self, text: str, origin: Path) -> list[str] | None:
         marks = _marks(text, origin)
