@@ -79,6 +79,17 @@ def _under(key: str, shelves: list[Shelf], reach: Reach) -> list[tuple[Entry, Sh
     return sorted(found, key=lambda pair: pair[0].at)[::-1]
 
 
+def nearest(key: str, namespace: str | None, reach: Reach) -> list[tuple[Entry, Shelf]]:
+    """The facts under a key, in the nearest namespace that has it."""
+    shelves = reach.shelves(namespace)
+    for name in dict.fromkeys(shelf.namespace for shelf in shelves):
+        if facts := _under(key, [shelf for shelf in shelves if shelf.namespace == name], reach):
+            return facts
+    keys = [entry.key for entry, _ in _facts(shelves, reach)]
+    hint = suggest(key, keys, "`foundation memory search WORDS` looks further, and shows ids.")
+    raise Invalid(f"No fact has the key `{key}`.", hint=hint, code="not_found")
+
+
 def get(key: str, namespace: str | None, session: Session) -> Outcome:
     """A fact by its key, the nearest namespace first; or any entry by its id."""
 
@@ -86,15 +97,6 @@ def get(key: str, namespace: str | None, session: Session) -> Outcome:
         if is_id(key):
             found = library.require([key])[0]
             return Outcome("ok", data=described(found.entry, found.shelf, found.file))
-        shelves = library.reach.shelves(namespace)
-        for name in dict.fromkeys(shelf.namespace for shelf in shelves):
-            if facts := _under(key, [shelf for shelf in shelves if shelf.namespace == name], library.reach):
-                return Outcome("ok", data=described(*facts[0], CURATED))
-        hint = suggest(
-            key,
-            [entry.key for entry, _ in _facts(shelves, library.reach)],
-            "`foundation memory search WORDS` looks further.",
-        )
-        raise Invalid(f"No fact has the key `{key}`.", hint=hint, code="not_found")
+        return Outcome("ok", data=described(*nearest(key, namespace, library.reach)[0], CURATED))
 
     return consult(session, look)

@@ -1,4 +1,4 @@
-"""`memory forget`. A query is turned into ids first, so that no plan or log ever holds the words."""
+"""`memory forget`. A key or a query is turned into ids first, so that no plan or log ever holds the words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ from foundation.loop.work import Work
 from foundation.memory.desk import consult, memory_lock
 from foundation.memory.entry import is_id
 from foundation.memory.erasing import erase, scrub, tombstones, with_derived
+from foundation.memory.facts import nearest
 from foundation.memory.index import Stored
 from foundation.memory.keywords import holding_every_word
 from foundation.memory.library import Library
@@ -111,10 +112,19 @@ def _read_back(entries: list[Stored]) -> Finding:
     return Finding(True, "none of them is in its file any more")
 
 
-def forget(ids: Sequence[str], query: str | None, namespace: str | None, session: Session, options: Options) -> Outcome:
-    if bool(ids) == (query is not None) or not all(map(is_id, ids)):
+def _ids_of(names: Sequence[str], namespace: str | None, reach: Reach) -> list[str]:
+    ids: list[str] = []
+    for name in names:
+        ids += [name] if is_id(name) else [entry.id for entry, _ in nearest(name, namespace, reach)]
+    return list(dict.fromkeys(ids))
+
+
+def forget(
+    names: Sequence[str], query: str | None, namespace: str | None, session: Session, options: Options
+) -> Outcome:
+    if bool(names) == (query is not None):
         raise Invalid(
-            "Name entries by their ids, or by --query.",
+            "Name entries by their ids or keys, or else by --query.",
             hint="An id looks like m-3fa9c1d2e0ab; `foundation memory search` shows them.",
         )
 
@@ -124,7 +134,7 @@ def forget(ids: Sequence[str], query: str | None, namespace: str | None, session
         if namespace:
             reach.writable(namespace)
         matches = [one for index in library.fresh(shelves) for one in holding_every_word(query or "", index)]
-        chosen = list(ids) or sorted({one.entry.id for one in _visible(matches, reach)})
+        chosen = _ids_of(names, namespace, reach) or sorted({one.entry.id for one in _visible(matches, reach)})
         return chosen, _visible(with_derived((one.entry.id for one in library.find(chosen)), library), reach)
 
     chosen, preview = consult(session, look)

@@ -29,9 +29,20 @@ def hits_for(search: Search, namespace: str | None, library: Library) -> list[Hi
 
 
 def search(wanted: Search, namespace: str | None, session: Session) -> Outcome:
-    hits = consult(session, lambda library: hits_for(wanted, namespace, library))
-    data = [described(*hit.stored[:3]) | {"score": round(hit.score, 4)} for hit in hits]
-    return Outcome("ok", None if hits else "Nothing was found.", data=data)
+    def look(library: Library) -> Outcome:
+        if hits := hits_for(wanted, namespace, library):
+            return Outcome("ok", data=[described(*hit.stored[:3]) | {"score": round(hit.score, 4)} for hit in hits])
+        reach = library.reach
+        searched = dict.fromkeys(shelf.namespace for shelf in reach.shelves(namespace))
+        has_more = not reach.agent and not searched.keys() >= set(reach.namespaces)
+        return Outcome(
+            "ok",
+            f"Nothing was found in {', '.join(searched) or 'any namespace that you may read'}.",
+            data=[],
+            next="Add `--namespace '*'` to search every namespace." if has_more else None,
+        )
+
+    return consult(session, look)
 
 
 def stats(namespace: str | None, session: Session) -> Outcome:

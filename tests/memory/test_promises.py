@@ -156,3 +156,27 @@ def test_a_read_only_reader_cannot_write(user, shop, memory, words):
     assert memory.as_agent("forget", own, "--yes").ending == (4, "refused", "forbidden")
     assert files_holding("", memory.folder) == before
     assert memory.as_agent("add", "x", "--namespace", "personal").code == 0
+
+
+def test_an_empty_search_says_where_it_looked_and_tells_only_a_person_of_the_rest(user, shop, memory):
+    memory.add("Staging is deployed by hand")
+    user.folder = user.home
+    reply = user.ok("memory", "search", "staging")
+    assert (reply["message"], "--namespace '*'" in reply["next"]) == ("Nothing was found in personal, global.", True)
+    assert memory.found("staging", "--namespace", "*")
+    assert "--namespace" not in memory.as_agent("search", "staging").out
+    assert "--namespace" not in user.ok("memory", "search", "zebra", "--namespace", "*").out
+
+
+def test_a_fact_is_forgotten_by_its_key_where_get_finds_it_and_no_plan_holds_the_key(user, memory):
+    user.ok("memory", "set", "intolerance", "pollen", "--namespace", "global")
+    for value in ("shellfish", "peanuts"):
+        user.ok("memory", "set", "intolerance", value)
+    assert "Did you mean `intolerance`?" in user.run("memory", "forget", "intolerence", "--yes").complaint
+    user.ok("memory", "forget", "intolerance", "--yes")
+    assert "pollen" in user.ok("memory", "get", "intolerance").out
+    plan = user.ok("memory", "forget", "intolerance", "--dry-run")["plan"]["id"]
+    user.ok("apply", plan, "--yes")
+    for word in ("intolerance", "shellfish", "peanuts", "pollen"):
+        assert not files_holding(word, memory.folder)
+        assert not files_holding(word, user.state)
