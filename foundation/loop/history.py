@@ -8,8 +8,8 @@ from foundation.loop.audit import AuditLog
 from foundation.loop.outcome import Json, Outcome
 from foundation.loop.session import Session
 from foundation.workspace import clock
-from foundation.workspace.errors import Invalid
-from foundation.workspace.names import folded
+from foundation.workspace.errors import Invalid, suggest
+from foundation.workspace.names import folded, matching_name
 from foundation.workspace.root import named_root
 from foundation.workspace.text import counted
 
@@ -43,7 +43,24 @@ def read_log(session: Session, wanted: Filter, limit: int) -> Outcome:
             and since <= entry.get("at", "") <= until
         )
 
-    return Outcome("ok", data=list(islice(filter(is_wanted, AuditLog(session.machine).newest_first()), limit)))
+    if entries := list(islice(filter(is_wanted, AuditLog(session.machine).newest_first()), limit)):
+        return Outcome("ok", data=entries)
+    if wanted == Filter():
+        return Outcome("ok", "Nothing has been logged yet.", data=[])
+    return Outcome("ok", "No entry of the log matches.", data=[], next=_near_names(wanted, session))
+
+
+def _near_names(wanted: Filter, session: Session) -> str | None:
+    if session.task:
+        return None  # Other projects' names are not a worker's business.
+    try:
+        root = session.root
+    except Invalid:
+        return None
+    for kind, name, folder in (("project", wanted.project, root.projects), ("profile", wanted.profile, root.profiles)):
+        if name and not matching_name(name, names := root.files.stems(folder)):
+            return suggest(name, names, f"There is no {kind} `{name}`; `foundation {kind} list` shows them.")
+    return None
 
 
 def _may_see(entry: Json, session: Session) -> bool:
