@@ -1,5 +1,6 @@
 """`profile add` and `profile remove`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -104,7 +105,14 @@ class AddProfile:
 
 
 def _profile(name: str, fields: Json, root: Root) -> Profile:
-    return profile_from(dump_yaml(fields), name, name, root)
+    try:
+        return profile_from(dump_yaml(fields), name, name, root)
+    except (Invalid, Refused) as error:
+        if not (place := re.match(rf"{re.escape(name)}(:\d+)?: ", error.message)):
+            raise
+        # The fields came from options, so there is no file whose line could be looked up.
+        message = f"Profile {name} cannot be added: {error.message[place.end() :]}"
+        raise (Refused if isinstance(error, Refused) else Invalid)(message, hint=error.hint, code=error.code) from None
 
 
 def _pin(draft: Profile, settings: dict[str, str]) -> tuple[list[str], bool]:

@@ -243,3 +243,10 @@ def test_plain_git_follows_links_worktrees_and_nested_projects(user, shop):
     }
     assert {author_in(folder) for folder in (inner, sibling)} == {"Pat <pat@home.test"}
     assert user.run("doctor", env={"GIT_AUTHOR_EMAIL": "stray@home.test"}).ending == (1, "failed", "identity_mismatch")
+
+
+@pytest.mark.parametrize("options", [["ssh"], ["github", "--set", "hots=x"], ["github", "--max-risk", "L9"]])
+def test_a_fault_in_the_options_names_no_line_of_a_file(user, options):
+    reply = user.run("profile", "add", "box", "--provider", *options, "--yes")
+    assert (reply.code, "box:" in reply.complaint) == (2, False)
+    assert reply.complaint.startswith("Profile box cannot be added: ")
