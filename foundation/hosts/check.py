@@ -107,7 +107,10 @@ def enforcement(host: Host, session: Session) -> tuple[str, str, list[Problem]]:
             "warning",
             "untrusted_hooks",
             "Codex skips our hooks: they are untrusted.",
-            "Start `codex`, and trust them when it asks.",
+            "Start `codex`, and trust them when it asks."
+            if find_program(host.program, Path())
+            else "`codex` is not on the PATH. Install it, and trust them at its first start; "
+            "or run `foundation host disconnect codex`.",
         )
         return "advisory", "its hooks are untrusted", [*problems, untrusted]
     if not host.is_tested:

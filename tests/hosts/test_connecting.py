@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import subprocess
 import tomllib
@@ -264,3 +265,12 @@ def test_another_shell_or_root_does_not_move_the_hosts_in_passing(user):
     user.ok("install", "second", "--no-hosts", "--yes")
     user.ok("project", "add", "shop", "--yes")
     assert ((user.home / ".codex/hooks.json").read_bytes(), (user.home / "other").exists()) == (hooks, False)
+
+
+def test_check_does_not_ask_to_start_a_codex_that_is_not_installed(user, monkeypatch):
+    user.ok("host", "connect", "codex", "--yes")
+    folders = [folder for folder in os.get_exec_path() if not os.path.exists(os.path.join(folder, "codex"))]
+    monkeypatch.setenv("PATH", os.pathsep.join([str(user.home / "bin"), *folders]))
+    assert "Install it" in user.ok("host", "check")["data"][0]["findings"][0]["fix"]
+    user.write(user.home / "bin/codex", "").chmod(0o755)
+    assert user.ok("host", "check")["data"][0]["findings"][0]["fix"].startswith("Start `codex`")
