@@ -59,7 +59,11 @@ def init(
     session: Session,
     options: "Options",
     key: Annotated[
-        str | None, Option(metavar="REF", help="A key of your own: env:NAME, command:ARGV or file:PATH.")
+        str | None,
+        Option(
+            metavar="REF",
+            help="A key of your own: env:NAME, command:ARGV or file:PATH, which is made if it is missing.",
+        ),
     ] = None,
     recovery_file: Annotated[
         str | None,

@@ -98,7 +98,7 @@ def search(
 def forget(
     session: Session,
     options: "Options",
-    ids: Annotated[list[str] | None, Argument(metavar="[ID]...", help="The entries.")] = None,
+    ids: Annotated[list[str] | None, Argument(metavar="[ID]...", help="The entries, or a fact's key.")] = None,
     query: Annotated[str | None, Option(metavar="WORDS", help="Or every entry that holds all of these words.")] = None,
     namespace: Within = None,
 ) -> Outcome:

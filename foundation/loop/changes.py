@@ -16,7 +16,7 @@ from foundation.loop.repositories import Commit, Repository
 from foundation.loop.shared import SharedChange, read_part, shared_text
 from foundation.loop.step import Step
 from foundation.workspace.disk import PRIVATE_FILE, digest
-from foundation.workspace.errors import Refused
+from foundation.workspace.errors import BadFile, Refused, Uneditable
 from foundation.workspace.parts import Part
 from foundation.workspace.paths import quoted, real, shown
 from foundation.workspace.root import Files
@@ -171,7 +171,10 @@ class Changes(Files):
         self._write(path, lambda old: encode_like(text, old), risk)
 
     def edit_text(self, path: Path, edit: Callable[[str], str]) -> None:
-        self._write(path, lambda old: encode_like(edit(decode(within_limit(old, path), path)), old), Risk.L1)
+        try:
+            self._write(path, lambda old: encode_like(edit(decode(within_limit(old, path), path)), old), Risk.L1)
+        except Uneditable as error:
+            raise BadFile(path, None, error.message, fix=error.hint) from None
 
     def write_private(self, path: Path, data: bytes, mode: int = PRIVATE_FILE, *, show: bool = True) -> None:
         """Write a piece of machine state."""

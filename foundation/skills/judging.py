@@ -77,7 +77,7 @@ class Judge:
             timeout=step.timeout,
             retry=step.retry,
             stdin=stdin,
-            profile=self.profile and self.profile["name"],
+            profile=self.profile["name"] if self.profile else None,
         )
 
 

@@ -38,6 +38,10 @@ class BadFile(Invalid):
         self.problem = problem
 
 
+class Uneditable(Invalid):
+    """A text reads, but an edit could change more of it than is meant. Whoever knows its file names that."""
+
+
 class Refused(FoundationError):
     """The request is well formed, but going on would be unsafe. Nothing was changed."""
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from foundation.workspace.errors import Invalid
+from foundation.workspace.errors import Uneditable
 from foundation.workspace.yaml_reader import parse_yaml, tidied
 
 
@@ -53,7 +53,7 @@ def _loaded(text: str) -> tuple[Any, list[Any]]:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
         hint = "Put the text there in quotes, or make the change by hand."
-        raise Invalid(f"The YAML file to be changed cannot be edited safely{where}.", hint=hint) from None
+        raise Uneditable(f"It cannot be edited safely{where}.", hint=hint) from None
 
 
 def _editor() -> Any:
