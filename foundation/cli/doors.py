@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from foundation.cli.screen import Meter, brief, say, width, writing
+from foundation.cli.screen import Meter, brief, say, writing
 from foundation.loop.outcome import Json, Outcome
 from foundation.loop.plan_text import plan_lines
 from foundation.loop.session import Door, NotingDoor, Phase
@@ -49,6 +49,8 @@ class JsonDoor(NotingDoor):
 
 
 class TerminalDoor(Door):
+    owns_stdout = True
+
     def __init__(self, *, in_full: bool = False) -> None:
         self.in_full = in_full
         # Whoever answers must also be able to see what they are asked about.
@@ -60,13 +62,7 @@ class TerminalDoor(Door):
         self._meter.show(label, done, total)
 
     def phase(self, phase: Phase, text: str) -> None:
-        # What is looked at can be a long command. The log has it whole.
-        self._say(
-            (f"{phase:<9}", "bold cyan"),
-            brief(one_line(text), max(width() - 10, 60))
-            if phase == "Observe" and text.startswith("git ")
-            else one_line(text),
-        )
+        self._say((f"{phase:<9}", "bold cyan"), one_line(text))
 
     def started(self, outcome: Outcome) -> None:
         self.finish(outcome, None)
@@ -101,7 +97,7 @@ class TerminalDoor(Door):
             self._meter.restart()
 
     def finish(self, outcome: Outcome, view: View | None) -> int:
-        self._on_stderr &= isinstance(self, ExecDoor)  # Nothing more is asked, and the result belongs in the pipe.
+        self._on_stderr &= not self.owns_stdout  # Nothing more is asked, and the result belongs in the pipe.
         for notice in outcome.notices:
             self.notice(notice)
         if view and outcome.data is not None:
@@ -123,11 +119,14 @@ class TerminalDoor(Door):
 
     def _say(self, *pieces: Any) -> None:
         self._meter.clear()
+        self._meter.restart()
         say(*pieces, stderr=self._on_stderr)
 
 
 class ExecDoor(TerminalDoor):
     """Standard output and the exit status are the child's. We speak only when there is something to decide."""
+
+    owns_stdout = False
 
     def __init__(self, *, in_full: bool = False) -> None:
         super().__init__(in_full=in_full)

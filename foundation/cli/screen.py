@@ -101,7 +101,7 @@ class Meter:
         self._width = 0
 
     def restart(self) -> None:
-        """The time that a person took to answer was not work."""
+        """Only a silence needs a sign of life, and the time that a person took to answer was not one."""
         self._due = time.monotonic() + self._delay
 
     def show(self, label: str, done: int, total: int) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from foundation.gate.risk import Risk
@@ -149,7 +150,7 @@ class Planner:
         probe = self.judge.probe(step, self.variables, is_before=True, find_secrets=step.find_secrets)
         if isinstance(probe.source, Path) and not step.volatile:
             self.premises[probe.source] = fingerprint(probe.source)
-        self.session.report("Observe", probe.line)
+        self.session.report("Observe", shorten(probe.line, 100, placeholder=" …"))  # The plan has it whole.
         result = probe.observe()
         self.stable += [] if step.volatile else [(probe, result_digest(result))]
         self.observed.append(
