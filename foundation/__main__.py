@@ -18,7 +18,7 @@ def main() -> None:
 
         run_hook(arguments[1:])
         os._exit(0)
-    gc.set_threshold(50_000)  # Importing makes many objects and no garbage.
+    gc.set_threshold(200_000)  # Importing makes many objects and no garbage.
     try:
         from foundation.cli.app import run
 

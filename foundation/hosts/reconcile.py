@@ -163,17 +163,18 @@ class Reconciliation:
 
     def _put(self, key: str, want: Want, hosts: list[str], entry: Json | None) -> None:
         found, target = self._found(want), _fingerprint(want.value)
-        what = want.label
         is_ours = entry is not None and _fingerprint(found) in (entry["value"], target)
         if found is not None and not (is_ours or want.replaces):
             if entry is None and not (want.is_marked or self._is_our_link(want, found)):
                 if _fingerprint(found) != target and (set(hosts) & set(self.asked_for) or not self.has_ledger):
-                    self.changes.note(f"The {what} is your own, and stays in place of ours; see `foundation import`")
+                    self.changes.note(
+                        f"The {want.label} is your own, and stays in place of ours; see `foundation import`"
+                    )
                 return
             if entry and not self.force:
                 hint = f"Move your edit into GLOBAL, then run `foundation host connect {hosts[0]} --force`."
-                raise Refused(f"Our {what} was edited by hand, and is kept.", hint=hint, code="conflict")
-            refuse_secret(json.dumps(found) if want.part else "", f"the {what}")
+                raise Refused(f"Our {want.label} was edited by hand, and is kept.", hint=hint, code="conflict")
+            refuse_secret(json.dumps(found) if want.part else "", f"the {want.label}")
         new = entry or self._new_entry(want, found)
         if entry and want.replaces and not is_ours:
             new = entry | {"was": found}  # The person has changed their value since.

@@ -7,7 +7,6 @@ from itertools import groupby
 from pathlib import Path
 
 from foundation.loop.outcome import Json
-from foundation.workspace.parts import RulesBlock
 from foundation.workspace.paths import command_line, shown
 from foundation.workspace.text import counted, one_line, printable
 
@@ -90,7 +89,13 @@ def _is_generated(step: Json, plan: Json) -> bool:
         return False
     is_view = re.search(r"GLOBAL[/\\](PROJECTS|PROFILES|GITHUB_ACCOUNTS|SERVER_PROFILES)\.md$", step["path"])
     is_routing = "private" in step and step["path"].endswith(".gitconfig")
-    return bool(is_view or is_routing or step.get("part", {}).get("kind") == RulesBlock.kind)
+    return bool(is_view or is_routing or _is_rules_block(step))
+
+
+def _is_rules_block(step: Json) -> bool:
+    from foundation.workspace.parts import RulesBlock  # Every command loads this module, and few show a plan.
+
+    return bool(step.get("part", {}).get("kind") == RulesBlock.kind)
 
 
 def is_bookkeeping(step: Json, plan: Json) -> bool:
@@ -126,7 +131,7 @@ def details_of(step: Json, *, in_full: bool) -> Iterator[Line]:
     if before and after and before["mode"] != after["mode"]:
         yield (f"      mode {before['mode']} becomes {after['mode']}",)
     # What goes into another program's settings is always shown; the rules block only repeats GLOBAL.
-    is_setting = "part" in step and step["part"]["kind"] != RulesBlock.kind
+    is_setting = "part" in step and not _is_rules_block(step)
     if "diff" in step and (
         in_full or is_setting or step["action"] == "change" or Path(step["path"]).parent.name == "profiles"
     ):

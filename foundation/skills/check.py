@@ -14,7 +14,6 @@ from foundation.identity.provider import shipped_policy
 from foundation.loop.outcome import Json, Outcome
 from foundation.loop.problems import Problem, verdict
 from foundation.loop.session import Session
-from foundation.skills.calling import usable_action
 from foundation.skills.contract import Conditional, Contract, Reading, Running, contract_document
 from foundation.skills.front_matter import read_front_matter
 from foundation.skills.library import NAME, NAME_RULE, Skill, find_skill, skills_here, skills_in
@@ -158,6 +157,8 @@ def _contract(skill: Skill, policy: Policy) -> Iterator[Problem]:
 
 
 def _call(step: Conditional, location: Location, document: Document) -> Iterator[Problem]:
+    from foundation.skills.calling import usable_action
+
     try:
         schema = usable_action(step).action.inputs
     except Invalid as error:
@@ -174,6 +175,8 @@ def _call(step: Conditional, location: Location, document: Document) -> Iterator
 
 def _order(document: Document, contract: Contract) -> Iterator[Problem]:
     """Any step may fail, so what cannot be undone belongs at the end."""
+    from foundation.skills.calling import usable_action
+
     for index, action in enumerate(contract.act):
         if action is contract.act[-1] and not action.each:
             break

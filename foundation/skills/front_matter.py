@@ -84,9 +84,8 @@ def strictly(data: bytes, file: Path, name: str | None) -> bytes:
     block = block if "name" in front.document.value or not name else dump_yaml({"name": name}) + block
     try:
         yaml.load(block, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        is_mended = isinstance(fields := parse_yaml(block, file).value, dict) and (
-            not name or fields.get("name") == name
-        )
+        fields = front.document.value if block == original and not front.warnings else parse_yaml(block, file).value
+        is_mended = isinstance(fields, dict) and (not name or fields.get("name") == name)
     except (BadFile, yaml.YAMLError, ValueError):  # PyYAML raises the last for what only looks like a date.
         is_mended = False
     if not is_mended:
