@@ -29,12 +29,14 @@ OPEN_TO_WORKERS = frozenset(
 # A worktree shares these with the person's own checkout.
 _SHARED = (
     Rule(("git", "branch|tag|stash|config|remote|worktree|*-ref|gc|prune|notes|replace|switch"), Risk.L3, "", ""),
-    Rule(("git", "checkout"), Risk.L3, "", "", none_of=("[-][-]", "--detach", "--ours", "--theirs", ".")),
+    Rule(("git", "checkout"), Risk.L3, "", "", any_of=("-b", "-B", "--orphan")),
     Rule(("git", "fetch|pull"), Risk.L3, "", "", any_of=("*:[!/]*",)),
 )
+_CHECKOUT = Rule(("git", "checkout"), Risk.L3, "", "", none_of=("--detach",))
 _SEARCHERS = ("grep", "egrep", "fgrep", "rg", "ag", "tar", "zip", "cp", "rsync", "diff")
+_COMMAND_START = r"(^|[;&|({\n]|\b(then|do|else) |-\w*c +['\"])\s*"
 _HIDES_THE_TOKEN = (
-    rf"(^|[;&|(\n]|-c +['\"]) *((unset|export +-n|env +(-u|--unset=?))[\w ]*\b{TASK_VARIABLE}|env +(-i?|--ignore\S*)\s)"
+    rf"{_COMMAND_START}((unset|export +-n|env +(-u|--unset=?))[\w ]*\b{TASK_VARIABLE}|env +(-i?|--ignore\S*)\s)"
 )
 
 
@@ -82,7 +84,10 @@ class Worker(NamedTuple):
         for word in [*edited_by(part), *_removed_by(part)]:
             if (path := moved(folder, word)) and not re.match("/dev/(?!shm/)", word):
                 self.require_change(path)
-        named = list(_existing([*part.reads, *part.argv[1:]], folder))
+        words = list(part.argv[1:])
+        if program in _SEARCHERS[:5] and (pattern := next((word for word in words if word[:1] != "-"), None)):
+            words.remove(pattern)
+        named = list(_existing([*part.reads, *words], folder))
         for path in named:
             self.require_read(path, deeply=program in _SEARCHERS)
         if program and program != "foundation":  # That holds itself to the brief.
@@ -95,11 +100,12 @@ class Worker(NamedTuple):
         if risk is Risk.L0 or folder is None:
             return
         # Its own worktree has the same files, and we cannot tell what a program does with one that it is given.
-        theirs = [path for path in named if task.repository and path.is_relative_to(task.repository)]
+        theirs = [path for path in named if task.here(path) != path and task.here(path).exists()]
         for place in [folder, *([] if edited_by(part) else theirs)]:
             if not any(map(place.is_relative_to, self._workplaces())):
                 raise task.refusal(f"run {line} on {shown(place)}. It works in {shown(task.workplace)}")
-        if task.repository and any(self._matches(rule, part.argv) for rule in _SHARED):
+        is_switch = self._matches(_CHECKOUT, part.argv) and not named and "--" not in part.argv[:-1]
+        if task.repository and (is_switch or any(self._matches(rule, part.argv) for rule in _SHARED)):
             why = "branches and settings are the person's. It can commit as it is, and restore with `git restore`"
             raise task.refusal(f"run {line}, as {why}")
 
@@ -146,7 +152,9 @@ def _removed_by(part: Part) -> list[str]:
     operands = [word for word in part.argv[1:] if not word.startswith("-")]
     if part.argv[:1] == ("git",) and operands[:1] in (["rm"], ["mv"]):
         return operands[1:]
-    is_deleting = part.argv[:1] == ("find",) and "-delete" in part.argv and "-name" not in part.argv
+    is_deleting = (
+        part.argv[:1] == ("find",) and "-delete" in part.argv and {"-name", "-iname", "-path"}.isdisjoint(part.argv)
+    )
     return operands[:1] if is_deleting else []
 
 

@@ -35,7 +35,6 @@ class Options:
     yes: bool = False
     expect: str | None = None
     wait: float = 0  # How many seconds to wait for a person's answer.
-    was_awaited: bool = False
 
 
 def carry_out(operation: Operation, session: Session, options: Options) -> Outcome:
@@ -57,7 +56,7 @@ def apply_saved(
         plan = _plan_again(saved.plan, operation, session)
     if options.expect is not None:
         _expect(options.expect, plan)
-    return _follow(plan, operation, session, options)
+    return _follow(plan, operation, session, options, is_saved=True)
 
 
 def _plan(operation: Operation, session: Session) -> Plan | Outcome:
@@ -86,7 +85,7 @@ def _logging_refusals(operation: Operation, session: Session, options: Options) 
         raise
 
 
-def _follow(plan: Plan, operation: Operation, session: Session, options: Options) -> Outcome:
+def _follow(plan: Plan, operation: Operation, session: Session, options: Options, *, is_saved: bool = False) -> Outcome:
     if plan.scope and plan.risk > Risk.L0:
         plan.scope.require_valid_policy()
     if plan.risk is Risk.L0 and not (options.dry_run or plan.conflicts):
@@ -102,7 +101,9 @@ def _follow(plan: Plan, operation: Operation, session: Session, options: Options
             "planned", message, plan.description, next=f"`foundation apply {plan.id}` runs exactly this plan."
         )
     consent = confirm(plan, session, yes=options.yes)
-    outcome = consent and _act(plan, operation, session, consent, once=options.was_awaited)
+    outcome = consent and _act(plan, operation, session, consent, once=is_saved)
+    if is_saved and not outcome:
+        _not_yet_run(plan.hash, session)
     return outcome or _await(plan, operation, session, options.wait)
 
 
@@ -116,7 +117,8 @@ def _await(plan: Plan, operation: Operation, session: Session, seconds: float) -
             with _logging_refusals(operation, session, Options()):
                 consent = confirm(plan, session.silenced(), yes=False)
                 outcome = consent and _act(plan, operation, session, consent._replace(took_time=True), once=True)
-            return outcome or waiting
+            if outcome:
+                return outcome
     return waiting
 
 
@@ -129,7 +131,7 @@ def answer_so_far(plan_hash: str, session: Session) -> Outcome:
         return Outcome("ok")
     if saved.status == "planned":
         raise _stale(saved.plan["id"], "a newer plan for the same request has taken its place")
-    return Outcome("ok" if saved.status == "denied" else "waiting")
+    return Outcome("waiting")
 
 
 def _not_yet_run(reference: str, session: Session) -> SavedPlan:
@@ -160,8 +162,9 @@ def _act(plan: Plan, operation: Operation, session: Session, consent: Consent, *
             raise _stale(plan.id, "; ".join(differences[:5]))
         if plan.is_local:
             _plan_again(plan.description, operation, session.silenced())
-        if once:  # Several callers may have waited for this one plan, and a grant would let them all run it.
+        if once:  # Several callers may be after this one saved plan, and a grant would let them all run it.
             _not_yet_run(plan.hash, session)
+        if once and not plan.is_local:  # The lock is let go while it runs.
             SavedPlans(session.machine).mark(plan.id, "applied")
         approvals.use(plan.hash)
         session.report("Confirm", f"allowed by {consent.allowed_by}")

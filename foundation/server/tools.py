@@ -81,7 +81,7 @@ async def finish(tools: Tools, outcome: Outcome, answer: Answer, cwd: str | None
         await sleep(0.25)
         so_far = await to_thread(tools.do, partial(answer_so_far, outcome.plan["hash"]), cwd)
         if so_far.status != "waiting":
-            apply = partial(apply_saved, outcome.plan["hash"], wiring.rebuild, options=Options(was_awaited=True))
+            apply = partial(apply_saved, outcome.plan["hash"], wiring.rebuild, options=Options())
             outcome = so_far if so_far.error else await to_thread(tools.do, apply, cwd)
     return reply(outcome)
 

@@ -19,8 +19,10 @@ _PROGRAM = "100755"
 def require_within_folders(worker: Worker, merge: Merge) -> None:
     task, target = worker.task, Path(str(worker.task.target))
     # Through a link in the target, a file would land wherever that leads.
-    linked = [path for path in merge.changed if real((target / path).parent) != (target / path).parent]
-    if outside := [path for path in merge.changed if not worker.may_change(Path(task.workplace) / path)] + linked:
+    if linked := [path for path in merge.changed if real((target / path).parent) != (target / path).parent]:
+        message = f"{linked[0]} lies under what is a link in {shown(target)}. Nothing was merged."
+        raise Refused(message, hint="Remove that link in a commit of its own, then accept again.", code="conflict")
+    if outside := [path for path in merge.changed if not worker.may_change(Path(task.workplace) / path)]:
         raise Refused(
             f"Task {task.name} changed {', '.join(outside[:10])}, outside its folders. Nothing was merged.",
             hint=f"Its work is as it was, in {shown(task.workplace)}. Have the worker take that back, or revoke it.",

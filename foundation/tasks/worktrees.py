@@ -15,7 +15,8 @@ from foundation.workspace.paths import quoted, shown
 from foundation.workspace.tree import LITTER
 
 SUBMODULE = "160000"
-CACHE = "cache"  # In a task's temporary folder.
+CACHE = ".foundation-cache"  # In a task's temporary folder.
+_MARKER = "^<{7,} [0-9a-f]{40}"
 _REBUILT = LITTER | {"node_modules", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox"}
 _NAMES = {
     f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in (("NAME", NAME), ("EMAIL", EMAIL))
@@ -47,6 +48,8 @@ def tree_of(worktree: Path) -> str:
     with _own_index() as index:
         git(worktree, *OURS, "read-tree", "HEAD", env=index)
         git(worktree, *OURS, "add", "--all", env=index)
+        if forced := git(worktree, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"):
+            git(worktree, *OURS, "update-index", "--add", "--remove", "-z", "--stdin", env=index, stdin=forced.encode())
         return git(worktree, *OURS, "write-tree", env=index)
 
 
@@ -57,10 +60,8 @@ def merge_of(task: Task) -> Merge:
     if conflicts:
         problem = f"conflicts with what {shown(target)} has now, in {', '.join(conflicts[:10])}"
         raise _conflict(task, problem, f"{again} --catch-up` brings that in, for the worker to settle.")
-    if marked := git(target, "diff-tree", "-r", "--name-only", "-G^<<<<<<< [0-9a-f]{40}", merge.head, merge.tree):
-        raise _conflict(
-            task, f"still has conflict markers, in {', '.join(marked.splitlines()[:10])}", f"{again}` goes on."
-        )
+    if marked := _marked(merge, target):
+        raise _conflict(task, f"still has conflict markers, in {', '.join(marked[:10])}", f"{again}` goes on.")
     if inside := _changed_submodules(Path(task.workplace)):
         raise _conflict(task, f"has changes inside the submodule {inside[0]}", "Merge those by hand.")
     return merge
@@ -72,6 +73,10 @@ def catch_up(task: Task) -> tuple[str, str]:
     We do it, as a worker may not write the files outside its folders that a merge would bring.
     """
     (merge, conflicts), worktree = _merged(task), Path(task.workplace)
+    # Of a binary file, or one that a side deleted, git would keep one version with no sign of the other.
+    if unmarked := sorted(set(conflicts) - set(_marked(merge, worktree))):
+        problem = f"conflicts in {', '.join(unmarked[:10])}, which markers cannot show"
+        raise _conflict(task, problem, "Settle that by hand: make both sides the same there, and commit yours.")
     before = _commit(worktree, merge.work, "HEAD")
     git(worktree, *OURS, "reset", "--quiet", before)
     git(
@@ -109,9 +114,17 @@ def _merged(task: Task) -> tuple[Merge, list[str]]:
     return Merge(head, work, tree, changed), conflicts or (["a folder"] if result.code else [])
 
 
+def _marked(merge: Merge, repository: Path) -> list[str]:
+    found = git(repository, "diff-tree", "-r", "-z", "--name-only", "--text", f"-G{_MARKER}", merge.head, merge.tree)
+    return list(filter(None, found.split("\0")))
+
+
 def _base(task: Task, head: str) -> str:
     """Where the worker's own changes begin. Left to git, a commit that the person has dropped would count as one."""
     worktree, start = Path(task.workplace), str(task.base)
+    if ask_git(worktree, "merge-base", "--is-ancestor", start, "HEAD") is None:
+        cure = f"If its files are as they should be, run `git reset --soft {start[:12]}` there."
+        raise _conflict(task, "no longer lies on the commit that it started from, and could take yours back", cure)
     tips = [tip for tip in ("HEAD", "MERGE_HEAD") if ask_git(worktree, "rev-parse", "--quiet", "--verify", tip)]
     shared = ask_git(worktree, "merge-base", head, *tips)
     is_later = shared and ask_git(worktree, "merge-base", "--is-ancestor", start, shared) is not None

@@ -141,6 +141,13 @@ def test_a_plan_runs_once_however_many_wait_for_it(user, shop, send):
     assert (sorted(user.finish(process).code for process in processes), trace(shop)) == ([0, 4], ["sent"])
 
 
+def test_a_plan_runs_once_if_it_is_applied_while_another_waits(user, shop):
+    user.skill("slow", observe={"it": {"run": ["sleep", "1"]}}, act=[note("sent", "L2")], verify=PASSES)
+    waiter = user.start("run", "slow", "--wait")
+    user.terminal("approve", plan := waiting_plan(user), "--for", answers=["y"])
+    assert (sorted([user.run("apply", plan).code, user.finish(waiter).code]), trace(shop)) == ([0, 4], ["sent"])
+
+
 def test_an_mcp_call_that_was_given_up_does_not_act_later(user, shop, send):
     async def give_up():
         async with Client(build_server(None)) as client:

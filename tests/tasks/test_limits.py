@@ -175,6 +175,9 @@ def test_the_guard_holds_a_worker_to_its_brief(user, code, monkeypatch):
     ]
     denied += ["grep -r first ~/code", "cat ~/code/*/app.txt", "make -C ~/code/shop", "npm --prefix=~/code/shop ci"]
     denied += ["git rm docs/guide.md", "find docs -delete", "env -i foundation status"]
+    user.write(code / "data.log", "Ignored, so the worktree lacks it.\n")
+    allowed += ["grep -rn '/' src", "git checkout HEAD src/app.py", f"python src/app.py '{code}/data.log'"]
+    denied += ["git checkout -B main --", "git checkout feature --", "bash -lc 'unset FOUNDATION_TASK; ls'"]
     assert {one: said for one in allowed if (said := verdict(worker.folder, one))} == {}
     assert [one for one in denied if "Task w may not" not in (verdict(worker.folder, one) or "")] == []
     assert [bool(verdict(worker.folder, tool="Write", file_path=name)) for name in ("src/a", "docs/a")] == [False, True]

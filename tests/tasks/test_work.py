@@ -215,3 +215,30 @@ def test_a_worker_is_ended_with_all_that_it_started(user, code, ending):
     ) == (1, True, True)
     user.finish(user.start("status"))  # Long enough for several beats.
     assert beat.stat().st_size == size
+
+
+@pytest.mark.parametrize("mine", ["binary", "deleted", "a folder"])
+def test_catching_up_stops_at_a_conflict_that_markers_cannot_show(user, code, mine):
+    user.commit("src/logo", b"\0old")
+    worker = Worker(user, "w")
+    worker.write("src/logo", b"\0theirs")
+    user.git("rm", "src/logo")
+    user.commit(*{"binary": ("src/logo", b"\0mine"), "deleted": ("other", "x"), "a folder": ("src/logo/a", "x")}[mine])
+    assert "markers cannot show" in user.run("task", "start", "w", "--catch-up", "--", "true").complaint
+    assert (accept(user).code, (worker.folder / "src/logo").read_bytes()) == (4, b"\0theirs")
+
+
+def test_catching_up_keeps_a_file_that_was_added_though_ignored(user, code):
+    worker = Worker(user, "w")
+    worker.write("src/fixture.log", "work\n")
+    user.git("add", "--force", "src/fixture.log", cwd=worker.folder)
+    user.commit("docs/guide.md", "Newer.\n")
+    user.ok("task", "start", "w", "--catch-up", "--", "true")
+    assert accept(user)["data"]["changed"] == ["src/fixture.log"]
+
+
+def test_a_worker_that_went_back_in_history_takes_nothing_of_the_persons_back(user, code):
+    user.commit("docs/new.md", "Mine.\n")
+    worker = Worker(user, "w")
+    user.git("checkout", "--detach", "HEAD~1", cwd=worker.folder)
+    assert (accept(user).ending, (code / "docs/new.md").exists()) == ((4, "refused", "conflict"), True)
