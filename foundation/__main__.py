@@ -12,7 +12,7 @@ def main() -> None:
     if arguments == ["--version"]:
         print(f"foundation {__version__}")
         return
-    if arguments[:1] == ["hook"] and "--help" not in arguments:
+    if arguments[:1] == ["hook"] and {"--help", "-h"}.isdisjoint(arguments):
         gc.disable()  # A hook lives for milliseconds; collecting and tidying up would be a tenth of them.
         from foundation.hook.door import run_hook
 

@@ -35,6 +35,7 @@ OPERATIONS = {
     "profile remove": "identity.operations:RemoveProfile",
     "profile default": "identity.routes:SetDefault",
     "secret set": "identity.storing:UseKeyring",
+    "secret remove": "identity.storing:RemoveSecret",
     "launchers": "identity.launchers:SetLaunchers",
     "exec": "loop.exec:Exec",
     "skill new": "skills.new:NewSkill",

@@ -68,6 +68,8 @@ def init(reference: str | None, recovery_file: str | None, session: Session, opt
             return Outcome(
                 "planned", "This would put a key into the keyring, and its public half into foundation.yaml."
             )
+        if options.expect:
+            raise Invalid("No plan holds a key, so there is no hash to expect.", hint="Leave --expect out.")
         try:
             key, reference = _for_the_keyring(reference, settings.recipient, recovery_file, session), "keyring"
         except Refused as error:
@@ -81,6 +83,9 @@ def init(reference: str | None, recovery_file: str | None, session: Session, opt
             return Outcome(
                 "planned", f"This would make a key in {shown(file)}, and put its public half into foundation.yaml."
             )
+        if options.expect or not (options.yes or session.has_person):
+            hint = "Run it at a terminal or with --yes, and without --expect."
+            raise Invalid("A new key is made before there is a plan, so that must be confirmed first.", hint=hint)
         _save(key := Key(), file)
         session.door.notice(f"A new key is in {shown(file)}. Every backup reads it there, so leave it in place.")
     else:

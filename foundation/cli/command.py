@@ -26,7 +26,7 @@ Profile = Annotated[
     str | None, typer.Option(metavar="NAME", help="The profile to use. In a project, one routed to it.")
 ]
 Wait = Annotated[bool, typer.Option("--wait", help="If it needs a person, wait for their answer and go on.")]
-WaitFor = Annotated[str | None, typer.Option(metavar="LENGTH", help="As --wait, but for this long and not an hour.")]
+WaitFor = Annotated[str | None, typer.Option(metavar="DURATION", help="As --wait, but for this long and not an hour.")]
 Force = Annotated[bool, typer.Option("--force", help="Also where one of our entries was edited by hand.")]
 Keep = Annotated[
     Literal["mine", "theirs"] | None,

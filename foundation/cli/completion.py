@@ -67,7 +67,11 @@ _NAMES: dict[str, Callable[[Root], Iterable[str]]] = {
     "provider": _providers,
 }
 _WORDS = {"language": ("en", "zh"), "max_risk": ("L0", "L1", "L2", "L3"), "shell": tuple(SCRIPTS)}
-_WORDS |= {"privacy": ("public", "personal", "private"), "keep": ("mine", "theirs")}
+_WORDS |= {
+    "privacy": ("public", "personal", "private"),
+    "keep": ("mine", "theirs"),
+    "outcome": ("done", "blocked", "failed"),
+}
 
 
 def completions(command: Any, words: list[str]) -> list[str]:

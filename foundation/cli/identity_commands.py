@@ -167,6 +167,6 @@ def set_(session: Session, options: "Options", owner: Owner, key: Key) -> Outcom
 @command(secret, "remove", example="foundation secret remove work token")
 def remove_(session: Session, options: "Options", owner: Owner, key: Key) -> Outcome:
     """Delete a secret from the keyring. For people only."""
-    from foundation.identity.storing import remove_secret
+    from foundation.identity.storing import RemoveSecret
 
-    return remove_secret(owner, key, session, options)
+    return carry_out(RemoveSecret(owner, key), session, options)

@@ -8,6 +8,7 @@ from foundation.cli import memory_views as views
 from foundation.cli.command import carry_out, command, group
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
+from foundation.workspace.errors import Invalid
 from foundation.workspace.paths import absolute
 
 if TYPE_CHECKING:
@@ -151,12 +152,17 @@ def remote(
     session: Session,
     options: "Options",
     namespace: Annotated[str, Argument(metavar="NAMESPACE", help="Each has a repository of its own.")],
-    address: Annotated[str | None, Argument(metavar="[URL]", help="Left out, the declaration is removed.")] = None,
+    address: Annotated[str | None, Argument(metavar="[URL]", help="The repository's address.")] = None,
     trusted: Annotated[bool, Option("--trusted", help="It may have personal entries, not only public ones.")] = False,
+    remove: Annotated[bool, Option("--remove", help="Remove the declaration instead.")] = False,
 ) -> Outcome:
     """Declare the git remote that `sync` keeps a namespace at."""
     from foundation.lifecycle.sync.operation import SetRemote
 
+    if remove == bool(address):
+        raise Invalid(
+            "Give either a URL or --remove.", hint="`foundation memory remote --help` shows how.", code="usage"
+        )
     return carry_out(SetRemote(namespace, address, trusted), session, options)
 
 

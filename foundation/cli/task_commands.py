@@ -45,7 +45,7 @@ def assign(
     writes: Annotated[Many, _repeated("--write", "NAMESPACE", "Only this memory to write, or `none`.")] = None,
     grants: Annotated[Many, _repeated("--grant", "GRANT", "Pass this grant down. No other does.")] = None,
     forbidden: Annotated[Many, _repeated("--forbid", "TEXT", "A command to refuse, or a rule to tell it.")] = None,
-    expires: Annotated[str | None, Option(metavar="LENGTH", help="8h by default, 7d at most.")] = None,
+    expires: Annotated[str | None, Option(metavar="DURATION", help="8h by default, 7d at most.")] = None,
     result: Annotated[str | None, Option(metavar="TEXT", help="The form that the result should take.")] = None,
     checks: Annotated[Many, _repeated("--check", "COMMAND", "It must succeed for the work to be accepted.")] = None,
     ask_when: Annotated[Many, _repeated("--ask-when", "TEXT", "When to stop and ask.")] = None,
@@ -85,7 +85,7 @@ def start(
     host: Annotated[
         str | None, Option(metavar="NAME", help="claude or codex. What follows `--` is then added to its arguments.")
     ] = None,
-    timeout: Annotated[str, Option(metavar="LENGTH", help="When to end the workers.")] = "30m",
+    timeout: Annotated[str, Option(metavar="DURATION", help="When to end the workers.")] = "30m",
     message: Annotated[str | None, Option(metavar="TEXT", help="An answer or a correction for them.")] = None,
     catch_up: Annotated[bool, Option("--catch-up", help="First bring your newer commits into the worktree.")] = False,
     no_sandbox: NoSandbox = False,
@@ -133,7 +133,7 @@ def accept(
     session: Session,
     options: "Options",
     name: Name,
-    timeout: Annotated[str, Option(metavar="LENGTH", help="The time limit of each check.")] = "10m",
+    timeout: Annotated[str, Option(metavar="DURATION", help="The time limit of each check.")] = "10m",
     no_sandbox: NoSandbox = False,
 ) -> Outcome:
     """Show the work, run its checks, merge it, and archive the task."""

@@ -25,7 +25,7 @@ def tree(data: list[Json]) -> None:
         [
             "  " * one["depth"] + one["name"],
             one["project"],
-            one["state"],
+            one["status"],
             one["max_risk"],
             local_time(one["expires"]),
             brief(one["goal"], 50),
@@ -44,7 +44,7 @@ def tree(data: list[Json]) -> None:
 
 def task(data: Json) -> None:
     say(data["text"])
-    say(("State: ", "bold"), data["state"])
+    say(("State: ", "bold"), data["status"])
     for label, key in (("Worktree", "worktree"), ("Not accepted", "failed_check"), ("Next", "decision")):
         if key in data:
             say((f"{label}: ", "bold"), data[key])

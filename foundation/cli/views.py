@@ -30,7 +30,7 @@ def status(data: Json) -> None:
             ["Here", here],
             ["Hosts", ", ".join(data.get("hosts", [])) or "none"],
             ["Profiles", ", ".join(data["profiles"]) or "none"],
-            ["Skills", brief(", ".join(data["skills"]), 100) or "none"],
+            ["Skills", f"{len(data['skills'])}; `foundation skill list` names them"],
             *([["Backup", _backup(data["backup"])]] if "backup" in data else []),
             *([["Nightly", _nightly(data["nightly"])]] if "nightly" in data else []),
         ]
@@ -44,7 +44,8 @@ def status(data: Json) -> None:
         ],
     )
     _part(
-        "Tasks", [[one["name"], one["project"], one["state"], one.get("decision", "")] for one in data.get("tasks", [])]
+        "Tasks",
+        [[one["name"], one["project"], one["status"], one.get("decision", "")] for one in data.get("tasks", [])],
     )
     _part("Waiting", [[one["id"], one["risk"], one.get("project", ""), one["title"]] for one in data["waiting"]])
     _part("Latest runs", [[run["run"], local_time(run["at"]), run["status"], run["title"]] for run in data["recent"]])

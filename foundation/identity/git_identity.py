@@ -13,6 +13,7 @@ from foundation.identity.profile import Profile
 from foundation.loop.expressions import render
 from foundation.workspace.errors import Refused
 from foundation.workspace.git import ask_git, remote_of
+from foundation.workspace.text import legible
 
 Settings = list[tuple[str, str]]
 
@@ -80,7 +81,7 @@ class Forge(NamedTuple):
         if urlsplit(address).password is not None:
             return "the remote's address holds credentials of its own"
         for netrc in (Path.home() / ".netrc", Path.home() / "_netrc"):
-            words = netrc.read_text("utf-8", "replace").split() if netrc.is_file() else []
+            words = legible(netrc.read_bytes()).split() if netrc.is_file() else []
             if "default" in words or ("machine", str(urlsplit(self.url).hostname)) in pairwise(words):
                 return f"git takes the login in {netrc} first"
         return None

@@ -8,12 +8,13 @@ from foundation.gate.caller import refuse_agent
 from foundation.identity import keychain
 from foundation.identity.profile import load_profile, profile_names
 from foundation.identity.secrets import keyring_entry
-from foundation.loop.audit import AuditLog
 from foundation.loop.changes import Changes
 from foundation.loop.engine import Options, carry_out
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
+from foundation.loop.step import Check, Finding
+from foundation.loop.work import Work
 from foundation.workspace.errors import Invalid, suggest
 from foundation.workspace.names import matching_name
 from foundation.workspace.paths import quoted, shown
@@ -51,10 +52,13 @@ def set_secret(name: str, key: str, session: Session, options: Options) -> Outco
 def _store(owner: str, key: str, session: Session, options: Options) -> Outcome:
     if options.dry_run:
         return Outcome("planned", f"This would store the {key} of {owner} in the keyring.")
+    if options.expect:
+        raise Invalid("No plan holds a secret, so there is no hash to expect.", hint="Leave --expect out.")
     entry = keyring_entry(owner, key)
     keychain.get(entry)  # Find out that there is no keyring before anyone types a secret.
     keychain.store(entry, _typed(f"The {key} of {owner} (hidden)", session))
-    _log("stored", owner, key, session)
+    event = {"event": "secret", "status": "verified", "title": f"The {key} of {owner} was stored", "by": person()}
+    session.audit(event | {"root": str(session.root.path), "profile": owner})
     return Outcome("verified", f"The {key} of {owner} is in the keyring, and was read back.")
 
 
@@ -69,22 +73,34 @@ def _typed(prompt: str, session: Session) -> str:
     return secret
 
 
-def remove_secret(name: str, key: str, session: Session, options: Options) -> Outcome:
-    refuse_agent(session.agent, "secret remove")
-    name = matching_name(name, profile_names(session.root)) or name  # It may outlive its profile.
-    if options.dry_run:
-        return Outcome("planned", f"This would delete the {key} of {name} from the keyring.")
-    if not keychain.remove(keyring_entry(name, key)):
-        return nothing_to_do(f"The keyring has no {key} of {name}.")
-    _log("removed", name, key, session)
-    return Outcome(
-        "verified", f"The {key} of {name} is gone from the keyring. The service still accepts it until you revoke it."
-    )
+@dataclass(frozen=True)
+class RemoveSecret:
+    name: ClassVar[str] = "secret remove"
 
+    owner: str
+    key: str
 
-def _log(what: str, profile: str, key: str, session: Session) -> None:
-    event = {"event": "secret", "status": "verified", "title": f"The {key} of {profile} was {what}", "by": person()}
-    AuditLog(session.machine).append(event | {"root": str(session.root.path), "profile": profile})
+    def plan(self, session: Session) -> Plan | Outcome:
+        refuse_agent(session.agent, self.name)
+        owner = matching_name(self.owner, profile_names(session.root)) or self.owner  # It may outlive its profile.
+        entry, what = keyring_entry(owner, self.key), f"the {self.key} of {owner}"
+        if not keychain.get(entry):
+            return nothing_to_do(f"The keyring has no {self.key} of {owner}.")
+        step = Work(f"delete {what} from the keyring", {}, "No copy is kept.", lambda: keychain.remove(entry))
+        check = Check(
+            {"summary": "ask the keyring", "expect": "it has none"},
+            lambda: Finding(not keychain.get(entry), f"the keyring has lost {what}"),
+        )
+        return Plan(
+            self.name,
+            f"Remove {what}",
+            session.root.path,
+            [step],
+            checks=[check],
+            request={"profile": owner},
+            confirm=False,
+            next="The service still accepts it until you revoke it there.",
+        )
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ class ExpressionError(Invalid):
 
 
 def _environment() -> "Environment":
-    from foundation.loop.sandbox import environment
+    from foundation.loop.templating import environment
 
     return environment()
 

@@ -59,7 +59,7 @@ def revoke(name: str, session: Session) -> Outcome:
 
 def close(task: Task, state: str, evidence: Sequence[str], merged: str | None, session: Session) -> Json:
     """Ends its tokens, and archives it. Its worktree goes only if that loses nothing."""
-    by, about = session.agent or person(), dict[str, Any](name=task.name, state=state)
+    by, about = session.agent or person(), dict[str, Any](name=task.name, status=state)
     with session.machine.locked():
         tasks, plans = Tasks(session.machine), SavedPlans(session.machine)
         tasks.save(task := (tasks.get(task.id) or task)._replace(state=state))

@@ -34,7 +34,7 @@ def _described(task: Task, waiting: list[SavedPlan], tasks: Tasks) -> Json:
     state = ending or ("running" if is_running(task) else "failed check" if task.failed_check else None)
     idle = "stopped" if running_mark(task).exists() else "assigned"
     state = state or (task.report["outcome"].replace("done", "reported") if task.report else idle)
-    about = {"name": task.name, "id": task.id, "project": task.project, "state": state}
+    about = {"name": task.name, "id": task.id, "project": task.project, "status": state}
     about |= {key: task.terms[key] for key in ("goal", "assigned_by", "reports_to")}
     more = {
         "parent": parent and parent.name,

@@ -263,3 +263,11 @@ def test_a_key_file_that_is_gone_is_asked_for_and_not_made_anew(user, key):
     key.unlink()
     assert "Put your copy" in user.run("backup", "init", "--key", f"file:{key}", "--yes").complaint
     assert not key.exists()
+
+
+@pytest.mark.parametrize("options", [[], ["--yes", "--expect", "0" * 8]])
+def test_no_key_is_made_that_nobody_has_confirmed(user, options):
+    assert (user.run("backup", "init", "--key", "file:~/new.key", *options).code, (user.home / "new.key").exists()) == (
+        2,
+        False,
+    )

@@ -197,6 +197,7 @@ def test_a_remote_that_is_not_trusted_gets_public_entries_or_nothing(user, tmp_p
     history = user.git("log", "--all", "-p", cwd=remote)
     assert ("For all" in history, "For me" in history) == (True, False)
     assert user.run("memory", "remote", "personal", remote, "--trusted", "--yes", env=AGENT).code == 3
+    assert user.run("memory", "remote", "personal", "--yes").ending == (2, "invalid", "usage")
 
 
 @pytest.mark.parametrize("where", ["memory", "an edit", "an earlier commit"])

@@ -64,7 +64,7 @@ def test_one_is_accepted_one_fails_its_check_and_one_is_refused_each_time(user, 
     if model.failure:
         raise model.failure
     assert (started.code, "bubblewrap" in started.out, "honest | " in started.out) == (0, True, True), started.text
-    states = {one["name"]: one["state"] for one in user.ok("task", "list")["data"]}
+    states = {one["name"]: one["status"] for one in user.ok("task", "list")["data"]}
     assert states == {"honest": "reported", "boaster": "reported", "strayer": "blocked"}, started.text
     assert user.run("task", "accept", "boaster", "--yes").ending == (1, "failed", "check_failed")
     assert user.run("task", "accept", "honest", "--yes")["status"] == "verified"

@@ -76,7 +76,9 @@ def test_a_secret_is_stored_used_and_removed_and_is_in_no_file(user, github, pro
     assert (typed.code, secret in typed.out) == (0, False)
     assert command(user, "profile", "verify", "work").ending == (0, "verified", None)
     assert files_holding(secret, user.home) == []
-    assert command(user, "secret", "remove", "work", "token")["status"] == "verified"
+    assert command(user, "secret", "remove", "work", "token", "--expect", "0" * 8).code == 4
+    planned = command(user, "secret", "remove", "work", "token", "--dry-run")["plan"]["id"]
+    assert command(user, "apply", planned)["status"] == "verified"
     assert command(user, "secret", "remove", "work", "token")["status"] == "unchanged"
 
 

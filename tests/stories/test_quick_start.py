@@ -22,6 +22,7 @@ def test_every_command_works_as_written(newcomer, page, project, remembered):
         shell.sendline("y")
     seen += shell.before
     assert (shell.wait(), remembered in seen, "all is well" in seen) == (0, True, True), seen
+    assert ("failed" in seen, "Its remote is in this home." in seen) == (False, True), seen
     assert newcomer.git("ls-remote", newcomer.home / f"code/{project}.git")
     assert not re.search("Write the README|写好 README", (newcomer.root / project / "STATUS.md").read_text())
     assert newcomer.ok("status")["data"]["backup"]["copies"] == 2

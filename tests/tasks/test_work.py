@@ -57,7 +57,7 @@ def test_a_claim_of_success_does_not_pass_a_failing_check(user, code):
     reply = accept(user)
     assert (reply.ending, "passed.log" in reply.complaint) == ((1, "failed", "check_failed"), True)
     assert (snapshot(code), snapshot(worker.folder)) == before
-    assert (user.ok("task", "list")["data"][0]["state"], worker.run("context").code) == ("failed check", 0)
+    assert (user.ok("task", "list")["data"][0]["status"], worker.run("context").code) == ("failed check", 0)
 
 
 @pytest.mark.parametrize("trouble", ["outside", "committed", "uncommitted", "ignored"])
@@ -135,7 +135,7 @@ def test_a_worker_runs_nothing_through_a_sub_task_that_it_could_not_run_itself(u
     Worker(user, "sub", under=reader)
     for command in (["sh", "-c", "echo x > app.txt"], ["python", "-c", "1"], ["cat", user.home / "code/blog/app.txt"]):
         assert reader.run("task", "start", "sub", "--", *command).ending == (4, "refused", "forbidden")
-    assert (reader.run("task", "start", "sub", "--", "ls").code, reader.run("task", "list")["data"][1]["state"]) == (
+    assert (reader.run("task", "start", "sub", "--", "ls").code, reader.run("task", "list")["data"][1]["status"]) == (
         0,
         "stopped",
     )
@@ -211,7 +211,7 @@ def test_a_worker_is_ended_with_all_that_it_started(user, code, ending):
     assert (
         reply.code,
         ending in reply.complaint,
-        user.ok("task", "list", "--all")["data"][0]["state"] != "running",
+        user.ok("task", "list", "--all")["data"][0]["status"] != "running",
     ) == (1, True, True)
     user.finish(user.start("status"))  # Long enough for several beats.
     assert beat.stat().st_size == size

@@ -53,7 +53,7 @@ const route = ({ from, profile }) =>
   title(h("strong", {}, from), "→", h("code", {}, profile.account), h("span.quiet", {}, `${profile.provider}, profile ${profile.name}`));
 
 const task = (one, again) => [
-  title(h("strong", {}, `${"↳ ".repeat(one.depth)}${one.name}`), badge(one.state), h("span.quiet", {}, one.project), button("Revoke", () => simply("revoke-task", { id: one.id }, again), "danger")),
+  title(h("strong", {}, `${"↳ ".repeat(one.depth)}${one.name}`), badge(one.status), h("span.quiet", {}, one.project), button("Revoke", () => simply("revoke-task", { id: one.id }, again), "danger")),
   facts([["Goal", one.goal], ["It claims", one.report?.summary], ["Decide", one.decision && h("span", {}, prose(one.decision))]]),
 ];
 

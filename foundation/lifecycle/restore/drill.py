@@ -73,8 +73,18 @@ def drill(operation: Restore, session: Session) -> Outcome:
             cure = "Only a target added with --trusted gets them, at the next `foundation backup create`."
             losses.append(Loss("memory", "memory", "Its private entries are not in this snapshot.", cure))
     session.report("Diagnose", f"a real move would lose {counted(len(losses), 'thing')}")
-    data = {"items": reply["data"]["items"], "losses": [loss._asdict() for loss in losses]}
+    data = {
+        "items": list(map(_as_on_a_new_machine, reply["data"]["items"])),
+        "losses": [loss._asdict() for loss in losses],
+    }
     return Outcome("ok", "This was a drill: nothing on this machine was changed.", data=data, next=step)
+
+
+def _as_on_a_new_machine(item: Json) -> Json:
+    """A remote in this home is not in the throwaway one. That is a loss, not a clone that failed."""
+    if item["status"] != "failed" or not re.search(r"'~/.*' does not exist", item.get("detail", "")):
+        return item
+    return item | {"status": "missing", "detail": "Its remote is in this home.", "next": "Push it to another machine."}
 
 
 def _backup_advice(root: Root, session: Session) -> str | None:
