@@ -3,6 +3,7 @@
 import contextlib
 import mimetypes
 import os
+import signal
 import socket
 import sys
 import threading
@@ -27,7 +28,7 @@ def serve(port: int, session: Session, *, opening: bool) -> Outcome:
     root, timeline = session.root.path, Timeline()
     known = {saved.plan["hash"] for saved in SavedPlans(session.machine).waiting(root)}
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry can say otherwise.
-    with _listening(port) as listener, contextlib.suppress(KeyboardInterrupt):
+    with _listening(port) as listener:
         entrance = Entrance(listener.getsockname()[1])
         server = uvicorn.Server(
             uvicorn.Config(
@@ -39,6 +40,9 @@ def serve(port: int, session: Session, *, opening: bool) -> Outcome:
                 server_header=False,
             )
         )
+        for number in signal.valid_signals():  # Ctrl-C ends it in good order, also while it is still starting.
+            if signal.getsignal(number) is signal.default_int_handler:
+                signal.signal(number, server.handle_exit)
         address = entrance.new_address()
         step = "It works once. Enter prints another, and Ctrl-C ends the page." if session.door.can_ask else None
         session.door.started(Outcome("ok", f"The dashboard is at {address}", data={"url": address}, next=step))

@@ -7,6 +7,7 @@ import json
 import socket
 import subprocess
 import threading
+import time
 from urllib.parse import urlsplit
 
 import pytest
@@ -197,3 +198,13 @@ def test_a_plan_that_starts_to_wait_raises_one_notification(user, shop, send, sh
         daemon.terminate()
         daemon.wait()
     assert told == ["L2 · shop · Run touch '&lt;b&gt;x'"]
+
+
+@pytest.mark.parametrize("pause", [0, 0.01, 0.03, 0.1])
+def test_it_ends_in_good_order_also_while_it_starts(user, pause):
+    process = user.start("ui", "--no-open", "--json")
+    process.stdout.readline()
+    time.sleep(pause)
+    process.terminate()
+    ending = user.finish(process)
+    assert (ending.code, ending.text) == (0, "")
