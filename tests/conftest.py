@@ -13,10 +13,12 @@ from tests.support.user import User
 # All else is dropped: hosts' markers, tokens, XDG and git variables, the session bus.
 KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "PYTEST_CURRENT_TEST", "FOUNDATION_NO_SKIPS")
 OUTER_ENVIRONMENT = dict(os.environ)
-# A tenth of the tests, and half of the time: real servers, installing, and failing at every write.
+# A seventh of the tests, and most of the time: real servers, a browser, installing, and failing at every write.
 SLOW = (
     "tests/servers/",
-    "tests/dashboard/test_page.py",
+    "tests/dashboard/",
+    "tests/stories/test_quick_start.py::test_every_command",
+    "tests/tasks/test_limits.py::test_no_chain",
     "tests/stories/test_setting_up.py",
     "tests/stories/test_a_week.py",
     "tests/stories/test_killed_updates.py",
