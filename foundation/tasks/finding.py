@@ -5,7 +5,7 @@ from pathlib import Path
 from foundation.gate.tasks import Task, Tasks
 from foundation.loop.session import Session
 from foundation.workspace.errors import Invalid, suggest
-from foundation.workspace.machine import file_lock
+from foundation.workspace.machine import is_held
 from foundation.workspace.names import folded
 
 
@@ -44,17 +44,8 @@ def led_task(name: str, session: Session, verb: str) -> Task:
 
 
 def is_running(task: Task) -> bool:
-    from filelock import Timeout
-
-    if not running_mark(task).exists():
-        return False
-    try:
-        with file_lock(running_mark(task)).acquire(timeout=0):
-            return False
-    except Timeout:
-        return True
-    except OSError:  # In a sandbox the mark can be read-only.
-        return False
+    mark = running_mark(task)
+    return mark.exists() and is_held(mark)
 
 
 def running_mark(task: Task) -> Path:

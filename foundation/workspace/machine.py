@@ -96,6 +96,15 @@ def file_lock(path: Path) -> "BaseFileLock":
     return FileLock(path, mode=PRIVATE_FILE)
 
 
+def is_held(lock: Path) -> bool:
+    """Whether a living process holds the lock. One that cannot be opened, as in a sandbox, counts as free."""
+    try:
+        with file_lock(lock).acquire(timeout=0):
+            return False
+    except OSError as error:
+        return isinstance(error, TimeoutError)
+
+
 def own_command() -> list[str]:
     """How git, a launcher or a host starts this very installation. `-P` keeps their folder off the import path."""
     return [sys.executable, "-P", "-m", "foundation"]

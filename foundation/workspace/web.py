@@ -13,6 +13,10 @@ from foundation.workspace.process import OUTPUT_LIMIT, Result
 UNREACHABLE = 7
 
 
+def is_loopback(url: str) -> bool:
+    return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
+
+
 def request(
     url: str,
     timeout: float,
@@ -24,8 +28,7 @@ def request(
     """The code is 0 for a status of 2xx, 1 for any other, and `UNREACHABLE` where there was no answer."""
     opener = urllib.request.OpenerDirector()
     try:
-        is_loopback = urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
-        proxies = urllib.request.ProxyHandler({} if is_loopback else None)
+        proxies = urllib.request.ProxyHandler({} if is_loopback(url) else None)
         for handler in (
             proxies,
             urllib.request.HTTPHandler(),

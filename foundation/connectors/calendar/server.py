@@ -13,6 +13,7 @@ from caldav.lib import error as dav
 from foundation.connectors import Call, Failed, Invalid, Refused, Unknown
 from foundation.connectors.calendar.entries import Entry
 from foundation.connectors.network import authority_of, not_signed_in, require_account, timeout_of, unreachable
+from foundation.workspace.web import is_loopback
 
 
 class Stored(NamedTuple):
@@ -25,8 +26,7 @@ class Server:
     def __init__(self, call: Call) -> None:
         url = call.settings["url"] if "://" in call.settings["url"] else f"https://{call.settings['url']}"
         parts = urlsplit(url)
-        is_loopback = parts.hostname in ("localhost", "127.0.0.1", "::1")
-        if parts.scheme != "https" and not (parts.scheme == "http" and is_loopback):
+        if parts.scheme != "https" and not (parts.scheme == "http" and is_loopback(url)):
             raise Refused(f"{url} would carry the password in clear.", hint="Give the profile an https:// address.")
         self.call, self.name, self.user = call, parts.netloc, call.settings["user"] or require_account(call)
         self.client: Any = DAVClient(
@@ -38,7 +38,7 @@ class Server:
             enable_rfc6764=False,
             rate_limit_handle=False,
         )
-        self.client.session.trust_env = not is_loopback
+        self.client.session.trust_env = not is_loopback(url)
 
     def account_names(self) -> list[str]:
         with self._asking():

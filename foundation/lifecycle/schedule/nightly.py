@@ -11,7 +11,7 @@ from foundation.loop.session import Session
 from foundation.workspace import clock
 from foundation.workspace.disk import read_json, write_json
 from foundation.workspace.errors import Failed, FoundationError, explain
-from foundation.workspace.machine import Machine, file_lock
+from foundation.workspace.machine import Machine, file_lock, is_held
 from foundation.workspace.secret_shapes import mask
 
 _MISSED_DAYS = 2
@@ -95,7 +95,7 @@ def last_night(machine: Machine) -> tuple[Json | None, list[str]]:
             f"The nightly job of {clock.local_time(night['at'])} failed. {trouble}"
             for trouble in _troubles(night["parts"])
         ]
-        if "ended" not in night and not _is_running(machine):
+        if "ended" not in night and not is_held(machine.state / "night.lock"):
             warnings.append(f"The nightly job of {clock.local_time(night['at'])} failed: it was cut short.")
         night = {"at": night["at"], "status": "failed" if warnings else "ok" if "ended" in night else "running"}
     if schedule:
@@ -105,11 +105,3 @@ def last_night(machine: Machine) -> tuple[Json | None, list[str]]:
         if (days := int((clock.now().timestamp() - since) / 86_400)) >= _MISSED_DAYS:
             warnings.append(f"The nightly job has not run for {days} days. `foundation schedule` sets it up again.")
     return (night or {}) | (schedule or {}) if night or schedule else None, warnings
-
-
-def _is_running(machine: Machine) -> bool:
-    try:
-        with file_lock(machine.state / "night.lock").acquire(timeout=0):
-            return False
-    except OSError as error:
-        return isinstance(error, TimeoutError)
