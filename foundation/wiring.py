@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from foundation.gate.caller import calling_agent
 from foundation.loop.journal import Journal
-from foundation.loop.outcome import Json, Outcome
+from foundation.loop.outcome import Outcome
 from foundation.loop.session import Door, Session, Streams
 from foundation.workspace.errors import Failed, FoundationError, Invalid, explain
 from foundation.workspace.paths import absolute, real
+from foundation.workspace.plain import Json
 from foundation.workspace.secret_shapes import mask_all
 
 if TYPE_CHECKING:

@@ -13,8 +13,8 @@ from foundation.backup.keys import Key
 from foundation.backup.naming import SEAL, Name, names_among
 from foundation.backup.stores import Store, store_of
 from foundation.backup.streams import ahead, in_background
-from foundation.loop.outcome import Json
 from foundation.workspace.errors import Failed, FoundationError, explain
+from foundation.workspace.plain import Json
 from foundation.workspace.root import Root
 from foundation.workspace.settings import Target
 

@@ -15,7 +15,6 @@ from foundation.backup.naming import SEAL, Name, retained
 from foundation.backup.snapshot import Snapshot, Unsteady, snapshot_of
 from foundation.backup.stores import MEGABYTE
 from foundation.backup.streams import Channel, ahead, in_background
-from foundation.loop.outcome import Json
 from foundation.loop.plan import Plan
 from foundation.loop.session import Door, Session
 from foundation.loop.step import Check, Finding
@@ -26,6 +25,7 @@ from foundation.memory.library import Library, with_library
 from foundation.memory.reach import Reach
 from foundation.workspace.errors import Failed, FoundationError, Invalid, explain
 from foundation.workspace.machine import Machine, file_lock, held
+from foundation.workspace.plain import Json
 from foundation.workspace.settings import BackupSettings, load_settings
 from foundation.workspace.text import counted
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from foundation.backup.copies import Site
 from foundation.backup.keys import Key
 from foundation.backup.naming import key_tag
-from foundation.loop.outcome import Json
 from foundation.memory.entry import Entry
 from foundation.memory.erasing import add_tombstones, tombstones_by_namespace
 from foundation.memory.shelf import Shelf
 from foundation.workspace import clock
 from foundation.workspace.errors import BadFile, FoundationError
 from foundation.workspace.machine import Machine
+from foundation.workspace.plain import Json
 from foundation.workspace.root import Root, registered_roots
 
 Forgotten = dict[str, dict[str, str]]  # For each namespace, when each id was forgotten.

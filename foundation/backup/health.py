@@ -3,11 +3,11 @@
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from foundation.loop.outcome import Json, without_none
 from foundation.workspace import clock
 from foundation.workspace.disk import read_json, write_json
 from foundation.workspace.machine import Machine
 from foundation.workspace.paths import absolute, real
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.root import Root
 
 if TYPE_CHECKING:

@@ -19,7 +19,7 @@ from foundation.workspace.paths import absolute, portable, quoted, real, shown
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.settings import Target, load_settings
 from foundation.workspace.text import read_text
-from foundation.workspace.yaml_writer import edit_yaml, quoted_if_needed, section_of, strict
+from foundation.workspace.yaml_writer import quoted_if_needed, section_of, strict
 
 _TYPED_BACK = 6
 
@@ -41,9 +41,7 @@ class UseKey:
             )
             raise Refused("Backups are made for another key already.", hint=hint, code="wrong_key")
         fields = strict({"recipient": self.recipient, "key": self.key})
-        changes.edit_text(
-            root.settings_file, lambda text: edit_yaml(text, lambda file: section_of(file, "backup").update(fields))
-        )
+        changes.edit_yaml(root.settings_file, lambda file: section_of(file, "backup").update(fields))
         session.settle(changes, title := "Set the backup key")
         step = "Keep a copy of the key away from this machine. Then run `foundation backup target add NAME PLACE`."
         return Plan(
@@ -201,7 +199,7 @@ class SetTarget:
             else:
                 del file["backup"]["targets"][name]
 
-        changes.edit_text(root.settings_file, lambda text: edit_yaml(text, edit))
+        changes.edit_yaml(root.settings_file, edit)
         session.settle(changes, title := f"{'Declare' if target else 'Remove'} backup target {name}")
         gets = "everything, private entries too" if self.trusted else "everything but private entries"
         note = (

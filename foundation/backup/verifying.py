@@ -14,12 +14,13 @@ from foundation.backup.creating import backup_lock, declared_backup
 from foundation.backup.keys import Key, own_key
 from foundation.backup.naming import SEAL, Name, key_tag, names_among, retained
 from foundation.backup.privacy import without_private
-from foundation.loop.outcome import Json, Outcome
+from foundation.loop.outcome import Outcome
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.loop.step import Check, Finding
 from foundation.loop.work import Work
 from foundation.workspace.errors import Failed, FoundationError, explain
+from foundation.workspace.plain import Json
 from foundation.workspace.settings import BackupSettings
 
 

@@ -7,9 +7,10 @@ from typer import Argument, Option
 
 from foundation.cli.command import Keep, carry_out, command, group
 from foundation.cli.screen import say, table
-from foundation.loop.outcome import Json, Outcome
+from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.workspace.clock import local_time
+from foundation.workspace.plain import Json
 
 if TYPE_CHECKING:
     from foundation.loop.engine import Options

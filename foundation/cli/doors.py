@@ -8,10 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 from foundation.cli.screen import Meter, brief, say, writing
-from foundation.loop.outcome import Json, Outcome
+from foundation.loop.outcome import Outcome
 from foundation.loop.plan_text import plan_lines
 from foundation.loop.session import Door, NotingDoor, Phase
 from foundation.workspace.errors import Refused
+from foundation.workspace.plain import Json
 from foundation.workspace.text import one_line
 
 View = Callable[[Any], None]

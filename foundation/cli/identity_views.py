@@ -1,9 +1,9 @@
 """How profiles and grants read at a terminal."""
 
 from foundation.cli.screen import say, table
-from foundation.loop.outcome import Json
 from foundation.workspace.clock import local_time
 from foundation.workspace.paths import shown
+from foundation.workspace.plain import Json
 
 
 def _used_by(one: Json) -> str:

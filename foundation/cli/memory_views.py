@@ -1,7 +1,7 @@
 """How memory's data reads at a terminal."""
 
 from foundation.cli.screen import brief, say, table
-from foundation.loop.outcome import Json
+from foundation.workspace.plain import Json
 
 
 def value(entry: Json) -> None:

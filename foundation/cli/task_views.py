@@ -1,9 +1,9 @@
 """How tasks read at a terminal."""
 
 from foundation.cli.screen import brief, say, table
-from foundation.loop.outcome import Json
 from foundation.workspace.clock import local_time
 from foundation.workspace.paths import shown
+from foundation.workspace.plain import Json
 
 
 def assigned(data: Json) -> None:

@@ -5,10 +5,10 @@ from typing import Any
 
 from foundation.cli import task_views
 from foundation.cli.screen import brief, say, table
-from foundation.loop.outcome import Json
 from foundation.loop.plan_text import RISK_STYLES
 from foundation.workspace.clock import local_time
 from foundation.workspace.paths import shown
+from foundation.workspace.plain import Json
 from foundation.workspace.text import counted
 
 _MOST_IN_STATUS = 8

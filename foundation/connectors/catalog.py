@@ -3,11 +3,12 @@
 import inspect
 from typing import NamedTuple
 
-from foundation.connectors.protocol import Action, Change, Connector, Json, Read, Write
+from foundation.connectors.protocol import Action, Change, Connector, Read, Write
 from foundation.gate.risk import Risk
 from foundation.identity.plugins import connector_names, load_connector
-from foundation.loop.outcome import Outcome, without_none
+from foundation.loop.outcome import Outcome
 from foundation.workspace.errors import FoundationError, Invalid, suggest
+from foundation.workspace.plain import Json, without_none
 
 
 class Found(NamedTuple):

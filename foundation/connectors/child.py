@@ -7,9 +7,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from foundation.connectors.protocol import Call, Change, Connector, Json, Read, Unknown
+from foundation.connectors.protocol import Call, Change, Connector, Read, Unknown
 from foundation.identity.plugins import load_connector
 from foundation.workspace.errors import Failed, FoundationError
+from foundation.workspace.plain import Json
 
 
 def _perform(connector: Connector, request: Json) -> Any:

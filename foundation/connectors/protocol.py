@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from foundation.workspace.errors import Failed
-
-Json = dict[str, Any]
+from foundation.workspace.plain import Json
 
 
 class Unknown(Failed):

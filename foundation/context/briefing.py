@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from foundation.context.budget import Omission, Section, pack
 from foundation.context.facts import Facts
 from foundation.gate.places import Places
-from foundation.workspace.digests import Json
 from foundation.workspace.errors import FoundationError, explain
 from foundation.workspace.paths import real, shown
+from foundation.workspace.plain import Json
 from foundation.workspace.secret_shapes import mask
 from foundation.workspace.text import one_line, printable, read_text
 

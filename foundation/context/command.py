@@ -6,7 +6,7 @@ from foundation.context.briefing import briefing
 from foundation.context.budget import SMALLEST, Section, tokens
 from foundation.context.facts import Facts
 from foundation.context.remembered import memory_sections
-from foundation.loop.outcome import Outcome, without_none
+from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.memory.desk import consult, reach_of
 from foundation.memory.entry import Entry
@@ -14,6 +14,7 @@ from foundation.memory.library import Library
 from foundation.memory.recall import Search
 from foundation.memory.searching import hits_for
 from foundation.workspace.errors import Invalid
+from foundation.workspace.plain import without_none
 
 _MOST_RECALLED = 12
 

@@ -14,8 +14,9 @@ from foundation.gate.policy import Policy
 from foundation.gate.risk import Risk
 from foundation.gate.rules import Rule, Syntax
 from foundation.projects.locate import Location, locate, places_for
-from foundation.workspace.digests import Json, inside, kept, settings_files
+from foundation.workspace.digests import inside, kept, settings_files
 from foundation.workspace.machine import Machine
+from foundation.workspace.plain import Json
 from foundation.workspace.root import SKILLS, Root
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))

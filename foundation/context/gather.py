@@ -5,10 +5,10 @@ from pathlib import Path
 from foundation.identity.profile import load_profile
 from foundation.identity.provider import API_PROGRAM, load_providers
 from foundation.identity.scope import policy_of
-from foundation.loop.outcome import Json
 from foundation.projects.model import Project, load_project, project_names
 from foundation.skills.library import skills_in
 from foundation.workspace.errors import FoundationError, explain
+from foundation.workspace.plain import Json
 from foundation.workspace.root import Root
 from foundation.workspace.secret_shapes import mask
 

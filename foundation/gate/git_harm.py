@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from foundation.gate.rules import Syntax, has_argument, readings
-from foundation.workspace.paths import repository_of
+from foundation.workspace.paths import pointed_at, repository_of
 
 _EVERYTHING = (".", "./", ":/", ":/.", "*", "..")
 
@@ -34,10 +34,9 @@ def _branch_in(ref: str, folder: Path | None) -> str:
     try:
         if folder is None or (top := repository_of(folder)) is None:
             return ""
-        data = top / ".git"
-        if data.is_file():
-            data = data.parent / data.read_text("utf-8").removeprefix("gitdir:").strip()
-            data = data if ref == "HEAD" or data.parent.name != "worktrees" else data.parent.parent
+        data = pointed_at(top / ".git") or top / ".git"
+        if ref != "HEAD" and data.parent.name == "worktrees":
+            data = data.parent.parent
         return (data / ref).read_text("utf-8").strip().split("/", 2)[2]
     except (OSError, ValueError, IndexError):
         return ""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from foundation.gate.policy import Judgement, Ruling
 from foundation.gate.risk import Risk
@@ -15,8 +15,7 @@ from foundation.workspace.disk import json_digest, read_json, sync_folder, write
 from foundation.workspace.errors import Invalid, Refused
 from foundation.workspace.machine import Machine
 from foundation.workspace.paths import command_line
-
-Json = dict[str, Any]
+from foundation.workspace.plain import Json
 
 LONGEST = timedelta(days=7)
 

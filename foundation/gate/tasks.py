@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from foundation.gate.limits import Limits
 from foundation.gate.risk import Risk
@@ -13,8 +13,7 @@ from foundation.workspace.disk import digest, read_json, write_json
 from foundation.workspace.errors import Failed, Refused
 from foundation.workspace.machine import TASK_VARIABLE, Machine
 from foundation.workspace.paths import real
-
-Json = dict[str, Any]
+from foundation.workspace.plain import Json
 
 _ID = "t-[0-9a-f]{8}"
 

@@ -10,7 +10,7 @@ from foundation.hosts import codex, openclaw
 from foundation.hosts.catalog import HOSTS, find_host, is_present, setup_of, wants_of
 from foundation.hosts.wants import Host, Want, json_at
 from foundation.loop.changes import Changes
-from foundation.loop.outcome import Json, Outcome, without_none
+from foundation.loop.outcome import Outcome
 from foundation.loop.problems import Problem
 from foundation.loop.session import Session
 from foundation.loop.shared import read_part, shared_text
@@ -21,6 +21,7 @@ from foundation.workspace.errors import Failed, FoundationError
 from foundation.workspace.git import ask_git
 from foundation.workspace.host_homes import hook_file
 from foundation.workspace.paths import find_program, quoted, real, repository_of, shown
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.settings import load_settings
 
 _CODEX_LIMIT = 32 * 1024

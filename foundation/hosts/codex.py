@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from foundation.hosts.wants import HOOK_TIMEOUT, OUR_SERVER, Host, Setup, Want, dollar_braces
-from foundation.loop.outcome import Json
 from foundation.loop.shared import shared_text
 from foundation.workspace.host_homes import home_of
 from foundation.workspace.machine import TASK_VARIABLE
 from foundation.workspace.parts import TomlTable
 from foundation.workspace.parts.toml_file import parse_toml
+from foundation.workspace.plain import Json
 
 # Codex strips a server's environment. With these, ours finds its state, the keyring and the ssh agent.
 _NEEDED = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK")

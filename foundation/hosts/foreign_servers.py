@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from foundation.loop.outcome import Json
 from foundation.workspace.errors import Invalid
 from foundation.workspace.models import one_or_many, validate
+from foundation.workspace.plain import Json
 from foundation.workspace.secret_shapes import first_secret
 from foundation.workspace.settings import Settings
 from foundation.workspace.yaml_reader import Document

@@ -15,7 +15,6 @@ from foundation.workspace.errors import Invalid
 from foundation.workspace.paths import shown
 from foundation.workspace.root import Root, require_set_up
 from foundation.workspace.settings import load_settings
-from foundation.workspace.yaml_writer import edit_yaml
 
 
 def set_hosts(root: Root, changes: Changes, names: Sequence[str]) -> None:
@@ -27,7 +26,7 @@ def set_hosts(root: Root, changes: Changes, names: Sequence[str]) -> None:
             del file["hosts"]
 
     if tuple(names) != load_settings(Root(root.path, changes)).hosts:
-        changes.edit_text(root.settings_file, lambda text: edit_yaml(text, edit))
+        changes.edit_yaml(root.settings_file, edit)
 
 
 def after_connecting(names: Sequence[str]) -> str:

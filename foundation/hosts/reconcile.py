@@ -15,7 +15,6 @@ from foundation.hosts.catalog import HOSTS, setup_of, wants_of
 from foundation.hosts.wants import Host, Setup, Want
 from foundation.loop.changes import Changes
 from foundation.loop.files import FileChange, FileState
-from foundation.loop.outcome import Json
 from foundation.loop.shared import shared_text
 from foundation.workspace.disk import digest, json_digest, read_json
 from foundation.workspace.errors import FoundationError, Refused, explain
@@ -23,6 +22,7 @@ from foundation.workspace.machine import Machine
 from foundation.workspace.parts import JsonEntry, JsonItem, part_from
 from foundation.workspace.parts.json_file import empty_depth
 from foundation.workspace.paths import real, shown
+from foundation.workspace.plain import Json
 from foundation.workspace.root import SKILLS, Root
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.settings import load_settings

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from foundation.loop.outcome import Json
 from foundation.loop.shared import shared_text
 from foundation.workspace.host_homes import home_of, hook_file
 from foundation.workspace.machine import Machine, own_command
 from foundation.workspace.parts import JsonEntry, JsonItem, Part, RulesBlock
 from foundation.workspace.paths import shown
+from foundation.workspace.plain import Json
 from foundation.workspace.root import Root
 from foundation.workspace.settings import McpServer
 

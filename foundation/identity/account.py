@@ -20,13 +20,13 @@ from foundation.identity.provider import API_PROGRAM, Provider, ReadBack, load_p
 from foundation.identity.secrets import secrets_of
 from foundation.loop.commands import excerpt
 from foundation.loop.expressions import ExpressionError, evaluate, render
-from foundation.loop.outcome import Json
 from foundation.loop.probes import as_seen
 from foundation.loop.routing import Argv
 from foundation.workspace import process
 from foundation.workspace.errors import Failed, Refused
 from foundation.workspace.git import REPOSITORY_VARIABLES
 from foundation.workspace.paths import located, quoted
+from foundation.workspace.plain import Json
 from foundation.workspace.secret_shapes import remember
 
 READ_BACK_TIMEOUT = 30

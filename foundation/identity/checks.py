@@ -13,7 +13,7 @@ from foundation.loop.problems import Problem
 from foundation.loop.session import Session
 from foundation.projects.model import Project, load_projects
 from foundation.workspace.errors import BadFile, FoundationError, Refused
-from foundation.workspace.git import ask_git
+from foundation.workspace.git import ask_git, git_in
 from foundation.workspace.paths import find_program, located, quoted, shown
 from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
@@ -87,7 +87,7 @@ def _plain_git(project: Project, forges: list[Forge]) -> Iterator[Problem]:
     for folder in project.links if forges else ():
         if not (folder / ".git").exists():
             continue
-        look = f"`git -C {quoted(shown(folder))} config --list --show-origin`"
+        look = f"`{git_in(folder)} config --list --show-origin`"
         author, ident = author_among(forges, folder), ask_git(folder, "var", "GIT_AUTHOR_IDENT") or "nobody"
         if author and f"<{author.email}>" not in ident:
             message = (

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from foundation.loop.outcome import Json
 from foundation.workspace import process
 from foundation.workspace.errors import Failed, FoundationError, Invalid, Refused
+from foundation.workspace.plain import Json
 
 _IDLE = 3.0  # Starting costs up to a second, so one process serves the calls that follow each other.
 _ERRORS: dict[str, type[FoundationError]] = {"invalid": Invalid, "refused": Refused, "unknown": process.CutShort}

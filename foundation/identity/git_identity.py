@@ -57,13 +57,6 @@ class Forge(NamedTuple):
             for key, value in (("name", self.name), ("email", self.email))
         ]
 
-    def author_variables(self) -> dict[str, str]:
-        return {
-            f"GIT_{role}_{key}": value
-            for role in ("AUTHOR", "COMMITTER")
-            for key, value in (("NAME", self.name), ("EMAIL", self.email))
-        }
-
     def credential(self, helper: str) -> Settings:
         """The empty helper drops the user's own, which would answer first or store our token."""
         ours = [(f"credential.{self.url}.helper", ""), (f"credential.{self.url}.helper", helper)]

@@ -9,8 +9,9 @@ from foundation.identity import git_identity
 from foundation.identity.account import Account
 from foundation.identity.git_identity import Forge, Settings
 from foundation.identity.profile import Profile
-from foundation.loop.outcome import Json
 from foundation.loop.routing import Argv, Launch
+from foundation.workspace.git import signed_by
+from foundation.workspace.plain import Json
 
 
 @dataclass
@@ -41,7 +42,7 @@ class Route:
 
     def _for_git(self, env: dict[str, str]) -> dict[str, str]:
         settings: Settings = self.author.author() if self.author else []
-        env |= self.author.author_variables() if self.author else {}
+        env |= signed_by(self.author.name, self.author.email) if self.author else {}
         for number, (name, forge) in enumerate(self.forges.items()):
             user, password = f"FOUNDATION_GIT_USER_{number}", f"FOUNDATION_GIT_PASSWORD_{number}"
             env |= {user: forge.username, password: self.accounts[name].secrets.get("token", "")}

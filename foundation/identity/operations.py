@@ -12,7 +12,7 @@ from foundation.identity.profile import SERVER, Profile, load_profile, profile_f
 from foundation.identity.provider import find_provider
 from foundation.identity.views import users_of
 from foundation.loop.changes import Changes
-from foundation.loop.outcome import Json, Outcome, nothing_to_do
+from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.projects.model import load_projects
@@ -20,6 +20,7 @@ from foundation.workspace.errors import Invalid, Refused
 from foundation.workspace.names import checked_name, matching_name
 from foundation.workspace.pairs import parse_pairs
 from foundation.workspace.paths import absolute, portable, quoted, real, yaml_file
+from foundation.workspace.plain import Json
 from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
 from foundation.workspace.yaml_writer import dump_yaml

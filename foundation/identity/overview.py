@@ -3,10 +3,11 @@
 from foundation.identity.account import Account, clean_environment_for
 from foundation.identity.profile import Profile, load_profile, load_profiles, profile_names
 from foundation.identity.views import users_of
-from foundation.loop.outcome import Json, Outcome, without_none
+from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.projects.model import load_projects
 from foundation.workspace.errors import FoundationError
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import counted
 

@@ -22,7 +22,6 @@ from foundation.identity.profile import SERVER, Profile, load_profiles, readable
 from foundation.identity.provider import API_PROGRAM, Provider, find_provider, load_providers
 from foundation.identity.server import limits_on
 from foundation.loop.expressions import render
-from foundation.loop.outcome import Json
 from foundation.loop.routing import Argv
 from foundation.projects.model import Project
 from foundation.projects.whereabouts import whereabouts
@@ -30,6 +29,7 @@ from foundation.workspace.errors import Refused
 from foundation.workspace.machine import Machine
 from foundation.workspace.names import matching_name
 from foundation.workspace.paths import command_line, shown
+from foundation.workspace.plain import Json
 from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
 

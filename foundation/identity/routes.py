@@ -13,7 +13,7 @@ from foundation.projects.model import find_project
 from foundation.workspace.errors import Refused
 from foundation.workspace.paths import quoted
 from foundation.workspace.settings import load_settings
-from foundation.workspace.yaml_writer import edit_yaml, quoted_if_needed
+from foundation.workspace.yaml_writer import quoted_if_needed
 
 
 @dataclass(frozen=True)
@@ -82,9 +82,7 @@ class SetDefault:
         session.report("Diagnose", "a default counts only outside projects")
         names = [] if self.remove else [load_profile(root, self.profile).name]
         changes = Changes()
-        changes.edit_text(
-            root.settings_file, lambda text: edit_yaml(text, lambda file: _put(file, "defaults", kind, names))
-        )
+        changes.edit_yaml(root.settings_file, lambda file: _put(file, "defaults", kind, names))
         session.settle(changes, title)
         request = {"profile": self.profile}
         return Plan(

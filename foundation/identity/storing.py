@@ -21,7 +21,6 @@ from foundation.workspace.paths import quoted, shown
 from foundation.workspace.secret_shapes import remember
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import decode
-from foundation.workspace.yaml_writer import edit_yaml
 
 
 def set_secret(name: str, key: str, session: Session, options: Options) -> Outcome:
@@ -118,7 +117,7 @@ class UseKeyring:
             file["secrets"][self.key] = "keyring"
 
         title, changes = f"Take the {self.key} of {self.profile} from the keyring", Changes()
-        changes.edit_text(load_profile(session.root, self.profile).file, lambda text: edit_yaml(text, edit))
+        changes.edit_yaml(load_profile(session.root, self.profile).file, edit)
         session.settle(changes, title)
         scope = session.scope(session.root.path)
         return Plan(self.name, title, session.root.path, changes.steps, scope, needs_person="changes a profile")

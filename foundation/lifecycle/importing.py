@@ -17,7 +17,7 @@ from foundation.hosts.wants import ORIGINAL_RULES, OUR_SERVER, SET_ASIDE, Host
 from foundation.lifecycle.keeping import unused
 from foundation.lifecycle.rule_merging import IMPORTED, new_rules, with_imports
 from foundation.loop.changes import Changes
-from foundation.loop.outcome import Json, Outcome, nothing_to_do
+from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.skills.library import skills_in
@@ -27,11 +27,12 @@ from foundation.workspace.errors import FoundationError, Invalid, explain
 from foundation.workspace.machine import Machine
 from foundation.workspace.parts import OutsideBlock
 from foundation.workspace.paths import portable, real, shown
+from foundation.workspace.plain import Json
 from foundation.workspace.root import Root, require_set_up
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import counted, legible
-from foundation.workspace.yaml_writer import edit_yaml, section_of, strict
+from foundation.workspace.yaml_writer import section_of, strict
 
 _MACHINE_BOUND = (".env", ".venv", "node_modules")
 
@@ -196,7 +197,7 @@ class _Import:
         def edit(file: Any) -> None:
             section_of(file, "mcp_servers")[name] = strict(declared)
 
-        self.changes.edit_text(self.root.settings_file, lambda text: edit_yaml(text, edit))
+        self.changes.edit_yaml(self.root.settings_file, edit)
         for variable in references:
             self.changes.note(
                 f"The MCP server {name} has a token in {host.title}'s file, which stays. "

@@ -10,7 +10,7 @@ from foundation.gate.grants import Grants
 from foundation.gate.tasks import Tasks
 from foundation.lifecycle.schedule.nightly import last_night
 from foundation.loop.audit import AuditLog
-from foundation.loop.outcome import Json, Outcome, without_none
+from foundation.loop.outcome import Outcome
 from foundation.loop.saved import SavedPlans
 from foundation.loop.session import Session
 from foundation.projects.locate import locate
@@ -20,6 +20,7 @@ from foundation.tasks.overview import described
 from foundation.workspace.digests import kept, settings_files
 from foundation.workspace.errors import FoundationError, explain
 from foundation.workspace.paths import real
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.root import Root, skill_folders
 
 _RECENT_RUNS = 5

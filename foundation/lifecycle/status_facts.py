@@ -1,10 +1,10 @@
 """What `status` needs of GLOBAL, as plain data. It keeps this, as reading it takes longer than all the rest."""
 
 from foundation.identity.scope import policy_of
-from foundation.loop.outcome import Json
 from foundation.projects.model import load_project, project_names
 from foundation.projects.overview import declared_about
 from foundation.workspace.errors import FoundationError, explain
+from foundation.workspace.plain import Json
 from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
 

@@ -10,11 +10,12 @@ from foundation.gate.passphrase import Passphrase
 from foundation.loop.audit import AuditLog
 from foundation.loop.confirm import ask_person
 from foundation.loop.engine import plan_event
-from foundation.loop.outcome import Json, Outcome, nothing_to_do
+from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.saved import SavedPlan, SavedPlans
 from foundation.loop.session import Session
 from foundation.workspace import clock
 from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.plain import Json
 from foundation.workspace.text import counted
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from foundation.gate.risk import Risk
-from foundation.loop.outcome import Json, without_none
 from foundation.loop.step import Conflict, Slot, Step
 from foundation.workspace.disk import remove_tree, sync_folder
 from foundation.workspace.paths import shown
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.tree import LITTER
 
 

@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from foundation.loop.outcome import Json, without_none
 from foundation.workspace import clock, disk
 from foundation.workspace.errors import Failed
 from foundation.workspace.machine import Machine
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.secret_shapes import mask_all
 
 _BLOCK = 1 << 16

@@ -7,12 +7,12 @@ from typing import Any
 
 from foundation.gate.risk import Risk
 from foundation.loop.commands import RETRY_PAUSES
-from foundation.loop.outcome import Json, without_none
 from foundation.loop.routing import Connection
 from foundation.loop.scope import Scope
 from foundation.loop.step import Finding, Slot, Step
 from foundation.workspace.disk import json_digest, read_json, write_json
 from foundation.workspace.errors import Failed, FoundationError, Refused
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.process import CutShort
 from foundation.workspace.secret_shapes import mask, mask_all
 

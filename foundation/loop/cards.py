@@ -4,11 +4,12 @@ from pathlib import Path
 
 from foundation.gate.grants import subject_of
 from foundation.gate.passphrase import Passphrase
-from foundation.loop.outcome import Json, Outcome, without_none
+from foundation.loop.outcome import Outcome
 from foundation.loop.plan_text import Line, check_lines, details_of, facts_of, is_bookkeeping
 from foundation.loop.saved import SavedPlans
 from foundation.loop.session import Session
 from foundation.workspace.paths import shown
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.text import one_line, printable
 
 

@@ -17,8 +17,9 @@ from foundation.loop.shared import SharedChange, read_part, shared_text
 from foundation.loop.step import Step
 from foundation.workspace.disk import PRIVATE_FILE, digest
 from foundation.workspace.errors import BadFile, Refused, Uneditable
+from foundation.workspace.git import git_in
 from foundation.workspace.parts import Part
-from foundation.workspace.paths import quoted, real, shown
+from foundation.workspace.paths import real, shown
 from foundation.workspace.root import Files
 from foundation.workspace.secret_shapes import first_secret, mask, refuse_secret
 from foundation.workspace.text import TEXT_LIMIT, as_text, decode, encode_like, legible, within_limit
@@ -176,6 +177,12 @@ class Changes(Files):
         except Uneditable as error:
             raise BadFile(path, None, error.message, fix=error.hint) from None
 
+    def edit_yaml(self, path: Path, edit: Callable[[Any], object]) -> None:
+        """`edit` changes the file's mapping in place. Its comments stay."""
+        from foundation.workspace.yaml_writer import edit_yaml
+
+        self.edit_text(path, lambda text: edit_yaml(text, edit))
+
     def write_private(self, path: Path, data: bytes, mode: int = PRIVATE_FILE, *, show: bool = True) -> None:
         """Write a piece of machine state."""
         path = real(path)
@@ -288,7 +295,7 @@ def _in_the_way(path: Path, wanted: str) -> Refused:
 
 def _refuse_unfinished_merge(repository: Path) -> None:
     if any((repository / ".git" / name).exists() for name in ("MERGE_HEAD", "rebase-merge", "rebase-apply")):
-        hint = f"Finish or abort it; `git -C {quoted(shown(repository))} status` says how."
+        hint = f"Finish or abort it; `{git_in(repository)} status` says how."
         raise Refused(f"A merge or rebase is under way in {shown(repository)}.", hint=hint, code="conflict")
 
 

@@ -12,7 +12,7 @@ from foundation.gate.explain import explanation
 from foundation.gate.policy import Judgement
 from foundation.gate.risk import Risk
 from foundation.gate.wrappers import program_name
-from foundation.loop.outcome import Json, Outcome, without_none
+from foundation.loop.outcome import Outcome
 from foundation.loop.plan import fingerprint
 from foundation.loop.routing import Route
 from foundation.loop.scope import Scope
@@ -22,6 +22,7 @@ from foundation.workspace.disk import json_digest
 from foundation.workspace.errors import Failed, Invalid, Refused
 from foundation.workspace.git import ask_git
 from foundation.workspace.paths import command_line, find_program, real
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.secret_shapes import mask, mask_all, refuse_secret, refuse_secret_arguments
 
 DEFAULT_TIMEOUT = 300.0

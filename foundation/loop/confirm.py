@@ -6,11 +6,11 @@ from foundation.gate.approvals import Approvals, person
 from foundation.gate.grants import Grants
 from foundation.gate.passphrase import Passphrase
 from foundation.gate.risk import Risk
-from foundation.loop.outcome import Json
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.workspace import clock
 from foundation.workspace.errors import Refused
+from foundation.workspace.plain import Json
 
 
 class Consent(NamedTuple):

@@ -13,7 +13,7 @@ from foundation.gate.tasks import Tasks
 from foundation.loop.confirm import Consent, confirm, needs_person
 from foundation.loop.execution import Execution
 from foundation.loop.holding import held_session, hold_to_brief, require_open
-from foundation.loop.outcome import Json, Outcome
+from foundation.loop.outcome import Outcome
 from foundation.loop.plan import ID_LENGTH, Operation, Plan, tasks_in
 from foundation.loop.reading import only_read
 from foundation.loop.recovery import recover
@@ -21,6 +21,7 @@ from foundation.loop.saved import SavedPlan, SavedPlans
 from foundation.loop.session import Session
 from foundation.workspace.errors import FoundationError, Invalid, Refused
 from foundation.workspace.paths import shown
+from foundation.workspace.plain import Json
 from foundation.workspace.text import counted
 
 # These say more than "stale" would.

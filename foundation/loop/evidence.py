@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 
-from foundation.loop.outcome import Json
 from foundation.workspace import clock
 from foundation.workspace.disk import replace_file
 from foundation.workspace.errors import BadFile
 from foundation.workspace.markdown import code_block, escape, section
+from foundation.workspace.plain import Json
 from foundation.workspace.text import read_text
 
 _LISTS = {

@@ -8,7 +8,6 @@ from typing import ClassVar
 from foundation.gate.grants import command_subject
 from foundation.gate.risk import Risk
 from foundation.loop.commands import Command, judge
-from foundation.loop.outcome import Json, without_none
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session, Streams
 from foundation.loop.step import Slot, Step
@@ -16,6 +15,7 @@ from foundation.workspace.disk import digest
 from foundation.workspace.errors import Failed, Invalid, Refused
 from foundation.workspace.passthrough import pass_through
 from foundation.workspace.paths import quoted
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.process import OUTPUT_LIMIT, Sink
 from foundation.workspace.secret_shapes import first_secret
 

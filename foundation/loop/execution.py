@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from foundation.loop.commands import CommandStep
 from foundation.loop.evidence import evidence_file
 from foundation.loop.journal import Journal
-from foundation.loop.outcome import Json, Outcome
+from foundation.loop.outcome import Outcome
 from foundation.loop.plan import Plan
 from foundation.loop.record import Ending, close, record_of
 from foundation.loop.recovery import undo_local
@@ -16,6 +16,7 @@ from foundation.loop.work import Inspection
 from foundation.workspace.errors import Failed, FoundationError, explain
 from foundation.workspace.machine import file_lock
 from foundation.workspace.paths import shown
+from foundation.workspace.plain import Json
 from foundation.workspace.process import CutShort
 from foundation.workspace.secret_shapes import mask_all
 from foundation.workspace.text import counted

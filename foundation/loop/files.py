@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from foundation.gate.risk import Risk
-from foundation.loop.outcome import Json, without_none
 from foundation.loop.step import Conflict, Slot, Step
 from foundation.workspace import disk
 from foundation.workspace.errors import Failed
 from foundation.workspace.paths import real, shown
+from foundation.workspace.plain import Json, without_none
 
 
 class FileState(NamedTuple):

@@ -5,11 +5,12 @@ from datetime import UTC, date, datetime, time
 from itertools import islice
 
 from foundation.loop.audit import AuditLog
-from foundation.loop.outcome import Json, Outcome
+from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.workspace import clock
 from foundation.workspace.errors import Invalid, suggest
 from foundation.workspace.names import folded, matching_name
+from foundation.workspace.plain import Json
 from foundation.workspace.root import named_root
 from foundation.workspace.text import counted
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from foundation.gate.tasks import Tasks
 from foundation.gate.workers import OPEN_TO_WORKERS
-from foundation.loop.outcome import Json
 from foundation.loop.session import Session
+from foundation.workspace.plain import Json
 
 if TYPE_CHECKING:
     from foundation.loop.plan import Plan

@@ -15,10 +15,10 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from foundation.loop.outcome import Json
 from foundation.loop.step import Slot, Step
 from foundation.workspace import disk
 from foundation.workspace.machine import Machine, file_lock
+from foundation.workspace.plain import Json
 
 MOST_RUNS = 200
 MOST_BYTES = 256_000_000

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foundation.gate.risk import Risk
-from foundation.loop.outcome import Json
 from foundation.loop.step import Conflict, Slot, Step
 from foundation.workspace.disk import sync_folder
 from foundation.workspace.paths import shown
+from foundation.workspace.plain import Json
 
 
 @dataclass(frozen=True)

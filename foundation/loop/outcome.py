@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from foundation.workspace.errors import FoundationError
+from foundation.workspace.plain import Json, without_none
 
 EXIT_CODES = {
     "ok": 0,
@@ -16,8 +17,6 @@ EXIT_CODES = {
     "waiting": 3,
     "refused": 4,
 }
-
-Json = dict[str, Any]
 
 
 @dataclass
@@ -41,10 +40,6 @@ class Outcome:
 
     def describe(self) -> Json:
         return without_none(vars(self) | {"notices": self.notices or None})
-
-
-def without_none(fields: Json) -> Json:
-    return {key: value for key, value in fields.items() if value is not None}
 
 
 def nothing_to_do(reason: str, *, next: str | None = None, data: Any = None) -> Outcome:

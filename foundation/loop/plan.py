@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 from foundation.gate.risk import Risk
-from foundation.loop.outcome import Json, Outcome, without_none
+from foundation.loop.outcome import Outcome
 from foundation.loop.scope import Scope
 from foundation.loop.session import Session
 from foundation.loop.step import Check, Step
 from foundation.workspace.disk import file_digest, json_digest
 from foundation.workspace.paths import shown
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.tree import tree_digest
 
 ID_LENGTH = 8

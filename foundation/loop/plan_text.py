@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
-from foundation.loop.outcome import Json
 from foundation.workspace.paths import command_line, shown
+from foundation.workspace.plain import Json
+from foundation.workspace.root import VIEWS
 from foundation.workspace.text import counted, one_line, printable
 
 Line = tuple[str | tuple[str, str], ...]  # Pieces of text, each alone or with its style.
@@ -87,7 +88,7 @@ def _is_generated(step: Json, plan: Json) -> bool:
     """It only repeats what another step shows, or what GLOBAL has."""
     if "skill" in plan or "subjects" in plan or "path" not in step:
         return False
-    is_view = re.search(r"GLOBAL[/\\](PROJECTS|PROFILES|GITHUB_ACCOUNTS|SERVER_PROFILES)\.md$", step["path"])
+    is_view = Path(step["path"]).parts[-2:] in [("GLOBAL", view) for view in VIEWS]
     is_routing = "private" in step and step["path"].endswith(".gitconfig")
     return bool(is_view or is_routing or _is_rules_block(step))
 

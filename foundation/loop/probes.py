@@ -11,12 +11,12 @@ from foundation.gate.risk import Risk
 from foundation.loop.calls import Call
 from foundation.loop.commands import Command, excerpt, retrying
 from foundation.loop.expressions import ExpressionError, Variables, holds
-from foundation.loop.outcome import Json, without_none
 from foundation.loop.patch_scan import PatchScan
 from foundation.loop.step import Check, Finding
 from foundation.workspace.disk import json_digest
 from foundation.workspace.errors import Failed, FoundationError, Refused, explain
 from foundation.workspace.paths import shown
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.process import CutShort, Result
 from foundation.workspace.secret_shapes import mask, mask_all
 from foundation.workspace.text import read_text

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from foundation.loop.outcome import Outcome, without_none
+from foundation.loop.outcome import Outcome
 from foundation.workspace.errors import BadFile, FoundationError, explain
+from foundation.workspace.plain import without_none
 from foundation.workspace.text import counted
 
 Severity = Literal["fault", "warning"]

@@ -6,11 +6,11 @@ from pathlib import Path
 from foundation.loop.audit import AuditLog
 from foundation.loop.evidence import write_evidence
 from foundation.loop.journal import Entry, Journal
-from foundation.loop.outcome import Json, without_none
 from foundation.loop.plan import tasks_in
 from foundation.loop.session import Session
 from foundation.workspace import clock
 from foundation.workspace.errors import FoundationError, explain
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.secret_shapes import mask_all
 
 _MOST_LISTED = 50

@@ -7,7 +7,6 @@ from foundation.loop.arrivals import Arrival
 from foundation.loop.files import FileChange
 from foundation.loop.journal import Entry, Journal
 from foundation.loop.moves import Move
-from foundation.loop.outcome import Json
 from foundation.loop.record import Ending, close, record_of
 from foundation.loop.repositories import Commit, Repository
 from foundation.loop.session import Session
@@ -17,6 +16,7 @@ from foundation.loop.work import Inspection
 from foundation.workspace.disk import remove_tree
 from foundation.workspace.errors import Failed, FoundationError, explain
 from foundation.workspace.paths import command_line
+from foundation.workspace.plain import Json
 
 LOCAL_STEPS: Mapping[str, Callable[[Json], Step]] = {
     kind.kind: kind.from_description for kind in (FileChange, SharedChange, Move, Repository, Commit)

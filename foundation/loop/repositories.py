@@ -7,24 +7,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foundation.gate.risk import Risk
-from foundation.loop.outcome import Json
 from foundation.loop.step import Conflict, Slot, Step
 from foundation.workspace.disk import PRIVATE_FILE, remove_tree, sync_folder
 from foundation.workspace.errors import Failed
-from foundation.workspace.git import ask_git, git
-from foundation.workspace.paths import shown
-from foundation.workspace.text import counted
-
-NAME, EMAIL = "foundation", "foundation@localhost"
-
-_SETTINGS = (
-    "core.hooksPath=" + os.devnull,
-    "core.fsmonitor=false",
-    "core.safecrlf=false",
-    "core.fsync=added",
-    "core.fsyncMethod=batch",
+from foundation.workspace.git import (
+    EMAIL,
+    OUR_SETTINGS,
+    ask_git,
+    git,
+    head_of,
+    is_ancestor,
+    listing,
+    signed_by,
+    uncommitted,
 )
-OURS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
+from foundation.workspace.paths import shown
+from foundation.workspace.plain import Json
+from foundation.workspace.text import counted
 
 
 def holds_only_our_work(folder: Path) -> bool:
@@ -130,7 +129,7 @@ class Commit(Step):
         return super().describe() | details | ({"joins": list(self.joins)} if self.joins else {})
 
     def recheck(self) -> str | None:
-        has_moved = self.joins and ask_git(self.folder, "rev-parse", "HEAD") != self.joins[0]
+        has_moved = self.joins and head_of(self.folder) != self.joins[0]
         return f"{shown(self.folder)} has a new commit" if has_moved else None
 
     def act(self, slot: Slot) -> None:
@@ -155,13 +154,12 @@ class Commit(Step):
             self._git("update-ref", "-m", f"foundation: {slot.run}", "HEAD", commit, head, env=self._names())
 
     def _parents(self, head: str) -> list[str]:
-        if self.joins and ask_git(self.folder, "merge-base", "--is-ancestor", head, self.joins[1]) is not None:
+        if self.joins and is_ancestor(self.folder, head, self.joins[1]):
             return [self.joins[1]]
         return [head, self.joins[1]] if self.joins else [head] if head else []
 
     def read_back(self) -> None:
-        status = self._git("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-        if differing := {line[3:] for line in status.split("\0")} & set(self.paths):
+        if differing := uncommitted(self.folder).keys() & self.paths:
             message = f"git still sees {min(differing)} as changed in {shown(self.folder)}."
             raise Failed(message, hint="Look at `git status` there.", code="not_verified")
 
@@ -178,21 +176,19 @@ class Commit(Step):
             self._git("update-ref", "-m", f"foundation: undo {slot.run}", *move, commit, env=self._names())
         staged = self._git("diff", "--cached", "--name-only", "--no-renames", "-z").split("\0")
         if ours := [path for path in self.paths if path in staged]:
-            self._git("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=_listing(ours))
+            self._git("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=listing(ours))
 
     def tidy(self, slot: Slot) -> None:
         (slot.kept / f"index-{slot.index}").unlink(missing_ok=True)
 
     def _stage(self, env: dict[str, str]) -> None:
         arguments = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-        self._git(*arguments, env=env, stdin=_listing(self.paths))
+        self._git(*arguments, env=env, stdin=listing(self.paths))
 
     def _names(self) -> dict[str, str]:
         """We are the committer. The person is the author, if git knows who they are."""
-        names = {"GIT_COMMITTER_NAME": NAME, "GIT_COMMITTER_EMAIL": EMAIL}
-        if not ask_git(self.folder, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"):
-            names |= {"GIT_AUTHOR_NAME": NAME, "GIT_AUTHOR_EMAIL": EMAIL}
-        return names
+        is_known = ask_git(self.folder, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
+        return signed_by(roles=["COMMITTER"]) if is_known else signed_by()
 
     def _clear_locks(self, started: float) -> None:
         """Remove the locks that our git left when it died with us. A lock from any other time is someone else's."""
@@ -206,14 +202,10 @@ class Commit(Step):
                 lock.unlink()
 
     def _git(self, *arguments: str, env: dict[str, str] | None = None, stdin: bytes | None = None) -> str:
-        return git(self.folder, *OURS, *arguments, env=env, stdin=stdin)
+        return git(self.folder, *OUR_SETTINGS, *arguments, env=env, stdin=stdin)
 
     def _started(self, slot: Slot) -> Path:
         return slot.kept / f"committing-{slot.index}"
 
     def _trailer(self, slot: Slot) -> str:
         return f"Foundation-Run: {slot.run}"
-
-
-def _listing(paths: list[str] | tuple[str, ...]) -> bytes:
-    return b"".join(os.fsencode(path) + b"\0" for path in paths)

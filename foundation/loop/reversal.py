@@ -11,7 +11,6 @@ from foundation.loop.commands import Command, CommandStep, judge
 from foundation.loop.files import FileChange, kept_content, same_content
 from foundation.loop.journal import Entry
 from foundation.loop.moves import Move
-from foundation.loop.outcome import Json
 from foundation.loop.plan import fingerprint
 from foundation.loop.probes import Address, Probe, expectation, result_digest
 from foundation.loop.repositories import Repository, holds_only_our_work
@@ -21,6 +20,7 @@ from foundation.loop.step import Check, Finding
 from foundation.loop.work import Inspection, Work
 from foundation.workspace.errors import FoundationError, Refused
 from foundation.workspace.paths import real, shown
+from foundation.workspace.plain import Json
 
 
 @dataclass

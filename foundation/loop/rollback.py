@@ -9,13 +9,14 @@ from foundation.loop.audit import AuditLog
 from foundation.loop.commands import CommandStep
 from foundation.loop.files import FileChange
 from foundation.loop.journal import MOST_RUNS, Entry, Journal
-from foundation.loop.outcome import Json, Outcome, nothing_to_do
+from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.repositories import Repository
 from foundation.loop.reversal import Reversal
 from foundation.loop.scope import Scope
 from foundation.loop.session import Session
 from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.plain import Json
 from foundation.workspace.root import Root
 
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from foundation.gate.policy import Judgement
 from foundation.gate.risk import Risk
-from foundation.loop.outcome import Json
+from foundation.workspace.plain import Json
 
 Argv = tuple[str, ...]
 Launch = tuple[Argv, dict[str, str]]

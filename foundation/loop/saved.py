@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Literal
 
 from foundation.gate.approvals import Approvals
-from foundation.loop.outcome import Json
 from foundation.loop.plan import ID_LENGTH, Operation, Plan, is_intact
 from foundation.loop.session import Session
 from foundation.workspace import clock
 from foundation.workspace.disk import read_json, write_json
 from foundation.workspace.errors import Failed, Invalid, Refused
 from foundation.workspace.machine import Machine
+from foundation.workspace.plain import Json
 
 KEPT_FOR = timedelta(days=7)
 MOST_KEPT = 500

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar, get_args
 
 from foundation.loop.audit import AuditLog
-from foundation.loop.outcome import Json, Outcome
+from foundation.loop.outcome import Outcome
 from foundation.workspace.machine import Machine
+from foundation.workspace.plain import Json
 from foundation.workspace.root import Root, find_root
 
 if TYPE_CHECKING:

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from foundation.gate.risk import Risk
-from foundation.loop.outcome import Json
 from foundation.loop.step import Conflict, Slot, Step
 from foundation.workspace import disk
 from foundation.workspace.errors import Failed
 from foundation.workspace.parts import OutsideBlock, Part, part_from
 from foundation.workspace.paths import shown
+from foundation.workspace.plain import Json
 from foundation.workspace.secret_shapes import mask
 from foundation.workspace.text import decode, encode_like, read_bytes
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from foundation.gate.risk import Risk
-from foundation.loop.outcome import Json
 from foundation.workspace.errors import Failed
+from foundation.workspace.plain import Json
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,10 @@ from typing import NamedTuple
 from foundation.gate.approvals import Approvals
 from foundation.gate.grants import Grants
 from foundation.loop.audit import AuditLog
-from foundation.loop.outcome import Json, Outcome, without_none
+from foundation.loop.outcome import Outcome
 from foundation.loop.session import PHASES, Session
 from foundation.workspace.errors import FoundationError, Invalid, explain
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.secret_shapes import mask
 from foundation.workspace.text import read_text
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from foundation.gate.risk import Risk
-from foundation.loop.outcome import Json
 from foundation.loop.step import Finding, Slot, Step
+from foundation.workspace.plain import Json
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import partial
 from typing import ClassVar
 
-from foundation.loop.outcome import Json, Outcome, nothing_to_do
+from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.loop.step import Check, Finding
@@ -20,6 +20,7 @@ from foundation.memory.shelf import ARCHIVE, CURATED, LEDGER, QUARANTINE, Shelf,
 from foundation.memory.worth import THRESHOLD, gist, worth
 from foundation.workspace import clock
 from foundation.workspace.disk import json_digest, sync_folder
+from foundation.workspace.plain import Json
 from foundation.workspace.secret_shapes import first_secret
 
 

@@ -2,9 +2,9 @@
 
 from foundation.gate.policy_file import PolicyFile
 from foundation.projects.model import load_project, project_names
-from foundation.workspace.digests import Json
 from foundation.workspace.errors import FoundationError, explain
 from foundation.workspace.models import load
+from foundation.workspace.plain import Json
 from foundation.workspace.relocation import place_of
 from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings

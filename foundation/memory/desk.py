@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, tzinfo
 from typing import TypeVar
 
-from foundation.loop.outcome import Json, Outcome
+from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.memory import usage
 from foundation.memory.entry import ENTRY_LIMIT, PRIVACIES
@@ -15,6 +15,7 @@ from foundation.memory.reach import Reach
 from foundation.memory.shelf import Shelf
 from foundation.workspace.errors import FoundationError, Invalid, Refused, explain
 from foundation.workspace.machine import Machine, file_lock, held
+from foundation.workspace.plain import Json
 from foundation.workspace.secret_shapes import refuse_secret
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from foundation.loop.outcome import Json, Outcome
+from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.memory.desk import consult
 from foundation.memory.entry import Entry, plain
@@ -13,6 +13,7 @@ from foundation.memory.library import Library
 from foundation.memory.recall import Search, recall
 from foundation.workspace.errors import Failed
 from foundation.workspace.models import Model, Words, fault, validate
+from foundation.workspace.plain import Json
 from foundation.workspace.text import counted, read_text
 from foundation.workspace.yaml_reader import parse_yaml
 

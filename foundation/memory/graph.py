@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from foundation.loop.outcome import Json, Outcome
+from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.memory.adding import cite
 from foundation.memory.desk import checked_line, checked_privacy, consult, local_day, write
@@ -16,6 +16,7 @@ from foundation.memory.shelf import LINKS, Shelf
 from foundation.memory.showing import described
 from foundation.workspace import clock
 from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.plain import Json
 from foundation.workspace.secret_shapes import mask
 
 ARROW = " → "

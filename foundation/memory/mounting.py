@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from foundation.loop.changes import Changes
-from foundation.loop.outcome import Json, Outcome, nothing_to_do
+from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.memory.desk import reach_of
@@ -17,8 +17,9 @@ from foundation.workspace.errors import Invalid, Refused
 from foundation.workspace.models import one_or_many
 from foundation.workspace.names import checked_name, matching_name
 from foundation.workspace.paths import absolute, portable, real, shown
+from foundation.workspace.plain import Json
 from foundation.workspace.settings import load_settings
-from foundation.workspace.yaml_writer import edit_yaml, quoted_if_needed, section_of
+from foundation.workspace.yaml_writer import quoted_if_needed, section_of
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class MountFolder:
             else:
                 del file["memory"]["mounts"][name]
 
-        changes.edit_text(root.settings_file, lambda text: edit_yaml(text, edit))
+        changes.edit_yaml(root.settings_file, edit)
         for project in readers:
             self._declare(name, project, changes)
         if not changes.steps:
@@ -108,7 +109,7 @@ class MountFolder:
             file["memory"]["read"] = others if self.remove else [*others, quoted_if_needed(name)]
 
         if bool(matching_name(name, project.declared.memory.read)) == self.remove:
-            changes.edit_text(project.file, lambda text: edit_yaml(text, edit))
+            changes.edit_yaml(project.file, edit)
 
 
 def _within(mount: Path, typed: str) -> str:

@@ -7,11 +7,12 @@ from foundation.gate.caller import hosts_behind
 from foundation.memory.entry import Entry
 from foundation.memory.shelf import Shelf
 from foundation.projects.locate import locate
-from foundation.workspace.digests import Json, kept, settings_files
+from foundation.workspace.digests import kept, settings_files
 from foundation.workspace.errors import Invalid, Refused, suggest
 from foundation.workspace.machine import Machine
 from foundation.workspace.names import matching_name
 from foundation.workspace.paths import real
+from foundation.workspace.plain import Json
 from foundation.workspace.root import Root
 
 if TYPE_CHECKING:

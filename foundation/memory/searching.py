@@ -2,7 +2,7 @@
 
 import time
 
-from foundation.loop.outcome import Json, Outcome
+from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.memory import usage
 from foundation.memory.desk import consult
@@ -14,6 +14,7 @@ from foundation.memory.recall import Hit, Search, recall
 from foundation.memory.shelf import ARCHIVE, CURATED, LINKS, QUARANTINE, day_of, thread_of
 from foundation.memory.showing import described
 from foundation.workspace.errors import Invalid
+from foundation.workspace.plain import Json
 from foundation.workspace.text import counted
 
 MOST_HITS = 1000

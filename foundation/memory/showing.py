@@ -1,8 +1,8 @@
 """An entry as callers get it. Files can be edited by hand, so what looks like a secret is masked on the way out."""
 
-from foundation.loop.outcome import Json
 from foundation.memory.entry import Entry
 from foundation.memory.shelf import Shelf, thread_of
+from foundation.workspace.plain import Json
 from foundation.workspace.secret_shapes import mask
 
 

@@ -6,11 +6,11 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from foundation.loop.outcome import Json, without_none
 from foundation.memory.reach import Reach
 from foundation.memory.shelf import Shelf
 from foundation.workspace.disk import PRIVATE_FILE, make_private_folder
 from foundation.workspace.errors import Refused
+from foundation.workspace.plain import Json, without_none
 
 _MOST_BYTES = 400_000
 

@@ -10,13 +10,12 @@ from foundation.projects.model import Project
 from foundation.workspace.bundle import Bundle
 from foundation.workspace.markdown import escape
 from foundation.workspace.settings import load_settings
-from foundation.workspace.yaml_writer import edit_yaml
 
 
 def change_project(
     session: Session, changes: Changes, project: Project, edit: Callable[[Any], object], message: str
 ) -> None:
-    changes.edit_text(project.file, lambda text: edit_yaml(text, edit))
+    changes.edit_yaml(project.file, edit)
     session.settle(changes, message)
 
 

@@ -9,7 +9,7 @@ from foundation.gate.places import Places
 from foundation.workspace.errors import Refused
 from foundation.workspace.host_homes import hook_files
 from foundation.workspace.machine import Machine
-from foundation.workspace.paths import real, shown
+from foundation.workspace.paths import pointed_at, real, shown
 from foundation.workspace.root import Root
 
 
@@ -50,18 +50,8 @@ def _is_same(one: Path, other: Path) -> bool:
 
 def _main_checkout(folder: Path) -> Path | None:
     """The repository that `folder` is a worktree of, if that repository agrees: a folder cannot claim one by itself."""
-    try:
-        admin = real(folder / _first_line(folder / ".git").removeprefix("gitdir:").strip())
-        if real(admin / _first_line(admin / "gitdir")) != folder / ".git" or admin.parent.name != "worktrees":
-            return None
-    except (OSError, ValueError):
+    admin = pointed_at(folder / ".git")
+    if admin is None or admin.parent.name != "worktrees" or pointed_at(admin / "gitdir") != folder / ".git":
         return None
     common = admin.parent.parent
     return common.parent if common.name.startswith(".") else common
-
-
-def _first_line(file: Path) -> str:
-    if not file.is_file():
-        raise FileNotFoundError(file)
-    with file.open("rb") as stream:
-        return os.fsdecode(stream.readline(4096).strip())

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from foundation.loop.changes import Changes
-from foundation.loop.outcome import Outcome, nothing_to_do, without_none
+from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.projects.editing import add_skeleton, change_project
@@ -17,6 +17,7 @@ from foundation.workspace.errors import Invalid, Refused
 from foundation.workspace.models import one_or_many
 from foundation.workspace.names import checked_name, folded, matching_name
 from foundation.workspace.paths import absolute, is_portable, portable, quoted, real, repository_of, shown
+from foundation.workspace.plain import without_none
 from foundation.workspace.relocation import place_of
 from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings

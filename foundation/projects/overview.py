@@ -1,10 +1,11 @@
 """`project list` and `project show`."""
 
-from foundation.loop.outcome import Json, Outcome, without_none
+from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.projects.model import Project, find_project, load_projects
 from foundation.projects.status_page import status_if_any
 from foundation.workspace.errors import Invalid
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.relocation import place_of
 from foundation.workspace.text import counted
 

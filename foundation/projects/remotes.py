@@ -11,7 +11,7 @@ from foundation.workspace.models import one_or_many
 from foundation.workspace.paths import located, portable
 from foundation.workspace.relocation import place_of
 from foundation.workspace.root import Root
-from foundation.workspace.yaml_writer import edit_yaml, quoted_if_needed
+from foundation.workspace.yaml_writer import quoted_if_needed
 
 
 def is_on_disk(remote: str) -> bool:
@@ -48,5 +48,5 @@ def record_remotes(project: Project, changes: Changes) -> bool:
                 file["links"][index]["remote"] = quoted_if_needed(remotes[place])
 
     if remotes:
-        changes.edit_text(project.file, lambda text: edit_yaml(text, edit))
+        changes.edit_yaml(project.file, edit)
     return bool(remotes)

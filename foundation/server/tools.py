@@ -19,7 +19,7 @@ from foundation.lifecycle.status import status as overview
 from foundation.loop.answers import approve_in_form, deny
 from foundation.loop.engine import Options, answer_so_far, apply_saved, carry_out
 from foundation.loop.exec import Exec
-from foundation.loop.outcome import Json, Outcome
+from foundation.loop.outcome import Outcome
 from foundation.loop.plan_text import plan_text
 from foundation.loop.session import Session
 from foundation.server.answering import ACTS, READS, Cwd, DryRun, Tools, reply
@@ -28,6 +28,7 @@ from foundation.server.task_tools import add_task_tools
 from foundation.skills.check import list_skills
 from foundation.skills.run import RunSkill
 from foundation.workspace.errors import Invalid
+from foundation.workspace.plain import Json
 from foundation.workspace.secret_shapes import mask
 
 _INSTRUCTIONS = """\

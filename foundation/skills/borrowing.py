@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from foundation.loop.changes import Changes, difference
-from foundation.loop.outcome import Json, Outcome, nothing_to_do, without_none
+from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.skills.front_matter import read_front_matter
@@ -19,6 +19,7 @@ from foundation.workspace.host_homes import home_of
 from foundation.workspace.merge import Side, merge_trees
 from foundation.workspace.names import matching_name
 from foundation.workspace.paths import quoted, real, shown
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.root import Root
 from foundation.workspace.text import counted
 from foundation.workspace.tree import Content

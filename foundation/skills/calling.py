@@ -16,7 +16,6 @@ from foundation.loop.calls import Call, CallStep, judge_call
 from foundation.loop.changes import Changes
 from foundation.loop.expressions import evaluate, is_one_expression, render
 from foundation.loop.files import version_of
-from foundation.loop.outcome import Json, without_none
 from foundation.loop.plan import fingerprint
 from foundation.loop.scope import Scope
 from foundation.loop.session import Session
@@ -24,6 +23,7 @@ from foundation.skills.contract import Action, Conditional
 from foundation.skills.inputs import checked_inputs
 from foundation.workspace.errors import Invalid, Refused
 from foundation.workspace.paths import real, shown
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.secret_shapes import mask, mask_all, refuse_secret
 from foundation.workspace.text import TEXT_LIMIT, legible
 

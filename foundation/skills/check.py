@@ -11,7 +11,7 @@ from foundation.gate.places import Places
 from foundation.gate.policy import Policy
 from foundation.gate.risk import Risk
 from foundation.identity.provider import shipped_policy
-from foundation.loop.outcome import Json, Outcome
+from foundation.loop.outcome import Outcome
 from foundation.loop.problems import Problem, verdict
 from foundation.loop.session import Session
 from foundation.skills.contract import Conditional, Contract, Reading, Running, contract_document
@@ -22,6 +22,7 @@ from foundation.skills.trust import is_bundled, is_trusted
 from foundation.workspace.errors import BadFile, FoundationError, Invalid, suggest
 from foundation.workspace.models import validate
 from foundation.workspace.paths import absolute, real
+from foundation.workspace.plain import Json
 from foundation.workspace.secret_shapes import first_secret
 from foundation.workspace.text import TEXT_LIMIT, counted, legible
 from foundation.workspace.tree import list_tree

@@ -7,13 +7,13 @@ from foundation.gate.places import may_hold_secrets
 from foundation.gate.risk import Risk
 from foundation.loop.commands import Command, judge
 from foundation.loop.expressions import ExpressionError, evaluate, render
-from foundation.loop.outcome import Json
 from foundation.loop.probes import Address, Probe
 from foundation.loop.scope import Scope
 from foundation.skills.calling import Calling
 from foundation.skills.contract import SPREAD, Reading, Running
 from foundation.workspace.errors import Invalid, Refused
 from foundation.workspace.paths import absolute, real, shown
+from foundation.workspace.plain import Json
 from foundation.workspace.secret_shapes import refuse_secret
 
 

@@ -10,7 +10,7 @@ from foundation.gate.risk import Risk
 from foundation.loop.changes import Changes
 from foundation.loop.commands import Command, CommandStep
 from foundation.loop.expressions import ExpressionError, evaluate, holds, render
-from foundation.loop.outcome import Json, Outcome, nothing_to_do, without_none
+from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan, fingerprint
 from foundation.loop.probes import Probe, as_seen, doubts_about_undo, expectation, result_digest
 from foundation.loop.scope import Scope
@@ -22,6 +22,7 @@ from foundation.skills.judging import Judge
 from foundation.skills.library import Skill
 from foundation.workspace.errors import Failed, Invalid, Refused
 from foundation.workspace.paths import absolute, real, shown
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.process import Result
 from foundation.workspace.secret_shapes import mask, mask_all, refuse_secret
 from foundation.workspace.settings import load_settings

@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 
 from foundation.loop.audit import AuditLog
 from foundation.loop.changes import Changes
-from foundation.loop.outcome import Json
 from foundation.loop.plan import Plan, fingerprint
 from foundation.loop.session import Session
 from foundation.skills.contract import Contract, Steps
@@ -18,6 +17,7 @@ from foundation.workspace.errors import Invalid, Refused
 from foundation.workspace.models import validate
 from foundation.workspace.pairs import parse_pairs
 from foundation.workspace.paths import quoted, shown
+from foundation.workspace.plain import Json
 from foundation.workspace.text import read_text
 from foundation.workspace.tree import Content, read_tree
 from foundation.workspace.yaml_reader import Bare, parse_yaml

@@ -11,7 +11,7 @@ from foundation.skills.front_matter import read_front_matter, strictly
 from foundation.skills.library import NAME
 from foundation.workspace.cloning import address_for, cloned, is_bare
 from foundation.workspace.errors import BadFile, Invalid
-from foundation.workspace.git import ask_git
+from foundation.workspace.git import ask_git, head_of
 from foundation.workspace.paths import absolute, portable, real
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.tree import FILE_LIMIT, Content, read_tree
@@ -73,8 +73,8 @@ def opened(given: str, ref: str | None, folder: Path, root: Path) -> Iterator[So
     path = path.parent if path.name == "SKILL.md" else path
     if path.is_dir() and not is_bare(path) and ref is None:
         is_clean = (path / ".git").exists() and ask_git(path, "status", "--porcelain") == ""
-        yield Source(portable(path, root), path, ask_git(path, "rev-parse", "HEAD") if is_clean else None)
+        yield Source(portable(path, root), path, head_of(path) if is_clean else None)
         return
     address = address_for(given, path)
     with cloned(address, ref) as copy:
-        yield Source(portable(path, root) if path.is_dir() else address, copy, ask_git(copy, "rev-parse", "HEAD"))
+        yield Source(portable(path, root) if path.is_dir() else address, copy, head_of(copy))

@@ -10,7 +10,6 @@ from foundation.context.task_brief import brief_text
 from foundation.gate.limits import MOST_AT_ONCE, MOST_DEPTH, Limits
 from foundation.gate.risk import Risk
 from foundation.gate.tasks import Task, Tasks
-from foundation.loop.outcome import Json, without_none
 from foundation.loop.plan import Plan
 from foundation.loop.scope import Scope
 from foundation.loop.session import Session
@@ -23,9 +22,10 @@ from foundation.tasks.narrowing import Wishes, limits_for
 from foundation.workspace import clock
 from foundation.workspace.disk import json_digest
 from foundation.workspace.errors import Invalid, Refused
-from foundation.workspace.git import ask_git
+from foundation.workspace.git import ask_git, head_of
 from foundation.workspace.names import checked_name, folded
 from foundation.workspace.paths import quoted, repository_of, shown
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.settings import load_settings
 
@@ -58,7 +58,7 @@ class AssignTask(Wishes):
         scope.require_active()
         task = self._task(scope, session)
         _require_room(task, session)
-        base = worktrees.head_of(Path(task.target)) if task.target else None
+        base = head_of(Path(task.target)) if task.target else None
         session.report("Observe", f"{task.terms['assigned_by']} assigns it, at depth {len(task.ancestors) + 1}")
         session.report("Diagnose", "it has nothing that its assigner lacks")
         results: Json = {}
@@ -76,7 +76,7 @@ class AssignTask(Wishes):
         def read_back() -> Finding:
             stored = Tasks(session.machine).get(task.id)
             is_there = stored and brief_file(task).is_file() and stored.limits[:-1] == task.limits[:-1]
-            is_there = is_there and (not task.worktree or worktrees.head_of(task.worktree) == base)
+            is_there = is_there and (not task.worktree or head_of(task.worktree) == base)
             return Finding(bool(is_there), f"the brief{', the worktree' if base else ''} and the limits are in place")
 
         lasting = f"{self.expires or '8h'} after it is assigned" + (", and with its parent" if session.task else "")
@@ -147,7 +147,7 @@ def _places(limits: Limits, home: Path, scope: Scope, parent: Task | None) -> tu
         if parent and parent.repository and folder.is_relative_to(parent.repository):
             return Path(parent.repository)
         top = repository_of(folder)
-        return top if top and worktrees.head_of(top) else None
+        return top if top and head_of(top) else None
 
     found = set(filter(None, (checkout_of(Path(folder)) for folder in limits.folders)))
     if len(found) > 1:

@@ -6,7 +6,7 @@ from typing import Any
 
 from foundation.gate.approvals import person
 from foundation.gate.tasks import Task, Tasks
-from foundation.loop.outcome import Json, Outcome, nothing_to_do
+from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.saved import SavedPlans
 from foundation.loop.session import Session
 from foundation.tasks import worktrees
@@ -15,8 +15,9 @@ from foundation.tasks.brief import archive
 from foundation.tasks.finding import find_task, is_running, led_task
 from foundation.workspace import clock
 from foundation.workspace.errors import FoundationError, Invalid, Refused, explain
-from foundation.workspace.git import ask_git
+from foundation.workspace.git import ask_git, head_of, is_ancestor
 from foundation.workspace.paths import quoted, shown
+from foundation.workspace.plain import Json
 from foundation.workspace.secret_shapes import refuse_secret
 
 OUTCOMES = ("done", "blocked", "failed")
@@ -79,9 +80,9 @@ def close(task: Task, state: str, evidence: Sequence[str], merged: str | None, s
 
 def _untouched(task: Task) -> str:
     """The tree of its last commit, if the target has that commit too."""
-    head = worktrees.head_of(task.worktree) if task.worktree and task.worktree.exists() else None
+    head = head_of(task.worktree) if task.worktree and task.worktree.exists() else None
     target = Path(task.target or task.workplace)
-    is_shared = head and target.is_dir() and ask_git(target, "merge-base", "--is-ancestor", head, "HEAD") is not None
+    is_shared = head and target.is_dir() and is_ancestor(target, head, "HEAD")
     return (is_shared and ask_git(target, "rev-parse", f"{head}^{{tree}}")) or ""
 
 

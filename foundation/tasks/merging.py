@@ -9,11 +9,10 @@ from foundation.loop.changes import Changes
 from foundation.loop.files import FileState, version_of
 from foundation.tasks import worktrees
 from foundation.tasks.worktrees import Merge
+from foundation.workspace.commits import PROGRAM, SUBMODULE
 from foundation.workspace.errors import Refused
-from foundation.workspace.git import git
+from foundation.workspace.git import git, uncommitted
 from foundation.workspace.paths import real, shown
-
-_PROGRAM = "100755"
 
 
 def require_within_folders(worker: Worker, merge: Merge) -> None:
@@ -31,11 +30,8 @@ def require_within_folders(worker: Worker, merge: Merge) -> None:
 
 def bring_work(task: Task, merge: Merge, changes: Changes) -> None:
     target = Path(str(task.target))
-    status = git(target, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all").split("\0")
     known = set(git(target, "ls-tree", "-r", "-z", "--name-only", merge.head).split("\0"))
-    own = {line[3:] for line in status} | {
-        one for one in merge.changed if one not in known and _is_a_file(target / one)
-    }
+    own = uncommitted(target).keys() | {one for one in merge.changed if one not in known and _is_a_file(target / one)}
     if clashes := sorted(own & merge.changed.keys()):
         raise Refused(
             f"{shown(target)} has uncommitted work in {', '.join(clashes[:10])}, which task {task.name} changes too.",
@@ -45,7 +41,7 @@ def bring_work(task: Task, merge: Merge, changes: Changes) -> None:
     if odd := [
         path
         for path, mode in merge.changed.items()
-        if mode == worktrees.SUBMODULE or "\ufffd" in path or (target / path / ".git").exists()
+        if mode == SUBMODULE or "\ufffd" in path or (target / path / ".git").exists()
     ]:
         message = f"{odd[0]} is a repository of its own, or its name is not UTF-8, which accepting cannot merge."
         raise Refused(message, hint=f"Merge it by hand from {shown(task.workplace)}, or have the worker take it out.")
@@ -75,6 +71,6 @@ def _bring(source: Path, path: Path, mode: str, changes: Changes) -> None:
     (state, data), old = version_of(source), changes.current(path)
     if old[0] and old[0].kind == "folder":
         raise Refused(f"{shown(path)} is a folder that holds more.", hint="Move it away first.", code="conflict")
-    if state and old[0] and old[0].kind == state.kind == "file" and bool(old[0].mode & 0o100) == (mode == _PROGRAM):
+    if state and old[0] and old[0].kind == state.kind == "file" and bool(old[0].mode & 0o100) == (mode == PROGRAM):
         state = FileState("file", state.content, old[0].mode)
     changes.put(path, old, (state, data))

@@ -2,12 +2,13 @@
 
 from foundation.context.task_brief import brief_text
 from foundation.gate.tasks import Task, Tasks
-from foundation.loop.outcome import Json, Outcome, without_none
+from foundation.loop.outcome import Outcome
 from foundation.loop.saved import SavedPlan, SavedPlans
 from foundation.loop.session import Session
 from foundation.tasks.brief import archive_file, brief_file
 from foundation.tasks.finding import find_task, is_running, running_mark, visible_tasks
 from foundation.workspace.paths import quoted
+from foundation.workspace.plain import Json, without_none
 
 
 def list_tasks(session: Session, *, ended_too: bool = False) -> Outcome:

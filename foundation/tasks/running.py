@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from foundation.gate.tasks import Task, Tasks
-from foundation.loop.outcome import Json
 from foundation.loop.session import Session
 from foundation.tasks.finding import running_mark
 from foundation.workspace import process
 from foundation.workspace.errors import Refused
 from foundation.workspace.machine import file_lock
+from foundation.workspace.plain import Json
 from foundation.workspace.secret_shapes import mask
 
 _PAUSE = 0.2

@@ -12,7 +12,7 @@ from foundation.tasks.worktrees import CACHE
 from foundation.workspace import process
 from foundation.workspace.git import git
 from foundation.workspace.machine import Machine
-from foundation.workspace.paths import find_program, real
+from foundation.workspace.paths import find_program, pointed_at, real
 
 _BASE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-pid", "--die-with-parent")
 Mount = tuple[Path, bool]  # With whether it can be written. A later one lies over the earlier ones.
@@ -76,5 +76,4 @@ def mounts_for(task: Task, machine: Machine) -> Iterator[Mount]:
 
 
 def _is_below(admin: Path, task: Task) -> bool:
-    pointer = admin / "gitdir"
-    return pointer.is_file() and Path(pointer.read_text(errors="replace").strip()).is_relative_to(task.home)
+    return (pointed_at(admin / "gitdir") or admin).is_relative_to(task.home)

@@ -9,7 +9,6 @@ from foundation.context.task_brief import worker_brief
 from foundation.gate.tasks import Task, Tasks
 from foundation.hosts.catalog import find_host
 from foundation.hosts.check import enforcement
-from foundation.loop.outcome import Json, without_none
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.loop.work import Work
@@ -22,6 +21,7 @@ from foundation.tasks.sandbox import Sandbox, mounts_for
 from foundation.workspace import clock
 from foundation.workspace.errors import Failed, Invalid, Refused
 from foundation.workspace.paths import command_line, find_program, quoted
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.settings import load_settings
 

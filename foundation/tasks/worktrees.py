@@ -7,20 +7,27 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foundation.gate.tasks import Task
-from foundation.loop.repositories import EMAIL, NAME, OURS
+from foundation.workspace.commits import SUBMODULE
 from foundation.workspace.disk import make_private_folder, remove_tree
 from foundation.workspace.errors import Failed, Refused
-from foundation.workspace.git import ask_git, git, run_git
+from foundation.workspace.git import (
+    OUR_SETTINGS,
+    ask_git,
+    git,
+    head_of,
+    is_ancestor,
+    listing,
+    own_index,
+    run_git,
+    signed_by,
+    uncommitted,
+)
 from foundation.workspace.paths import quoted, shown
 from foundation.workspace.tree import LITTER
 
-SUBMODULE = "160000"
 CACHE = ".foundation-cache"  # In a task's temporary folder.
 _MARKER = "^<{7,} [0-9a-f]{40}"
 _REBUILT = LITTER | {"node_modules", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox"}
-_NAMES = {
-    f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in (("NAME", NAME), ("EMAIL", EMAIL))
-}
 
 
 class Merge(NamedTuple):
@@ -30,27 +37,41 @@ class Merge(NamedTuple):
     changed: dict[str, str]  # Each path that the target gains, loses or changes, with git's new mode for it.
 
 
-def head_of(repository: Path) -> str | None:
-    return ask_git(repository, "rev-parse", "--verify", "--quiet", "HEAD^{commit}")
-
-
 def create(task: Task) -> None:
     make_private_folder(task.scratch)
     if task.target and task.worktree and task.base:
         remove_tree(task.worktree)  # What a crash left of this very step. No token for it was ever given.
         git(
-            Path(task.target), *OURS, "worktree", "add", "--quiet", "--force", "--detach", str(task.worktree), task.base
+            Path(task.target),
+            *OUR_SETTINGS,
+            "worktree",
+            "add",
+            "--quiet",
+            "--force",
+            "--detach",
+            str(task.worktree),
+            task.base,
         )
 
 
 def tree_of(worktree: Path) -> str:
     """Through an index of our own, so that the worker's stays as it is."""
-    with _own_index() as index:
-        git(worktree, *OURS, "read-tree", "HEAD", env=index)
-        git(worktree, *OURS, "add", "--all", env=index)
+    with own_index() as index:
+        git(worktree, *OUR_SETTINGS, "read-tree", "HEAD", env=index)
+        git(worktree, *OUR_SETTINGS, "add", "--all", env=index)
         if forced := git(worktree, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"):
-            git(worktree, *OURS, "update-index", "--add", "--remove", "-z", "--stdin", env=index, stdin=forced.encode())
-        return git(worktree, *OURS, "write-tree", env=index)
+            git(
+                worktree,
+                *OUR_SETTINGS,
+                "update-index",
+                "--add",
+                "--remove",
+                "-z",
+                "--stdin",
+                env=index,
+                stdin=forced.encode(),
+            )
+        return git(worktree, *OUR_SETTINGS, "write-tree", env=index)
 
 
 def merge_of(task: Task) -> Merge:
@@ -78,17 +99,17 @@ def catch_up(task: Task) -> tuple[str, str]:
         problem = f"conflicts in {', '.join(unmarked[:10])}, which markers cannot show"
         raise _conflict(task, problem, "Settle that by hand: make both sides the same there, and commit yours.")
     before = _commit(worktree, merge.work, "HEAD")
-    git(worktree, *OURS, "reset", "--quiet", before)
+    git(worktree, *OUR_SETTINGS, "reset", "--quiet", before)
     git(
         worktree,
-        *OURS,
+        *OUR_SETTINGS,
         "checkout",
         "--quiet",
         "--detach",
         "--no-overwrite-ignore",
         _commit(worktree, merge.tree, merge.head),
     )
-    git(worktree, *OURS, "reset", "--quiet", "--soft", merge.head)
+    git(worktree, *OUR_SETTINGS, "reset", "--quiet", "--soft", merge.head)
     settle = f" Settle the conflicts in {', '.join(conflicts)}." if conflicts else ""
     return merge.head, f"Your work now lies on newer commits.{settle} Commit {before} has it as it was."
 
@@ -122,17 +143,16 @@ def _marked(merge: Merge, repository: Path) -> list[str]:
 def _base(task: Task, head: str) -> str:
     """Where the worker's own changes begin. Left to git, a commit that the person has dropped would count as one."""
     worktree, start = Path(task.workplace), str(task.base)
-    if ask_git(worktree, "merge-base", "--is-ancestor", start, "HEAD") is None:
+    if not is_ancestor(worktree, start, "HEAD"):
         cure = f"If its files are as they should be, run `git reset --soft {start[:12]}` there."
         raise _conflict(task, "no longer lies on the commit that it started from, and could take yours back", cure)
     tips = [tip for tip in ("HEAD", "MERGE_HEAD") if ask_git(worktree, "rev-parse", "--quiet", "--verify", tip)]
     shared = ask_git(worktree, "merge-base", head, *tips)
-    is_later = shared and ask_git(worktree, "merge-base", "--is-ancestor", start, shared) is not None
-    return shared if shared and is_later else start
+    return shared if shared and is_ancestor(worktree, start, shared) else start
 
 
 def _commit(repository: Path, tree: str, parent: str) -> str:
-    return git(repository, "commit-tree", "--no-gpg-sign", "-p", parent, "-m", "A task's work", tree, env=_NAMES)
+    return git(repository, "commit-tree", "--no-gpg-sign", "-p", parent, "-m", "A task's work", tree, env=signed_by())
 
 
 def _filled_submodules(worktree: Path) -> list[str]:
@@ -145,26 +165,26 @@ def _changed_submodules(worktree: Path) -> list[str]:
     return [
         path
         for path in _filled_submodules(worktree)
-        if not (worktree / path / ".git").exists() or git(worktree / path, "status", "--porcelain")
+        if not (worktree / path / ".git").exists() or uncommitted(worktree / path)
     ]
 
 
 @contextlib.contextmanager
 def files_of(merge: Merge, target: Path) -> Iterator[Path]:
     """The changed files as a checkout of the target would have them, with its line ends and filters."""
-    paths = "".join(f"{path}\0" for path, mode in merge.changed.items() if int(mode)).encode()
-    with _own_index() as index, tempfile.TemporaryDirectory() as folder:
-        git(target, *OURS, "read-tree", merge.tree, env=index)
-        git(target, *OURS, "checkout-index", f"--prefix={folder}/", "-z", "--stdin", env=index, stdin=paths)
+    paths = listing(path for path, mode in merge.changed.items() if int(mode))
+    with own_index() as index, tempfile.TemporaryDirectory() as folder:
+        git(target, *OUR_SETTINGS, "read-tree", merge.tree, env=index)
+        git(target, *OUR_SETTINGS, "checkout-index", f"--prefix={folder}/", "-z", "--stdin", env=index, stdin=paths)
         yield Path(folder)
 
 
 def check_out(merge: Merge, target: Path, folder: Path) -> None:
     """A repository of its own with the merged work, and nothing that the worker left lying about."""
     commit = _commit(target, merge.tree, merge.head)
-    git(target, *OURS, "clone", "--quiet", "--shared", "--no-checkout", str(target), str(folder))
+    git(target, *OUR_SETTINGS, "clone", "--quiet", "--shared", "--no-checkout", str(target), str(folder))
     git(folder, "remote", "remove", "origin")
-    git(folder, *OURS, "checkout", "--quiet", "--detach", commit)
+    git(folder, *OUR_SETTINGS, "checkout", "--quiet", "--detach", commit)
 
 
 def remove(task: Task, expendable: str) -> None:
@@ -185,9 +205,3 @@ def _conflict(task: Task, problem: str, cure: str) -> Refused:
         hint=f"It is as it was, in {shown(task.workplace)}. {cure}",
         code="conflict",
     )
-
-
-@contextlib.contextmanager
-def _own_index() -> Iterator[dict[str, str]]:
-    with tempfile.TemporaryDirectory() as folder:
-        yield {"GIT_INDEX_FILE": str(Path(folder) / "index")}

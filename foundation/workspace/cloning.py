@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from foundation.workspace.errors import Failed, Invalid
-from foundation.workspace.git import ask_git, git
+from foundation.workspace.git import ask_git, git, head_of
 from foundation.workspace.paths import real
 
 CLONE_TIMEOUT = 3600
@@ -43,7 +43,7 @@ def clone(address: str, folder: Path, *options: str) -> None:
 
 def check_out_something(folder: Path) -> None:
     """A bare remote that was made with `master` and given `main` has a HEAD that leads nowhere."""
-    if ask_git(folder, "rev-parse", "--verify", "--quiet", "HEAD") is None:
+    if head_of(folder) is None:
         branches = git(folder, "for-each-ref", "--format=%(refname:strip=3)", "refs/remotes/origin").split()
         if branches:
             git(folder, "switch", "--quiet", "--", "main" if "main" in branches else branches[0])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from foundation.workspace.errors import Refused
 from foundation.workspace.git import blobs, git
 
-LINK, PROGRAM = "120000", "100755"
+LINK, PROGRAM, SUBMODULE = "120000", "100755", "160000"
 
 
 class Tracked(NamedTuple):

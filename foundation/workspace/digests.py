@@ -5,14 +5,12 @@ import json
 import os
 import zlib
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from foundation import __version__
 from foundation.workspace.disk import make_private_folder, replace_file
 from foundation.workspace.machine import Machine
+from foundation.workspace.plain import Json
 from foundation.workspace.root import Root
-
-Json = dict[str, Any]
 
 
 def settings_files(root: Root, machine: Machine) -> list[str]:

@@ -1,15 +1,16 @@
 """Runs git on our own behalf, untouched by the repository variables of whatever started us."""
 
+import contextlib
 import errno
 import io
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from foundation.workspace import process
 from foundation.workspace.errors import Failed
-from foundation.workspace.paths import quoted
+from foundation.workspace.paths import quoted, shown
 
 # A git hook that calls us has these set, and they would point our commands at its repository.
 REPOSITORY_VARIABLES = re.compile(
@@ -18,6 +19,16 @@ REPOSITORY_VARIABLES = re.compile(
 )
 _QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
 _TIMEOUT = 120
+NAME, EMAIL = "foundation", "foundation@localhost"
+_SETTINGS = (
+    "core.hooksPath=" + os.devnull,
+    "core.fsmonitor=false",
+    "core.safecrlf=false",
+    "core.fsync=added",
+    "core.fsyncMethod=batch",
+)
+# For our own writes: the person's hooks do not run, and what is written is synced.
+OUR_SETTINGS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
 _SYSTEM_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS)
 
 
@@ -50,6 +61,45 @@ def ask_git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None)
     return result.out.rstrip("\n") if result.code == 0 else None
 
 
+def head_of(folder: Path) -> str | None:
+    return ask_git(folder, "rev-parse", "--verify", "--quiet", "HEAD^{commit}")
+
+
+def is_ancestor(folder: Path, commit: str, of: str) -> bool:
+    return ask_git(folder, "merge-base", "--is-ancestor", commit, of) is not None
+
+
+def uncommitted(folder: Path, *options: str) -> dict[str, str]:
+    """Each path that differs from the latest commit, with git's two letters for how."""
+    status = git(
+        folder, *OUR_SETTINGS, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", *options
+    )
+    return {line[3:]: line[:2] for line in status.split("\0") if line}
+
+
+def signed_by(name: str = NAME, email: str = EMAIL, roles: Sequence[str] = ("AUTHOR", "COMMITTER")) -> dict[str, str]:
+    return {f"GIT_{role}_{key}": value for role in roles for key, value in (("NAME", name), ("EMAIL", email))}
+
+
+def listing(paths: Iterable[str]) -> bytes:
+    """For `-z --stdin`."""
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+@contextlib.contextmanager
+def own_index() -> Iterator[dict[str, str]]:
+    """The variable for a throwaway index, so that what the person has staged stays."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="foundation-") as folder:
+        yield {"GIT_INDEX_FILE": os.path.join(folder, "index")}
+
+
+def git_in(folder: Path) -> str:
+    """The start of a command that we suggest."""
+    return f"git -C {quoted(shown(folder))}"
+
+
 def blobs(folder: Path, names: Sequence[str]) -> list[bytes | None]:
     """The bytes of objects such as `HEAD:policy.yaml`, from one process. None for what git does not have."""
     output, found = io.BytesIO(), []
@@ -67,8 +117,8 @@ def remote_of(folder: Path) -> str | None:
     """Where the repository at `folder` is cloned from, without any credentials in the address."""
     if not (folder / ".git").exists():
         return None
-    listing = ask_git(folder, "config", "--local", "--get-regexp", r"^remote\..*\.url$") or ""
-    addresses = dict(line.partition(" ")[::2] for line in listing.splitlines())
+    lines = ask_git(folder, "config", "--local", "--get-regexp", r"^remote\..*\.url$") or ""
+    addresses = dict(line.partition(" ")[::2] for line in lines.splitlines())
     address = addresses.get("remote.origin.url") or next(iter(addresses.values()), None)
     return address and re.sub(r"^(https?://)[^/]*@", r"\1", address)
 

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from foundation.workspace.paths import config_home
+
 HOSTS = ("claude", "codex", "gemini", "opencode", "openclaw", "cursor", "copilot")
 
 _MOVED_BY = {
@@ -32,7 +34,7 @@ def home_of(host: str) -> Path:
     if moved := os.environ.get(_MOVED_BY.get(host, "")):
         return Path(moved)
     if host == "opencode":
-        return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / host
+        return config_home() / host
     return Path.home() / f".{host}"
 
 

@@ -25,6 +25,21 @@ def repository_of(folder: Path) -> Path | None:
     return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
 
 
+def pointed_at(file: Path) -> Path | None:
+    """Where one of git's pointers leads: a worktree's `.git`, or the `gitdir` that leads back to it."""
+    try:
+        if not file.is_file():
+            return None
+        with file.open("rb") as stream:
+            return real(file.parent / os.fsdecode(stream.readline(4096)).removeprefix("gitdir:").strip())
+    except (OSError, ValueError):
+        return None
+
+
+def config_home() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+
+
 def portable(path: Path, root: Path) -> str:
     """`path` as it is stored: relative to the root or to `~` where it fits either."""
     path = real(path)

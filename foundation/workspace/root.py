@@ -16,6 +16,7 @@ DEFAULT_ROOT = "~/Agent"
 LOCK = ".foundation/lock.json"
 BASE = ".foundation/base"
 SET_ASIDE = ".foundation/set-aside"
+VIEWS = ("PROJECTS.md", "PROFILES.md", "GITHUB_ACCOUNTS.md", "SERVER_PROFILES.md")
 SKILLS = Path(".agents/skills")
 
 

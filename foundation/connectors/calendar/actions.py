@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from foundation.connectors import Call, Change, Connector, Done, Effect, Invalid, Read, Refused, network, takes
 from foundation.connectors.calendar.times import DAY, Clock
-from foundation.connectors.protocol import Json
 from foundation.workspace.disk import json_digest
 from foundation.workspace.paths import quoted
+from foundation.workspace.plain import Json
 
 if TYPE_CHECKING:
     from foundation.connectors.calendar.entries import Entry

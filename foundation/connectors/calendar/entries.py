@@ -12,7 +12,7 @@ import recurring_ical_events
 
 from foundation.connectors import Invalid
 from foundation.connectors.calendar.times import DAY, Clock, Moment
-from foundation.connectors.protocol import Json
+from foundation.workspace.plain import Json
 
 _TEXTS = ("SUMMARY", "LOCATION", "DESCRIPTION", "URL")
 _LISTS = ("ATTENDEE", "ATTACH", "CATEGORIES", "RRULE")

@@ -8,7 +8,7 @@ from datetime import date
 from typing import Any
 
 from foundation.connectors import Call, Change, Connector, Effect, Invalid, Read, Refused, network, takes
-from foundation.connectors.protocol import Json
+from foundation.workspace.plain import Json
 
 MESSAGE_LIMIT = 40_000_000
 

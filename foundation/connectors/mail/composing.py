@@ -10,9 +10,9 @@ from pathlib import Path
 
 from foundation.connectors import Call, Invalid, Refused
 from foundation.connectors.mail.parsing import TEXT_LIMIT, content_of, heading_of
-from foundation.connectors.protocol import Json
 from foundation.workspace.disk import digest, file_digest
 from foundation.workspace.paths import absolute, real, shown
+from foundation.workspace.plain import Json
 from foundation.workspace.text import counted
 
 ATTACHMENTS_LIMIT = 25_000_000

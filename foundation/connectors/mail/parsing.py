@@ -9,7 +9,7 @@ from email.parser import BytesParser
 from html.parser import HTMLParser
 from typing import Any
 
-from foundation.connectors.protocol import Json
+from foundation.workspace.plain import Json
 
 TEXT_LIMIT = 100_000
 _ENCODED = r"=\?[^?\s]+\?[bBqQ]\?[^?]*\?="

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from foundation.identity import ssh
 from foundation.lifecycle.adopting.pages import Block, Page
-from foundation.loop.outcome import Json
 from foundation.workspace import process
 from foundation.workspace.errors import Failed
+from foundation.workspace.plain import Json
 
 Draft = tuple[str, Json, str | None]  # A profile's name, its file's fields, and what the person should know.
 

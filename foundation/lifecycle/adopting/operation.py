@@ -13,7 +13,7 @@ from foundation.lifecycle.adopting.accounts import Draft, feishu_profiles, githu
 from foundation.lifecycle.adopting.pages import Bullet, Page
 from foundation.lifecycle.rule_merging import IMPORTED, new_rules
 from foundation.loop.changes import Changes
-from foundation.loop.outcome import Json, Outcome, nothing_to_do, without_none
+from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.projects.editing import add_skeleton
@@ -25,11 +25,12 @@ from foundation.skills.sources import content_of, name_of
 from foundation.workspace.errors import FoundationError, Invalid, Refused, explain
 from foundation.workspace.names import checked_name, folded, matching_name
 from foundation.workspace.paths import absolute, portable, quoted, real, shown
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.root import Root
 from foundation.workspace.secret_shapes import mask, refuse_secret
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import as_text, counted, legible, read_bytes, read_text
-from foundation.workspace.yaml_writer import dump_yaml, edit_yaml, quoted_if_needed
+from foundation.workspace.yaml_writer import dump_yaml, quoted_if_needed
 
 PRODUCT = "personal-agent-foundation"
 
@@ -171,7 +172,7 @@ class _Adoption:
 
         is_taken = login and matching_name(login, self.taken["profiles"])
         if is_taken and "github" not in load_settings(self.root).defaults:
-            self.changes.edit_text(self.root.settings_file, lambda text: edit_yaml(text, edit))
+            self.changes.edit_yaml(self.root.settings_file, edit)
 
     def _project(self, bullet: Bullet, drafts: list[Draft]) -> None:
         bullet.is_understood = True

@@ -11,7 +11,7 @@ from foundation.hosts.reconcile import ledger_file
 from foundation.identity.checks import check_identities
 from foundation.identity.git_setup import user_config
 from foundation.lifecycle.doctor import contents, control
-from foundation.lifecycle.doctor.cures import FIX, git_in
+from foundation.lifecycle.doctor.cures import FIX
 from foundation.lifecycle.doctor.projects import projects
 from foundation.loop.audit import AuditLog
 from foundation.loop.changes import Changes
@@ -20,7 +20,7 @@ from foundation.loop.problems import Problem, verdict
 from foundation.loop.session import Session
 from foundation.projects.model import load_projects, project_names
 from foundation.workspace.errors import Failed, FoundationError
-from foundation.workspace.git import ask_git
+from foundation.workspace.git import ask_git, git_in
 from foundation.workspace.names import matching_name
 from foundation.workspace.paths import quoted, real, shown
 from foundation.workspace.relocation import place_of

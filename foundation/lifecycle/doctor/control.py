@@ -7,11 +7,11 @@ from foundation.context.budget import DEFAULT_BUDGET, tokens
 from foundation.gate.policy_file import PolicyFile
 from foundation.identity.profile import load_profiles
 from foundation.identity.scope import policy_of
-from foundation.lifecycle.doctor.cures import RESTORE, git_in
+from foundation.lifecycle.doctor.cures import RESTORE
 from foundation.loop.problems import Problem
 from foundation.projects.model import load_projects
 from foundation.workspace.errors import BadFile, Refused
-from foundation.workspace.git import git
+from foundation.workspace.git import git, git_in
 from foundation.workspace.lock import read_lock
 from foundation.workspace.models import load
 from foundation.workspace.paths import shown

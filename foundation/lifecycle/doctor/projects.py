@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from foundation.lifecycle.doctor.contents import secret_in
-from foundation.lifecycle.doctor.cures import FIX, RESTORE, git_in
+from foundation.lifecycle.doctor.cures import FIX, RESTORE
 from foundation.loop.problems import Problem
 from foundation.projects.model import ENTRY_FILES, Project, load_project, project_names
 from foundation.projects.remotes import unrecorded_remotes
 from foundation.workspace.errors import BadFile, FoundationError
-from foundation.workspace.git import ask_git
+from foundation.workspace.git import ask_git, git_in
 from foundation.workspace.paths import is_portable, quoted, shown
 from foundation.workspace.relocation import place_of
 from foundation.workspace.root import Root

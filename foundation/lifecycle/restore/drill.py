@@ -16,7 +16,7 @@ from foundation.backup.stores import S3
 from foundation.identity.profile import SERVER, load_profiles
 from foundation.lifecycle.restore.operation import Restore
 from foundation.lifecycle.restore.sources import root_at, usual_root
-from foundation.loop.outcome import Json, Outcome
+from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.projects.model import load_projects
 from foundation.projects.remotes import address_of, is_on_disk, unrecorded_remotes
@@ -24,9 +24,10 @@ from foundation.workspace import process
 from foundation.workspace.clock import local_time
 from foundation.workspace.cloning import CLONE_TIMEOUT
 from foundation.workspace.errors import Failed, Invalid
-from foundation.workspace.git import ask_git, remote_of
+from foundation.workspace.git import ask_git, git_in, remote_of, uncommitted
 from foundation.workspace.machine import own_command
 from foundation.workspace.paths import absolute, is_portable, quoted, real, repository_of, shown
+from foundation.workspace.plain import Json
 from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import counted
@@ -183,7 +184,7 @@ def _strays(root: Root) -> Iterator[Loss]:
 
 
 def _unsaved(name: str, folder: Path, root: Root) -> Iterator[Loss]:
-    where, git = shown(folder), f"git -C {quoted(shown(folder))}"
+    where, git = shown(folder), git_in(folder)
     if repository_of(folder) != folder:
         yield Loss("no remote", name, f"{where} is not a git repository of its own.", "Copy it, or put it into git.")
         return
@@ -195,8 +196,7 @@ def _unsaved(name: str, folder: Path, root: Root) -> Iterator[Loss]:
     if remote and is_on_disk(remote) and Path(address_of(remote, root)).is_relative_to(real(Path.home())):
         yield Loss("no remote", name, f"The remote of {where} is in this home too.", "Push it to another machine.")
     for tree in re.findall(r"(?m)^worktree (.*)", ask_git(folder, "worktree", "list", "--porcelain") or ""):
-        status = Path(tree).is_dir() and ask_git(Path(tree), "status", "--porcelain", "-z", "--no-renames", "-uall")
-        if files := [line[3:] for line in (status or "").split("\0") if line]:
+        if (Path(tree) / ".git").exists() and (files := list(uncommitted(Path(tree)))):
             detail = f"{shown(tree)} has {counted(len(files), 'uncommitted file')}: {', '.join(files[:5])}."
             yield Loss("uncommitted", name, detail, "Commit and push them.")
     if stashes := (ask_git(folder, "stash", "list") or "").splitlines():

@@ -1,11 +1,11 @@
 """Brings back the added skills that GLOBAL lacks, as they were at their pinned commits."""
 
 from foundation.loop.changes import Changes
-from foundation.loop.outcome import Json
 from foundation.skills.pins import base_of, content_hash, pins_of
 from foundation.skills.sources import content_of, opened
 from foundation.workspace.errors import Failed, FoundationError, explain
 from foundation.workspace.paths import real
+from foundation.workspace.plain import Json
 from foundation.workspace.root import BASE, SKILLS, Root
 from foundation.workspace.tree import Content
 

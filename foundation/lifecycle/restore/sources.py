@@ -13,7 +13,7 @@ from foundation.loop.changes import Changes
 from foundation.loop.session import Session
 from foundation.workspace.cloning import address_for, clone, cloned, is_bare
 from foundation.workspace.errors import Failed, Invalid, Refused
-from foundation.workspace.git import ask_git, remote_of
+from foundation.workspace.git import ask_git, head_of, remote_of
 from foundation.workspace.machine import Machine
 from foundation.workspace.paths import absolute, quoted, real, shown, yaml_stems
 from foundation.workspace.root import DEFAULT_ROOT, Root, named_root, registered_roots
@@ -79,7 +79,7 @@ def brought_in(source: str | None, to: str | None, session: Session, changes: Ch
     with cloned(address, whole=True) as preview:
         _refuse_other_kinds(preview, address)
         if _needs_global(root, preview, session.machine):
-            commit = ask_git(preview, "rev-parse", "HEAD")
+            commit = head_of(preview)
             changes.arrive(
                 Arrival(root.control, f"clone {address}", partial(_clone_at, address, commit), commit), preview
             )
@@ -106,7 +106,7 @@ def copy_tree(source: Path, folder: Path) -> None:
 
 def _clone_at(address: str, commit: str | None, folder: Path) -> None:
     clone(address, folder)
-    if ask_git(folder, "rev-parse", "HEAD") != commit:
+    if head_of(folder) != commit:
         raise Refused(f"{address} moved on after the plan was made.", hint="Run the command again.", code="stale_plan")
 
 
@@ -155,7 +155,7 @@ def _needs_global(root: Root, clone: Path, machine: Machine) -> bool:
 def _require_same(root: Root, control: Path) -> None:
     """A restore may be run again, but never writes over another root, nor passes newer work over in silence."""
     if root.exists() and (control / ".git").exists():
-        head = ask_git(control, "rev-parse", "HEAD") or ""
+        head = head_of(control) or ""
         if ask_git(root.control, "--git-dir=.git", "merge-base", "--is-ancestor", head, "HEAD") is not None:
             return
     elif root.exists():

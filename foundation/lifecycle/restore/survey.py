@@ -14,7 +14,7 @@ from foundation.identity.account import Account, clean_environment_for
 from foundation.identity.profile import load_profile, profile_names
 from foundation.identity.scope import policy_of
 from foundation.lifecycle.doctor.control import machine_paths
-from foundation.loop.outcome import Json, Outcome, without_none
+from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.projects.model import ENTRY_FILES, Project, load_projects
 from foundation.skills.check import problems_of
@@ -25,6 +25,7 @@ from foundation.skills.trust import is_trusted
 from foundation.workspace.errors import BadFile, Failed, FoundationError, explain
 from foundation.workspace.git import ask_git, remote_of
 from foundation.workspace.paths import find_program, is_portable, quoted, shown
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.relocation import place_of
 from foundation.workspace.secret_shapes import mask
 from foundation.workspace.settings import load_settings

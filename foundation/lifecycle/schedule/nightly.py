@@ -6,12 +6,13 @@ from datetime import datetime
 from pathlib import Path
 
 from foundation.gate.grants import Grants
-from foundation.loop.outcome import Json, Outcome, nothing_to_do, without_none
+from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.session import Session
 from foundation.workspace import clock
 from foundation.workspace.disk import read_json, write_json
 from foundation.workspace.errors import Failed, FoundationError, explain
 from foundation.workspace.machine import Machine, file_lock, is_held
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.secret_shapes import mask
 
 _MISSED_DAYS = 2

@@ -1,6 +1,5 @@
 """What each scheduler is given. Only systemd's and cron's were tried against the real programs."""
 
-import os
 import plistlib
 import shlex
 import subprocess
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.sax.saxutils import escape
 
+from foundation.workspace.paths import config_home
 from foundation.workspace.yaml_writer import dump_yaml
 
 UNIT = "foundation-nightly"
@@ -40,7 +40,7 @@ def systemd_files(job: Job) -> dict[Path, str]:
 
 
 def systemd_folder() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd" / "user"
+    return config_home() / "systemd" / "user"
 
 
 def cron_line(job: Job) -> str:

@@ -12,22 +12,20 @@ from foundation.lifecycle.sync.remote import Remote
 from foundation.lifecycle.template import skill_of
 from foundation.loop.changes import Changes, difference
 from foundation.loop.files import FileState
-from foundation.loop.outcome import Json, without_none
 from foundation.loop.session import Session
 from foundation.skills.library import Skill
 from foundation.workspace.commits import LINK, PROGRAM, Tracked, contents_of, differing, files_of
 from foundation.workspace.disk import digest
 from foundation.workspace.errors import Refused
-from foundation.workspace.git import ask_git, blobs, git
+from foundation.workspace.git import ask_git, blobs, git, uncommitted
 from foundation.workspace.lock import lock_bytes
 from foundation.workspace.merge import Merge, Side, merge_file, same_text
 from foundation.workspace.paths import real, shown
-from foundation.workspace.root import LOCK
+from foundation.workspace.plain import Json, without_none
+from foundation.workspace.root import LOCK, VIEWS
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.text import as_text, legible
 from foundation.workspace.tree import Content
-
-_VIEW = re.compile(r"(PROJECTS|PROFILES|GITHUB_ACCOUNTS|SERVER_PROFILES)\.md")
 
 
 @dataclass
@@ -47,8 +45,7 @@ class ControlSync:
         if theirs and not base:
             hint = "Two roots cannot be merged. Set this device up from that one: `foundation restore URL --to DIR`."
             raise Refused(f"{self.remote.address} holds another root's GLOBAL.", hint=hint, code="conflict")
-        status = git(control, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-        edited = [line[3:] for line in status.split("\0") if line and not line.endswith("/")]
+        edited = [name for name in uncommitted(control) if not name.endswith("/")]
         self._refuse_unfit(edited, head, theirs)
         if base != theirs:
             self._merge(files_of(control, base), files_of(control, theirs))
@@ -111,7 +108,7 @@ class ControlSync:
         )
         self.incoming = names
         # Deletions come first, as a file may give way to a folder of its name.
-        for name in sorted((name for name in names if not _VIEW.fullmatch(name)), key=new.__contains__):
+        for name in sorted((name for name in names if name not in VIEWS), key=new.__contains__):
             if LINK in (one[name].mode for one in (base, theirs) if name in one):
                 self._merge_link(
                     name, old.get(name), new.get(name), is_link=name in theirs and theirs[name].mode == LINK

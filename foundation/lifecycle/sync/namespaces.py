@@ -4,13 +4,9 @@ Each push is one commit on top of the remote's head, made from the files as they
 pushed later, so what was forgotten or made private in the meantime cannot leave in history.
 """
 
-import os
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 
 from foundation.lifecycle.sync.remote import Overtaken, Remote
-from foundation.loop.repositories import EMAIL, NAME, OURS
 from foundation.loop.session import Session
 from foundation.memory.desk import memory_lock, refuse_password
 from foundation.memory.entry import Entry, new_id
@@ -24,7 +20,17 @@ from foundation.memory.shelf import ARCHIVE, LEDGER, TOMBSTONES, Shelf
 from foundation.workspace.commits import LINK, Tracked, contents_of, differing, files_of
 from foundation.workspace.disk import make_private_folder, replace_file
 from foundation.workspace.errors import Refused
-from foundation.workspace.git import ask_git, git
+from foundation.workspace.git import (
+    OUR_SETTINGS,
+    ask_git,
+    git,
+    git_in,
+    head_of,
+    listing,
+    own_index,
+    signed_by,
+    uncommitted,
+)
 from foundation.workspace.merge import Side
 from foundation.workspace.paths import quoted, shown
 from foundation.workspace.secret_shapes import refuse_secret
@@ -33,9 +39,6 @@ from foundation.workspace.text import as_text, decode
 CONFLICTS = f"{ARCHIVE}conflicts.md"
 
 _TRIES = 3
-_NAMES = {
-    f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in (("NAME", NAME), ("EMAIL", EMAIL))
-}
 
 
 def _is_synced(name: str) -> bool:
@@ -58,12 +61,9 @@ class NamespaceSync:
         self._refuse_what_may_not_leave(self._own_names() if not self.is_trusted else [])
         if not (folder / ".git").exists():
             return True
-        status = git(
-            folder, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=traditional"
-        )
-        edited = [line[3:] for line in status.split("\0") if _is_synced(line[3:])]
+        edited, head = list(filter(_is_synced, uncommitted(folder, "--ignored=traditional"))), head_of(folder)
         self._refuse_what_may_not_leave(edited)
-        return self._reads_differently(edited, self._head()) or self.remote.head() != self._head()
+        return self._reads_differently(edited, head) or self.remote.head() != head
 
     def run(self) -> None:
         self._start_repository()
@@ -98,7 +98,7 @@ class NamespaceSync:
         """Nothing is written unless every file merges. After a crash part-way, merging again gives the same."""
         put_private_away(self.shelf, library)
         vouch_for_orphans(library)
-        folder, head = self.shelf.folder, self._head()
+        folder, head = self.shelf.folder, head_of(self.shelf.folder)
         if theirs is None or theirs == head:
             return
         base, new = files_of(folder, head and ask_git(folder, "merge-base", head, theirs)), files_of(folder, theirs)
@@ -144,7 +144,7 @@ class NamespaceSync:
             sides = " and ".join(
                 f"{entry.id if entry else 'a deletion'} {where}" for entry, where in ((mine, "here"), (theirs, "there"))
             )
-            look = f"`git -C {quoted(shown(self.shelf.folder))} show {str(self.remote.head())[:12]}:{quoted(name)}`"
+            look = f"`{git_in(self.shelf.folder)} show {str(self.remote.head())[:12]}:{quoted(name)}`"
             hint = (
                 f"{look} shows the other side. Settle it with --keep mine or --keep theirs; what gives way is archived."
             )
@@ -164,8 +164,7 @@ class NamespaceSync:
         folder, names, before = self.shelf.folder, self._own_names(), files_of(self.shelf.folder, theirs)
         if not (names or theirs):
             return None
-        with tempfile.TemporaryDirectory(prefix="foundation-") as scratch:
-            index = {"GIT_INDEX_FILE": str(Path(scratch) / "index")}
+        with own_index() as index:
             self._git("read-tree", *([theirs] if theirs else ["--empty"]), env=index)
             gone = [
                 name
@@ -173,20 +172,13 @@ class NamespaceSync:
                 if name not in names and (_is_synced(name) or name.lower().startswith("private/"))
             ]
             for option, listed in (("--force-remove", gone), ("--add", names)):
-                self._git(
-                    "update-index",
-                    option,
-                    "-z",
-                    "--stdin",
-                    env=index,
-                    stdin=os.fsencode("".join(f"{name}\0" for name in listed)),
-                )
+                self._git("update-index", option, "-z", "--stdin", env=index, stdin=listing(listed))
             tree = self._git("write-tree", env=index)
         if not self._reads_differently(changed := differing(before, files_of(folder, tree)), theirs):
             return theirs
         self._refuse_what_may_not_leave(changed)
         return self._git(
-            "commit-tree", "--no-gpg-sign", "-m", "Sync", *(("-p", theirs) if theirs else ()), tree, env=_NAMES
+            "commit-tree", "--no-gpg-sign", "-m", "Sync", *(("-p", theirs) if theirs else ()), tree, env=signed_by()
         )
 
     def _reads_differently(self, names: list[str], commit: str | None) -> bool:
@@ -198,7 +190,7 @@ class NamespaceSync:
 
     def _move_to(self, commit: str) -> None:
         """The files stay as they are. A commit that the person made by hand is in them, and in the reflog."""
-        self._git("update-ref", "-m", "foundation: sync", "HEAD", commit, env=_NAMES)
+        self._git("update-ref", "-m", "foundation: sync", "HEAD", commit, env=signed_by())
         self._git("read-tree", "--reset", commit)
         self.remote.note(commit)
 
@@ -221,8 +213,5 @@ class NamespaceSync:
     def _own_names(self) -> list[str]:
         return sorted([*self.shelf.stamps(), *filter(self.shelf.stamp, (TOMBSTONES, LEDGER))])
 
-    def _head(self) -> str | None:
-        return ask_git(self.shelf.folder, "rev-parse", "--verify", "--quiet", "HEAD")
-
     def _git(self, *arguments: str, env: dict[str, str] | None = None, stdin: bytes | None = None) -> str:
-        return git(self.shelf.folder, *OURS, "-c", "core.autocrlf=input", *arguments, env=env, stdin=stdin)
+        return git(self.shelf.folder, *OUR_SETTINGS, "-c", "core.autocrlf=input", *arguments, env=env, stdin=stdin)

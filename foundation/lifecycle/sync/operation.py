@@ -9,7 +9,7 @@ from foundation.lifecycle.sync.control import ControlSync
 from foundation.lifecycle.sync.namespaces import NamespaceSync
 from foundation.lifecycle.sync.remote import Remote
 from foundation.loop.changes import Changes
-from foundation.loop.outcome import Json, Outcome, nothing_to_do
+from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.loop.step import Check, Finding
@@ -18,13 +18,14 @@ from foundation.memory.desk import reach_of
 from foundation.memory.reach import Reach
 from foundation.projects.remotes import address_of, is_on_disk
 from foundation.workspace.errors import FoundationError, Invalid, explain
-from foundation.workspace.git import remote_of
+from foundation.workspace.git import git_in, remote_of
 from foundation.workspace.merge import Side
-from foundation.workspace.paths import absolute, portable, quoted, shown
+from foundation.workspace.paths import absolute, portable
+from foundation.workspace.plain import Json
 from foundation.workspace.root import require_set_up
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.settings import load_settings
-from foundation.workspace.yaml_writer import edit_yaml, section_of, strict
+from foundation.workspace.yaml_writer import section_of, strict
 
 _PUSHED = "What is pushed stays at the remote."
 
@@ -45,7 +46,7 @@ class Sync:
         if self.only != "global":
             run.plan_memory()
         if not run.states:
-            git = f"git -C {quoted(shown(root.control))} remote add origin URL"
+            git = f"{git_in(root.control)} remote add origin URL"
             return nothing_to_do(
                 "Nothing has a remote.", next=f"Run `{git}`, or `foundation memory remote NAMESPACE URL`."
             )
@@ -191,7 +192,7 @@ class SetRemote:
             remotes.update(strict({name: address}) if address else {})
             file["sync"]["trusted"] = strict(trusted)
 
-        changes.edit_text(root.settings_file, lambda text: edit_yaml(text, edit))
+        changes.edit_yaml(root.settings_file, edit)
         session.settle(changes, title := f"Set the remote of {name}'s memory")
         gets = "all but private entries, unencrypted" if self.trusted else "nothing unless every entry is public"
         return Plan(

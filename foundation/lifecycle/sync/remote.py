@@ -7,8 +7,8 @@ from pathlib import Path
 from foundation.identity.routed_git import RoutedGit
 from foundation.loop.session import Session
 from foundation.workspace.errors import Failed, Refused
-from foundation.workspace.git import ask_git, git, remote_of
-from foundation.workspace.paths import quoted, shown
+from foundation.workspace.git import ask_git, git, git_in, is_ancestor, remote_of
+from foundation.workspace.paths import shown
 from foundation.workspace.settings import load_settings
 
 _ANSWER_WAIT = 60
@@ -47,7 +47,7 @@ class Remote:
         if own is None:
             raise Refused(
                 f"{shown(self.folder)} is on no branch.",
-                hint=f"Run `git -C {quoted(shown(self.folder))} switch main`.",
+                hint=f"Run `{git_in(self.folder)} switch main`.",
                 code="conflict",
             )
         heads = self._heads()
@@ -83,7 +83,7 @@ class Remote:
                 ) from None
             raise
         head = self.fetch()
-        if head is None or ask_git(self.folder, "merge-base", "--is-ancestor", commit, head) is None:
+        if head is None or not is_ancestor(self.folder, commit, head):
             raise Failed(
                 f"{self.address} does not have what was pushed.", hint="Look at that remote.", code="not_verified"
             )

@@ -10,11 +10,11 @@ from foundation.lifecycle.readability import flaw_in
 from foundation.lifecycle.template import audit, blaming_template, skill_of
 from foundation.lifecycle.update.upstream import Upstream
 from foundation.loop.changes import Changes, difference
-from foundation.loop.outcome import Json, without_none
 from foundation.workspace.disk import digest
 from foundation.workspace.errors import Refused
 from foundation.workspace.merge import Merge, Side, merge_file, same_text
 from foundation.workspace.paths import real, shown
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.root import BASE, Root
 from foundation.workspace.text import as_text
 from foundation.workspace.tree import Content

@@ -12,7 +12,7 @@ from foundation.lifecycle.update.merging import Merging
 from foundation.lifecycle.update.upstream import label_of, read_upstream
 from foundation.loop.changes import Changes
 from foundation.loop.engine import Options, carry_out
-from foundation.loop.outcome import Json, Outcome, nothing_to_do
+from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.skills.library import Skill
@@ -21,6 +21,7 @@ from foundation.workspace.errors import BadFile
 from foundation.workspace.lock import lock_bytes, read_lock
 from foundation.workspace.merge import Side
 from foundation.workspace.paths import quoted
+from foundation.workspace.plain import Json
 from foundation.workspace.root import LOCK, require_set_up
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import counted

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 
 from foundation import __version__
 from foundation.lifecycle.template import SKILLS_PREFIX, blaming_template, shipped_files
-from foundation.loop.outcome import Json, without_none
 from foundation.loop.session import Session
 from foundation.skills.sources import opened
 from foundation.workspace.bundle import Bundle
 from foundation.workspace.disk import digest
 from foundation.workspace.errors import Invalid, Refused
 from foundation.workspace.paths import quoted
-from foundation.workspace.root import Root
+from foundation.workspace.plain import Json, without_none
+from foundation.workspace.root import VIEWS, Root
 from foundation.workspace.settings import format_of
 from foundation.workspace.text import decode
 from foundation.workspace.tree import Content
@@ -22,8 +22,7 @@ from foundation.workspace.yaml_reader import parse_yaml
 
 # The person's own, or generated from it. Whatever a source has there is not taken.
 _PERSONAL = re.compile(
-    r"(?i)foundation\.ya?ml|(projects|profiles|imported|\.foundation)(/.*)?"
-    r"|(PROJECTS|PROFILES|GITHUB_ACCOUNTS|SERVER_PROFILES)\.md"
+    "|".join([r"(?i)foundation\.ya?ml|(projects|profiles|imported|\.foundation)(/.*)?", *map(re.escape, VIEWS)])
 )
 
 
