@@ -17,7 +17,7 @@ from foundation.backup.stores import MEGABYTE
 from foundation.backup.streams import Channel, ahead, in_background
 from foundation.loop.plan import Plan
 from foundation.loop.session import Door, Session
-from foundation.loop.step import Check, Finding
+from foundation.loop.step import Check, Verdict
 from foundation.loop.work import Work
 from foundation.memory.desk import memory_lock
 from foundation.memory.hiding import put_private_away
@@ -59,7 +59,7 @@ class CreateBackup:
             run.back_up,
             run.results,
         )
-        check = Check({"summary": "read each copy back, and decrypt it", "expect": "it is whole"}, run.finding)
+        check = Check({"summary": "read each copy back, and decrypt it", "expect": "it is whole"}, run.verdict)
         return Plan(
             self.name,
             "Back up the root",
@@ -107,8 +107,8 @@ class _Run:
                 f"The snapshot is good at {', '.join(self.good)}." if self.good else "Earlier snapshots are untouched.",
             )
 
-    def finding(self) -> Finding:
-        return Finding(
+    def verdict(self) -> Verdict:
+        return Verdict(
             self.good.keys() == self.settings.targets.keys(),
             f"{self.results['snapshot']} was read back and decrypted from {', '.join(self.good)}",
         )

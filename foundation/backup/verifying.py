@@ -17,7 +17,7 @@ from foundation.backup.privacy import without_private
 from foundation.loop.outcome import Outcome
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
-from foundation.loop.step import Check, Finding
+from foundation.loop.step import Check, Verdict
 from foundation.loop.work import Work
 from foundation.workspace.errors import Failed, FoundationError, explain
 from foundation.workspace.plain import Json
@@ -51,7 +51,7 @@ class VerifyBackups:
             run.verify,
             run.results,
         )
-        check = Check({"summary": "hash each copy", "expect": "it matches its SHA-256"}, run.finding)
+        check = Check({"summary": "hash each copy", "expect": "it matches its SHA-256"}, run.verdict)
         return Plan(
             self.name,
             "Verify the backups",
@@ -101,14 +101,14 @@ class _Run:
                 error=trouble.message if trouble else None,
             )
         if self.troubles:
-            raise failure_of(self.troubles, self.finding().text.capitalize() + ".")
+            raise failure_of(self.troubles, self.verdict().text.capitalize() + ".")
         if not snapshots:
             raise Failed("No target has a snapshot.", hint="Run `foundation backup create`.", code="not_found")
 
-    def finding(self) -> Finding:
+    def verdict(self) -> Verdict:
         states = [copy["status"] for copy in self.results["copies"]]
         healthy, repaired = states.count("healthy"), states.count("repaired")
-        return Finding(
+        return Verdict(
             healthy + repaired == len(states),
             f"copies: {healthy} healthy, {repaired} repaired, {len(states) - healthy - repaired} bad",
         )

@@ -5,12 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from foundation.cli import backup_views
 from foundation.cli.command import Keep, carry_out, command, group
-from foundation.cli.screen import say, table
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
-from foundation.workspace.clock import local_time
-from foundation.workspace.plain import Json
 
 if TYPE_CHECKING:
     from foundation.loop.engine import Options
@@ -21,38 +19,6 @@ target = group("Declare where backups go.")
 app.add_typer(target, name="target")
 
 Name = Annotated[str, Argument(metavar="NAME", help="The target's name.")]
-
-
-def _copies(data: Json) -> None:
-    table(
-        [[one["target"], one.get("snapshot") or one.get("file", ""), one["status"]] for one in data.get("copies", [])],
-        indent=2,
-    )
-    if left_out := data.get("left_out"):
-        say(f"Left out, as they hold secrets: {', '.join(left_out[:10])}")
-
-
-def _snapshots(data: list[Json]) -> None:
-    rows = [
-        [
-            one["id"],
-            local_time(one["at"]),
-            f"{one['copies'][0]['bytes'] / 1e6:,.1f} MB",
-            ", ".join(copy["target"] for copy in one["copies"]),
-        ]
-        for one in data
-    ]
-    if rows:
-        table([["Snapshot", "Time", "Size", "Targets"], *rows], headed=True)
-
-
-def _states(data: Json) -> None:
-    table([[one["name"], one["status"]] for one in data.get("repositories") or data.get("parts", [])], indent=2)
-
-
-def _text(data: Json) -> None:
-    if "text" in data:
-        say(data["text"].rstrip("\n"))
 
 
 @command(app, "init", example="foundation backup init")
@@ -94,7 +60,7 @@ def add_target(
     keep_months: Annotated[int, Option(metavar="N", help="For how many months the last one stays too.")] = 6,
 ) -> Outcome:
     """Declare a target, or change it. From then on it is written and pruned unasked."""
-    from foundation.backup.setup import SetTarget
+    from foundation.backup.targets import SetTarget
 
     return carry_out(SetTarget(name, place, profile, trusted, off_site, keep, keep_months), session, options)
 
@@ -102,12 +68,12 @@ def add_target(
 @command(target, "remove", example="foundation backup target remove disk")
 def remove_target(session: Session, options: "Options", name: Name) -> Outcome:
     """Stop backing up to a target. Its snapshots stay."""
-    from foundation.backup.setup import SetTarget
+    from foundation.backup.targets import SetTarget
 
     return carry_out(SetTarget(name, None), session, options)
 
 
-@command(app, "create", example="foundation backup create", view=_copies)
+@command(app, "create", example="foundation backup create", view=backup_views.copies)
 def create(session: Session, options: "Options") -> Outcome:
     """Write a snapshot to every target, read each copy back and decrypt it, then prune."""
     from foundation.backup.creating import CreateBackup
@@ -115,7 +81,7 @@ def create(session: Session, options: "Options") -> Outcome:
     return carry_out(CreateBackup(), session, options)
 
 
-@command(app, "list", example="foundation backup list", view=_snapshots)
+@command(app, "list", example="foundation backup list", view=backup_views.snapshots)
 def list_(session: Session) -> Outcome:
     """List the snapshots at the targets, latest first."""
     from foundation.backup.verifying import list_backups
@@ -123,7 +89,7 @@ def list_(session: Session) -> Outcome:
     return list_backups(session)
 
 
-@command(app, "verify", example="foundation backup verify", view=_copies)
+@command(app, "verify", example="foundation backup verify", view=backup_views.copies)
 def verify(session: Session, options: "Options") -> Outcome:
     """Check every copy's SHA-256, and repair a damaged or missing one from a healthy one."""
     from foundation.backup.verifying import VerifyBackups
@@ -131,7 +97,7 @@ def verify(session: Session, options: "Options") -> Outcome:
     return carry_out(VerifyBackups(), session, options)
 
 
-@command(top, "sync", example="foundation sync", view=_states)
+@command(top, "sync", example="foundation sync", view=backup_views.states)
 def sync(
     session: Session,
     options: "Options",
@@ -147,7 +113,7 @@ def sync(
     return carry_out(Sync(keep, only), session, options)
 
 
-@command(top, "schedule", example="foundation schedule --at 02:30", view=_text)
+@command(top, "schedule", example="foundation schedule --at 02:30", view=backup_views.text)
 def schedule(
     session: Session,
     options: "Options",
@@ -169,7 +135,7 @@ def schedule(
     return carry_out(Schedule(scheduler, at, remove, only_print), session, options)
 
 
-@command(top, "nightly", example="foundation nightly", view=_states)
+@command(top, "nightly", example="foundation nightly", view=backup_views.states)
 def nightly(session: Session) -> Outcome:
     """Consolidate memory, sync, back up and clear expired grants, without asking anything."""
     from foundation.lifecycle.schedule.nightly import nightly

@@ -46,7 +46,7 @@ def _plans(root: Root) -> Iterable[str]:
 def _tasks(root: Root) -> Iterable[str]:
     from foundation.gate.tasks import Tasks
 
-    return (task.name for task in Tasks(Machine()).all() if (task.root, task.state) == (str(root.path), "open"))
+    return (task.name for task in Tasks(Machine()).open_in(root.path))
 
 
 def _providers(root: Root) -> Iterable[str]:

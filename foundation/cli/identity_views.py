@@ -1,7 +1,6 @@
-"""How profiles and grants read at a terminal."""
+"""How profiles read at a terminal."""
 
 from foundation.cli.screen import say, table
-from foundation.workspace.clock import local_time
 from foundation.workspace.paths import shown
 from foundation.workspace.plain import Json
 
@@ -35,19 +34,3 @@ def verified(data: list[Json] | Json) -> None:
             say(("ok      ", "green"), f"{one['name']} is {one['account']} on {one['provider']}")
         else:
             say(("FAILED  ", "bold red"), f"{one['error']['message']}\n        {one['error']['hint']}")
-
-
-def grants(data: list[Json]) -> None:
-    rows = [
-        [
-            one["id"],
-            one.get("project", ""),
-            ", ".join(one["profiles"]),
-            local_time(one["expires"]),
-            one["by"],
-            one["covers"],
-        ]
-        for one in data
-    ]
-    if rows:
-        table([["Grant", "Project", "Profile", "Until", "By", "Covers"], *rows], headed=True)

@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from foundation import wiring
-from foundation.cli import identity_views, views
+from foundation.cli import loop_views, views
 from foundation.cli.command import Argv, Wait, WaitFor, carry_out, command, group, waiting
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
@@ -43,7 +43,7 @@ def rollback(
     return carry_out(Rollback(run), session, options)
 
 
-@command(app, "log", example="foundation log --verify", view=views.log)
+@command(app, "log", example="foundation log --verify", view=loop_views.log)
 def log(
     session: Session,
     run: Annotated[str | None, Argument(metavar="[RUN]", help="Show this run in full.")] = None,
@@ -87,7 +87,7 @@ def deny(session: Session, plan: PlanId) -> Outcome:
     return deny(plan, session)
 
 
-@command(grant, "list", example="foundation grant list", view=identity_views.grants)
+@command(grant, "list", example="foundation grant list", view=loop_views.grants)
 def list_(session: Session) -> Outcome:
     """List the grants that stand."""
     from foundation.loop.answers import list_grants
@@ -131,7 +131,7 @@ def passphrase(session: Session) -> Outcome:
     policy,
     "explain",
     example="foundation policy explain -- git push --force",
-    view=views.explanation,
+    view=loop_views.explanation,
     context_settings={"allow_interspersed_args": False},
 )
 def explain(session: Session, argv: Argv) -> Outcome:

@@ -8,7 +8,6 @@ from foundation.cli import memory_views as views
 from foundation.cli.command import carry_out, command, group
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
-from foundation.workspace.errors import Invalid
 from foundation.workspace.paths import absolute
 
 if TYPE_CHECKING:
@@ -157,13 +156,9 @@ def remote(
     remove: Annotated[bool, Option("--remove", help="Remove the declaration instead.")] = False,
 ) -> Outcome:
     """Declare the git remote that `sync` keeps a namespace at."""
-    from foundation.lifecycle.sync.operation import SetRemote
+    from foundation.lifecycle.sync.declaring import SetRemote
 
-    if remove == bool(address):
-        raise Invalid(
-            "Give either a URL or --remove.", hint="`foundation memory remote --help` shows how.", code="usage"
-        )
-    return carry_out(SetRemote(namespace, address, trusted), session, options)
+    return carry_out(SetRemote(namespace, address, trusted, remove), session, options)
 
 
 @command(app, "link", example='foundation memory link shop "runs on" web-1 --since 2026-03-01')
@@ -228,7 +223,7 @@ def review(
 @command(app, "stats", example="foundation memory stats", view=views.stats)
 def stats(session: Session, namespace: Within = None) -> Outcome:
     """Show sizes, how many writes were accepted, the hit rate and latency."""
-    from foundation.memory.searching import stats
+    from foundation.memory.statistics import stats
 
     return stats(namespace, session)
 
@@ -248,6 +243,6 @@ def eval_(
 @command(app, "index", example="foundation memory index")
 def index(session: Session, namespace: Within = None) -> Outcome:
     """Bring the indexes up to date and make every missing vector. Searches do this by themselves for a few."""
-    from foundation.memory.searching import build_indexes
+    from foundation.memory.indexing import build_indexes
 
     return build_indexes(namespace, session)

@@ -10,9 +10,13 @@ def value(entry: Json) -> None:
 
 def entries(data: list[Json]) -> None:
     for entry in data:
-        facts = [entry["at"][:10], entry["namespace"], entry["kind"], entry.get("thread"), entry["source"]]
-        facts += [entry["privacy"] == "private" and "private", entry.get("pinned") and "pinned", entry.get("decision")]
-        say((entry["id"], "cyan"), (f"  {brief(', '.join(filter(None, facts)), 100)}", "dim"))
+        particulars = [entry["at"][:10], entry["namespace"], entry["kind"], entry.get("thread"), entry["source"]]
+        particulars += [
+            entry["privacy"] == "private" and "private",
+            entry.get("pinned") and "pinned",
+            entry.get("decision"),
+        ]
+        say((entry["id"], "cyan"), (f"  {brief(', '.join(filter(None, particulars)), 100)}", "dim"))
         say(f"  {brief(entry['text'], 400)}")
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from foundation.cli import views
+from foundation.cli import status_view, views
 from foundation.cli.command import Force, Keep, carry_out, command
 from foundation.cli.screen import say
 from foundation.context.budget import DEFAULT_BUDGET
@@ -66,7 +66,9 @@ def restore(
         Option(metavar="REF", help="A backup's key: file:PATH, env:NAME or command:ARGV; else it is asked for."),
     ] = None,
     snapshot: Annotated[str | None, Option(metavar="ID", help="A backup's snapshot; by default the latest.")] = None,
-    endpoint: Annotated[str | None, Option(metavar="URL", help="An S3 store's address; else AWS_ENDPOINT_URL.")] = None,
+    endpoint_url: Annotated[
+        str | None, Option(metavar="URL", help="An S3 store's address; else AWS_ENDPOINT_URL.")
+    ] = None,
     region: Annotated[str | None, Option(metavar="NAME", help="Its region; else AWS_REGION.")] = None,
     secrets: Annotated[
         list[str] | None,
@@ -74,18 +76,13 @@ def restore(
     ] = None,
 ) -> Outcome:
     """Set a moved, cloned or damaged root up on this machine."""
-    from foundation.backup.keys import checked_reference
     from foundation.lifecycle.restore import drill as rehearsal
     from foundation.lifecycle.restore.operation import Restore, restore
     from foundation.lifecycle.restore.snapshots import store_access
-    from foundation.workspace.pairs import parse_pairs
+    from foundation.workspace.pairs import last_values
 
-    places, references = (
-        {name: values[-1] for name, values in parse_pairs(pairs or [], option).items()}
-        for pairs, option in ((paths, "--path"), (secrets, "--secret"))
-    )
-    access = store_access(source or "", endpoint, region, references, session)
-    operation = Restore(source, to, places, not no_sign_in, key and checked_reference(key, session), snapshot, access)
+    access = store_access(source or "", endpoint_url, region, last_values(secrets or [], "--secret"), session)
+    operation = Restore(source, to, last_values(paths or [], "--path"), not no_sign_in, key, snapshot, access)
     return rehearsal.drill(operation, session) if drill else restore(operation, session, options)
 
 
@@ -113,7 +110,7 @@ def uninstall(session: Session, options: "Options", force: Force = False) -> Out
     return carry_out(Uninstall(force), session, options)
 
 
-@command(app, "status", example="foundation status", view=views.status)
+@command(app, "status", example="foundation status", view=status_view.status)
 def status(session: Session) -> Outcome:
     """Show the root, its projects, waiting plans and latest runs."""
     from foundation.lifecycle.status import status

@@ -1,17 +1,14 @@
 """run, and the skill and connector commands."""
 
-import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
-from foundation.cli import views
+from foundation.cli import skill_views, views
 from foundation.cli.command import Keep, Profile, Wait, WaitFor, carry_out, command, group, waiting
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
-from foundation.workspace.paths import absolute
-from foundation.workspace.text import TEXT_LIMIT, decode, read_text, within_limit
 
 if TYPE_CHECKING:
     from foundation.loop.engine import Options
@@ -23,7 +20,7 @@ connector = group("See what a contract's `call` steps can do.")
 Name = Annotated[str, Argument(metavar="NAME", help="The skill's name.")]
 
 
-@command(top, "run", example="foundation run publish-branch --input branch=main", view=views.skill_result)
+@command(top, "run", example="foundation run publish-branch --input branch=main", view=skill_views.skill_result)
 def run(
     session: Session,
     options: "Options",
@@ -41,16 +38,8 @@ def run(
     """Run a skill in this folder, through the loop."""
     from foundation.skills.run import RunSkill
 
-    text = file = None
-    if steps == "-":
-        text = decode(within_limit(sys.stdin.buffer.read(TEXT_LIMIT + 1), "standard input"), "standard input")
-    elif steps is not None:
-        file = absolute(steps, session.folder)
-        text = read_text(file)
     return carry_out(
-        RunSkill(skill, inputs or [], text, str(file) if file else None, profile),
-        session,
-        waiting(options, wait, wait_for),
+        RunSkill.of(skill, inputs or [], steps, profile, session), session, waiting(options, wait, wait_for)
     )
 
 
@@ -127,10 +116,10 @@ def promote(
     return carry_out(PromoteRun(run, name, inputs or [], description), session, options)
 
 
-@command(app, "list", example="foundation skill list", view=views.skills)
+@command(app, "list", example="foundation skill list", view=skill_views.skills)
 def list_(session: Session) -> Outcome:
     """List the skills, and whether their contracts are trusted."""
-    from foundation.skills.check import list_skills
+    from foundation.skills.overview import list_skills
 
     return list_skills(session)
 
@@ -162,7 +151,7 @@ def schema(session: Session) -> Outcome:
     return Outcome("ok", data=contract_schema())
 
 
-@command(connector, "list", example="foundation connector list mail", view=views.actions)
+@command(connector, "list", example="foundation connector list mail", view=skill_views.actions)
 def list_actions(
     session: Session,
     name: Annotated[str | None, Argument(metavar="[NAME]", help="One connector; by default all.")] = None,

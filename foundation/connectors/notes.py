@@ -60,4 +60,4 @@ def _place(call: Call) -> Path:
     return file
 
 
-CONNECTOR = Connector("Notes in a mounted vault.", {"write": WriteNote()})
+CONNECTOR = Connector({"write": WriteNote()})

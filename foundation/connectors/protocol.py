@@ -118,7 +118,6 @@ class Write(Action, ABC):
 class Connector:
     """With `whoami` it is also a provider, of the same name as its entry point."""
 
-    summary: str
     actions: Mapping[str, Read | Change | Write]
     whoami: Callable[[Call], Sequence[str]] | None = None  # The names that the service gives the account.
     settings: Mapping[str, str | None] = field(default_factory=dict)  # With their defaults; None is required.

@@ -66,4 +66,4 @@ def _refuse_in_a_project(call: Call) -> None:
         raise Refused(f"An agent in project {call.project} sees that project alone.", hint="Ask the person.")
 
 
-CONNECTOR = Connector("The root's own projects and plans.", {"projects": Projects(), "waiting": Waiting()})
+CONNECTOR = Connector({"projects": Projects(), "waiting": Waiting()})

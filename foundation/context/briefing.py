@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from foundation.context.budget import Omission, Section, pack
-from foundation.context.facts import Facts
+from foundation.context.outline import Outline
 from foundation.gate.places import Places
 from foundation.workspace.errors import FoundationError, explain
 from foundation.workspace.paths import real, shown
@@ -20,9 +20,9 @@ _ENTRY_WEIGHTS = {"AGENTS.md": 3, "STATUS.md": 3, "README.md": 1}
 
 
 def briefing(
-    facts: Facts, folder: Path, budget: int, memory: Iterable[Section], task: "Task | None"
+    outline: Outline, folder: Path, budget: int, memory: Iterable[Section], task: "Task | None"
 ) -> tuple[str, list[Omission]]:
-    sections = list(_sections(facts, folder, task))
+    sections = list(_sections(outline, folder, task))
     try:
         sections += memory
     except (FoundationError, OSError) as error:
@@ -30,29 +30,29 @@ def briefing(
     return pack(sections, budget)
 
 
-def opening_briefing(facts: Facts, folder: Path, budget: int, host: str, task: "Task | None") -> str:
+def opening_briefing(outline: Outline, folder: Path, budget: int, host: str, task: "Task | None") -> str:
     """For a host's new session."""
 
     def memory() -> Iterator[Section]:
-        if facts.root.memory.is_dir() and any(facts.root.memory.iterdir()):
+        if outline.root.memory.is_dir() and any(outline.root.memory.iterdir()):
             from foundation.context.remembered import memory_sections
             from foundation.memory.reach import Reach
 
-            yield from memory_sections(Reach(facts.root, facts.machine, folder, host, task))
+            yield from memory_sections(Reach(outline.root, outline.machine, folder, host, task))
 
-    return briefing(facts, folder, budget, memory(), task)[0]
+    return briefing(outline, folder, budget, memory(), task)[0]
 
 
-def _sections(facts: Facts, folder: Path, task: "Task | None") -> Iterator[Section]:
-    ground, root = facts.ground_at(folder), facts.root
-    project = facts.known["projects"].get(ground.project)
+def _sections(outline: Outline, folder: Path, task: "Task | None") -> Iterator[Section]:
+    ground, root = outline.ground_at(folder), outline.root
+    project = outline.known["projects"].get(ground.project)
     if task:
         if ground.project != task.project:
             raise task.refusal(f"work in {shown(folder)}, outside project {task.project}")
         from foundation.context.task_brief import worker_brief
 
         yield Section("Your task", worker_brief(task), f"`foundation task show {task.id}`", 40)
-    yield Section("Where", _whereabouts(ground.project, facts), "`foundation status`", 8)
+    yield Section("Where", _whereabouts(ground.project, outline), "`foundation status`", 8)
     yield _file("Global rules", root.rules_file, 6)
     if project:
         routes = _bullets(
@@ -69,7 +69,7 @@ def _sections(facts: Facts, folder: Path, task: "Task | None") -> Iterator[Secti
             yield _entry_file(Path(project["folders"][0]) / name, ground.places)
     # The project's own come first: no host's index of GLOBAL names them.
     shared = str(root.skills)
-    skills = sorted(facts.skills(ground.places.project), key=lambda skill: skill["file"].startswith(shared))
+    skills = sorted(outline.skills(ground.places.project), key=lambda skill: skill["file"].startswith(shared))
     skills = [skill for skill in skills if not task or skill["name"] in task.limits.skills]
     yield Section("Skills", _bullets(_skill_line(skill, shared) for skill in skills), "`foundation skill list`", 2)
 
@@ -79,16 +79,16 @@ def _skill_line(skill: Json, shared: str) -> str:
     return f"{skill['name']}{' (contract)' if skill['contract'] else ''}: {skill['description']}{where}"
 
 
-def _whereabouts(name: str | None, facts: Facts) -> str:
+def _whereabouts(name: str | None, outline: Outline) -> str:
     lines = ["This folder belongs to no project."]
-    if project := facts.known["projects"].get(name):
+    if project := outline.known["projects"].get(name):
         own, *links = project["folders"]
         lines = [f"Project {name}{' (archived)' if project.get('archived') else ''}, kept in {shown(own)}."]
         lines += [f"Linked folder: {shown(link)}" for link in links]
         lines += ["Its overrides outrank the global rules."] if project.get("overrides") else []
         lines += [f"Its file is broken; tell the person. {mask(project['fault'])}"] if "fault" in project else []
-    lines.append(f"Each skill's instructions: {shown(facts.root.skills / 'NAME' / 'SKILL.md')}")
-    if not facts.known["policy_is_valid"]:
+    lines.append(f"Each skill's instructions: {shown(outline.root.skills / 'NAME' / 'SKILL.md')}")
+    if not outline.known["policy_is_valid"]:
         lines.append("The policy is invalid, so only reads will run. Tell the person to run `foundation doctor`.")
     return printable("\n".join(lines))
 

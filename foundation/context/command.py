@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from foundation.context.briefing import briefing
 from foundation.context.budget import SMALLEST, Section, tokens
-from foundation.context.facts import Facts
+from foundation.context.outline import Outline
 from foundation.context.remembered import memory_sections
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
@@ -24,7 +24,7 @@ def context(session: Session, budget: int, query: str | None = None, thread: str
         raise Invalid(f"A budget of {budget} tokens is too small.", hint=f"Give at least {SMALLEST}.")
     scope = session.scope()  # Unlike a hook, this stops at a broken file.
     text, omissions = briefing(
-        Facts(scope.root, session.machine, save=False),
+        Outline(scope.root, session.machine, save=False),
         scope.folder,
         budget,
         _memory(session, query, thread),

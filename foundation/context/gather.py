@@ -1,4 +1,4 @@
-"""Reads a root's files for `Facts`. Where one is broken, its last valid facts stand, so that a typo stops no shell."""
+"""Reads a root's files for `Outline`. Where one is broken, its last valid one stands, so that a typo stops no shell."""
 
 from pathlib import Path
 

@@ -5,6 +5,7 @@ import os
 from foundation.workspace.errors import Refused
 from foundation.workspace.host_homes import host_named
 
+PERSON = "the person"
 MARKERS = {
     "CLAUDECODE": "Claude Code",
     "CLAUDE_CODE_SESSION_ID": "Claude Code",

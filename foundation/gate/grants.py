@@ -69,6 +69,19 @@ def _for_anyone(covers: Json | None) -> Json | None:
     return covers and {key: value for key, value in covers.items() if key not in ("task", "task_name")}
 
 
+def _in_words(covers: Json) -> str:
+    if "skill" in covers:
+        return f"skill {covers['skill']}"
+    if "rule" in covers:
+        return f"any `{covers['rule']}` that is L2 because {covers['reason']}"
+    return f"exactly `{covers['command']}`"
+
+
+def subject_of(plan: Json) -> str | None:
+    """What a grant for the plan would cover, if it can have one."""
+    return _in_words(covers) if (covers := _coverage(plan)) else None
+
+
 class Grant(NamedTuple):
     id: str
     covers: Json
@@ -87,14 +100,6 @@ class Grant(NamedTuple):
         return cls(f"g-{os.urandom(4).hex()}", covers, by, clock.stamp(), clock.stamp(clock.now() + length))
 
     @property
-    def subject(self) -> str:
-        if "skill" in self.covers:
-            return f"skill {self.covers['skill']}"
-        if "rule" in self.covers:
-            return f"any `{self.covers['rule']}` that is L2 because {self.covers['reason']}"
-        return f"exactly `{self.covers['command']}`"
-
-    @property
     def profiles(self) -> list[str]:
         return [identity["profile"] for identity in self.covers.get("identities", [])]
 
@@ -103,19 +108,13 @@ class Grant(NamedTuple):
         where = f"in project {self.covers['project']}" if "project" in self.covers else "outside projects"
         who = f" as {', '.join(self.profiles)}" if self.profiles else ""
         who += f" for task {self.covers['task_name']}" if "task" in self.covers else ""
-        return f"{self.subject} {where}{who}, until {clock.local_time(self.expires)}"
+        return f"{_in_words(self.covers)} {where}{who}, until {clock.local_time(self.expires)}"
 
     def describe(self) -> Json:
         where = {"project": self.covers["project"]} if "project" in self.covers else {}
         where |= {"task": self.covers["task_name"]} if "task" in self.covers else {}
-        about = {"id": self.id, "covers": self.subject, **where, "profiles": self.profiles}
+        about = {"id": self.id, "covers": _in_words(self.covers), **where, "profiles": self.profiles}
         return about | {"by": self.by, "at": self.at, "expires": self.expires}
-
-
-def subject_of(plan: Json) -> str | None:
-    """What a grant for the plan would cover, if it can have one."""
-    covers = _coverage(plan)
-    return Grant("", covers, "", "", "").subject if covers else None
 
 
 class Grants:

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foundation.gate.caller import MARKERS
-from foundation.gate.places import IN_MEMORY, Places, is_secret_file
+from foundation.gate.places import DECIDES_AUTHORITY, IN_MEMORY, Places, is_secret_file
 from foundation.gate.policy import Policy, Ruling
 from foundation.gate.risk import Risk
 from foundation.gate.rules import is_about_itself
 from foundation.gate.shell import UNREADABLE, Part, parts_of_script
-from foundation.gate.wrappers import program_name, ssh_call
+from foundation.gate.wrappers import ssh_call
 from foundation.workspace.paths import command_line, find_program, real, repository_of
 
 _SECRET_NAME = r"[A-Z_]*(TOKEN|SECRET|PASSWORD|API_KEY|ACCESS_KEY)(_KEY|_ID)?"
@@ -89,7 +89,7 @@ def _shell_denial(script: str, folder: Path, ground_at: Callable[[Path], Ground]
 
 
 def _runs(parts: Iterable[Part], program: str) -> bool:
-    return any(part.argv and program_name(part.argv[0]) == program for part in parts)
+    return any(part.program == program for part in parts)
 
 
 def _by_risk(ruling: Ruling, ground: Ground, launchers: Path) -> tuple[Risk, str] | None:
@@ -99,7 +99,11 @@ def _by_risk(ruling: Ruling, ground: Ground, launchers: Path) -> tuple[Risk, str
     if ruling.risk is Risk.FORBIDDEN:
         instead = "A command that needs a secret gets it through `foundation exec -- COMMAND`."
         instead = (
-            _INSTEAD if "would change" in ruling.reason else instead if "secret" in ruling.reason else "Ask the person."
+            _INSTEAD
+            if DECIDES_AUTHORITY in ruling.reason
+            else instead
+            if "secret" in ruling.reason
+            else "Ask the person."
         )
         return ruling.risk, f"Denied: {what} is forbidden: {ruling.reason}. {instead}"
     if ruling.risk is Risk.L2 and (ground.project is None or _is_launched(ruling.argv, launchers)):
@@ -114,7 +118,7 @@ def _by_risk(ruling: Ruling, ground: Ground, launchers: Path) -> tuple[Risk, str
 def _by_kind(part: Part, ground: Ground, launchers: Path) -> tuple[Risk, str] | None:
     if part.doubt == UNREADABLE:
         return Risk.L3, f"Denied: the command cannot be judged, as {UNREADABLE}. Split it up."
-    program, arguments = (program_name(part.argv[0]), part.argv[1:]) if part.argv and not part.remote else ("", ())
+    program, arguments = (part.program, part.argv[1:]) if part.argv and not part.remote else ("", ())
     names = arguments if program == "printenv" else part.expands if program in ("echo", "printf") else ()
     if any(re.fullmatch(_SECRET_NAME, name) for name in names) and not (part.writes or part.is_consumed):
         return (

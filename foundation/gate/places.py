@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from foundation.gate.risk import Risk
 from foundation.gate.shell import Part, moved
-from foundation.gate.wrappers import program_name
 from foundation.workspace.paths import real
 
 _SECRET_FILE = (
@@ -30,6 +29,7 @@ _EDITORS = {
 }
 # fmt: on
 IN_MEMORY = "is in memory's own files, which keep projects and private entries apart; use `foundation memory`"
+WRITES_TO, DECIDES_AUTHORITY = "it writes to", "which decides what agents may do"
 _TAKES_A_PATTERN = {"awk", "egrep", "fgrep", "grep", "jq", "rg", "sed", "yq"}
 _INTERPRETERS = ("python", "node", "ruby", "perl")
 
@@ -73,8 +73,8 @@ def may_hold_secrets(word: str) -> bool:
 
 def concerns(part: Part, places: Places) -> Iterator[tuple[Risk | None, str]]:
     """Each risk, or None for a doubt, with its reason."""
-    program = program_name(part.argv[0]) if part.argv else ""
-    operands = [word for word in part.argv[1:] if not word.startswith("-")]
+    program = part.program
+    operands = part.operands
     files = operands[1:] if program in _TAKES_A_PATTERN else operands
     for word in (*part.reads, *(files if program in _PRINTERS or (program == "cp" and "/dev/stdout" in files) else ())):
         if is_secret_file(word.removeprefix("if="), part.folder):
@@ -84,12 +84,12 @@ def concerns(part: Part, places: Places) -> Iterator[tuple[Risk | None, str]]:
     if program in ("grep", "rg", "tar") and any(re.search(r"(^|/)\.(ssh|aws|gnupg)/?$", word) for word in files):
         yield Risk.FORBIDDEN, "it would print the secrets in a folder of keys"
     for word in () if part.remote else _guarded_edits(program, part, operands, places):
-        yield Risk.FORBIDDEN, f"it would change {word}, which decides what agents may do"
+        yield Risk.FORBIDDEN, f"it would change {word}, {DECIDES_AUTHORITY}"
     for word in () if part.remote or program in ("foundation", "cd") else (*files, *part.reads, *part.writes):
         if places.is_closed(word, part.folder):
             yield Risk.FORBIDDEN, f"{word} {IN_MEMORY}"
     if part.writes:
-        yield None, f"it writes to {part.writes[0]}"
+        yield None, f"{WRITES_TO} {part.writes[0]}"
     for word in _deleted_trees(program, part.argv, operands):
         if not _is_expendable(word, part.folder, places):
             yield Risk.L3, f"it deletes {word} recursively, which is a whole project or lies outside this one"
@@ -97,8 +97,8 @@ def concerns(part: Part, places: Places) -> Iterator[tuple[Risk | None, str]]:
 
 def edited_by(part: Part) -> list[str]:
     """The files that a part would change, as far as its words tell."""
-    program = program_name(part.argv[0]) if part.argv else ""
-    operands, edited = [word for word in part.argv[1:] if not word.startswith("-")], [*part.writes]
+    program = part.program
+    operands, edited = part.operands, [*part.writes]
     if program in ("sed", "perl", "yq", "awk") and any(re.match(r"-[a-z]*i|--in-?place", word) for word in part.argv):
         # Its script is an operand too, and looks like a path.
         edited += [word for word in operands[:-1] if os.path.isfile(moved(part.folder, word) or "")] + operands[-1:]

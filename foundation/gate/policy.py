@@ -10,7 +10,6 @@ from foundation.gate.places import Places, concerns
 from foundation.gate.risk import Risk
 from foundation.gate.rules import Rule, Syntax, is_about_itself, leading_options
 from foundation.gate.shell import Part, moved, parts_of
-from foundation.gate.wrappers import program_name
 from foundation.workspace.errors import FoundationError
 from foundation.workspace.paths import find_program
 
@@ -60,7 +59,7 @@ class Policy(NamedTuple):
     def folder_acted_on(self, part: Part) -> Path | None:
         """Where a part does its work, which `git -C` and its kin move."""
         folder = part.folder
-        if part.argv and program_name(part.argv[0]) == "git":
+        if part.program == "git":
             for option, value in leading_options(part.argv[1:], self.syntax["git"]):
                 if option in ("-C", "--git-dir"):
                     folder = moved(folder, value)
@@ -73,7 +72,7 @@ class Policy(NamedTuple):
             yield Ruling(part.argv, None, part.doubt)
         if not part.argv:
             return
-        name = program_name(part.argv[0])
+        name = part.program
         if name == "git" and (harm := git_harm(part.argv[1:], self.syntax["git"], self.folder_acted_on(part))):
             yield Ruling(part.argv, Risk.L3, harm)
         # Deny by any name that the program goes by, but allow only the one on the PATH.
@@ -101,7 +100,7 @@ class Policy(NamedTuple):
 
     def _doubt(self, part: Part, rule: Rule, places: Places) -> str | None:
         """Why a rule that matches may not tell the whole story."""
-        name = program_name(part.argv[0])
+        name = part.program
         syntax = self.syntax.get(name, Syntax())
         if os.path.dirname(part.argv[0]) and (part.remote or not _is_on_path(part, name)):
             return f"{part.argv[0]} is not the `{name}` on the PATH"

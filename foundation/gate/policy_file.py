@@ -51,8 +51,8 @@ class RuleEntry(Model):
         if option := next((word for word in self.command if word.startswith("-")), None):
             raise fault(f"`{option}` is an option, not a subcommand.", f"Move it: `with: [{option}]`.", "command")
         if "/" in self.command[0]:
-            fix = f"Write the name alone: `{program_name(self.command[0])}`."
-            raise fault("a rule names a program on the PATH, not a path.", fix, "command")
+            hint = f"Write the name alone: `{program_name(self.command[0])}`."
+            raise fault("a rule names a program on the PATH, not a path.", hint, "command")
         rule = self.rule("")
         for key, expected in (("examples", True), ("counterexamples", False)):
             for index, example in enumerate(getattr(self, key)):

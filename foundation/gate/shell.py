@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
 
-from foundation.gate.wrappers import unwrap
+from foundation.gate.wrappers import program_name, unwrap
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
@@ -44,6 +44,15 @@ class Part(NamedTuple):
     expands: tuple[str, ...] = ()  # The variables in its words.
     is_consumed: bool = False  # Its output goes into a pipe or a substitution, not to the screen.
     stdin: str | None = None  # Its input, where the script spells that out.
+
+    @property
+    def program(self) -> str:
+        """Empty for what the shell does itself."""
+        return program_name(self.argv[0]) if self.argv else ""
+
+    @property
+    def operands(self) -> list[str]:
+        return [word for word in self.argv[1:] if not word.startswith("-")]
 
 
 def parts_of(argv: Sequence[str], folder: Path | None) -> list[Part]:

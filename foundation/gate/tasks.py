@@ -106,6 +106,12 @@ class Tasks:
         born = {task.id: task.at for task in found.values()}
         return sorted(found.values(), key=lambda task: [(born.get(one, ""), one) for one in (*task.ancestors, task.id)])
 
+    def open_below(self, task: Task) -> list[Task]:
+        return [one for one in self.all() if task.leads(one) and one.state == "open"]
+
+    def open_in(self, root: Path) -> list[Task]:
+        return [one for one in self.all() if (one.root, one.state) == (str(root), "open")]
+
     def save(self, task: Task) -> None:
         write_json(self.folder / f"{task.id}.json", task._asdict() | {"limits": task.limits._asdict()})
 

@@ -33,7 +33,8 @@ _SHARED = (
     Rule(("git", "fetch|pull"), Risk.L3, "", "", any_of=("*:[!/]*",)),
 )
 _CHECKOUT = Rule(("git", "checkout"), Risk.L3, "", "", none_of=("--detach",))
-_SEARCHERS = ("grep", "egrep", "fgrep", "rg", "ag", "tar", "zip", "cp", "rsync", "diff")
+_SEARCHERS = ("grep", "egrep", "fgrep", "rg", "ag")
+_DEEP_READERS = (*_SEARCHERS, "tar", "zip", "cp", "rsync", "diff")
 _COMMAND_START = r"(^|[;&|({\n]|\b(then|do|else) |-\w*c +['\"])\s*"
 _HIDES_THE_TOKEN = (
     rf"{_COMMAND_START}((unset|export +-n|env +(-u|--unset=?))[\w ]*\b{TASK_VARIABLE}|env +(-i?|--ignore\S*)\s)"
@@ -80,16 +81,16 @@ class Worker(NamedTuple):
         if part.remote:
             return
         folder = self.policy.folder_acted_on(part)
-        program = program_name(part.argv[0]) if part.argv else ""
+        program = part.program
         for word in [*edited_by(part), *_removed_by(part)]:
             if (path := moved(folder, word)) and not re.match("/dev/(?!shm/)", word):
                 self.require_change(path)
         words = list(part.argv[1:])
-        if program in _SEARCHERS[:5] and (pattern := next((word for word in words if word[:1] != "-"), None)):
+        if program in _SEARCHERS and (pattern := next((word for word in words if word[:1] != "-"), None)):
             words.remove(pattern)
         named = list(_existing([*part.reads, *words], folder))
         for path in named:
-            self.require_read(path, deeply=program in _SEARCHERS)
+            self.require_read(path, deeply=program in _DEEP_READERS)
         if program and program != "foundation":  # That holds itself to the brief.
             self._require_program(part, folder, named, unknown)
 
@@ -131,7 +132,7 @@ def hold_tool_call(
         raise task.refusal(f"hide {TASK_VARIABLE} from what it runs")
     for part in parts_of_script(script, folder) if script else ():
         worker.require_within_brief(part, unknown=Risk.L1)
-        is_ours = part.argv and program_name(part.argv[0]) == "foundation"
+        is_ours = part.program == "foundation"
         # With no token, only its folder tells foundation that a worker is calling.
         if is_ours and TASK_VARIABLE not in os.environ and not (part.folder or Path()).is_relative_to(task.home):
             raise task.refusal("run foundation from outside its worktree")
@@ -149,7 +150,7 @@ def _existing(words: list[str], folder: Path | None) -> Iterator[Path]:
 
 
 def _removed_by(part: Part) -> list[str]:
-    operands = [word for word in part.argv[1:] if not word.startswith("-")]
+    operands = part.operands
     if part.argv[:1] == ("git",) and operands[:1] in (["rm"], ["mv"]):
         return operands[1:]
     is_deleting = (

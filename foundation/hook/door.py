@@ -8,19 +8,13 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from foundation.hook import dialects
 from foundation.workspace.host_homes import HOSTS, hook_file, host_named
 
-if TYPE_CHECKING:
-    from foundation.gate.tasks import Task
-    from foundation.workspace.machine import Machine
-
 INPUT_LIMIT = 4_000_000
 DEADLINE = 7  # Seconds. Hosts are told to wait 15, and most let the tool run after that.
-START_BUDGET = 2400  # At most 8,400 characters; hosts cut at about 9,000.
 
 
 def run_hook(arguments: list[str]) -> None:
@@ -43,7 +37,7 @@ def run_hook(arguments: list[str]) -> None:
         try:
             if host is None or words[:1] not in (["start"], ["tool"]):
                 raise ValueError(f"it is used as `foundation hook start|tool --host {'|'.join(HOSTS)}`.")
-            text = respond(_event(is_start=is_start), options.get("--root"), host, is_start=is_start)
+            text = answer_to(_event(is_start=is_start), options.get("--root"), host, is_start=is_start)
             if text:
                 _print((dialects.added_context if is_start else dialects.denial)(host, text))
         except Exception as error:
@@ -85,46 +79,13 @@ def _event(*, is_start: bool) -> dict[str, Any]:
         raise ValueError("the host's message is not a JSON object.") from None
 
 
-def respond(event: dict[str, Any], root_option: str | None, host: str, *, is_start: bool) -> str | None:
-    """The context, or the reason for a denial."""
-    from foundation.context.facts import Facts
-    from foundation.workspace.errors import Refused
-    from foundation.workspace.machine import Machine
-    from foundation.workspace.paths import real
-    from foundation.workspace.root import find_root
+def answer_to(event: dict[str, Any], root: str | None, host: str, *, is_start: bool) -> str | None:
+    from foundation.context import hooks
 
-    call = dialects.ToolCall(dialects.folder_of(event)) if is_start else dialects.tool_call(event)
-    if not (is_start or call.script or call.reads or call.writes):
-        return None
-    folder, machine = real(call.folder), Machine()
-    try:
-        task = _task(machine, [folder, real(dialects.folder_of(event))])
-        facts = Facts(find_root(task.root if task else root_option, folder, machine), machine)
-        if is_start:
-            from foundation.context.briefing import opening_briefing
-
-            return opening_briefing(facts, folder, START_BUDGET, host, task)
-        if task:
-            from foundation.gate.workers import hold_tool_call
-
-            hold_tool_call(task, call.script, call.reads, call.writes, folder, facts.ground_at(Path(task.workplace)))
-    except Refused as refusal:
-        from foundation.workspace.secret_shapes import mask
-
-        return mask(f"Denied: {refusal.message} {refusal.hint}")
-    from foundation.gate.guard import denial_of
-
-    return denial_of(call.script, call.reads, call.writes, folder, facts.ground_at, machine.launchers)
-
-
-def _task(machine: "Machine", folders: list[Path]) -> "Task | None":
-    """Claude Code names the folder that it started in, whichever its shell has moved to."""
-    folders += [Path(started) for started in [os.environ.get("CLAUDE_PROJECT_DIR")] if started]
-    if not machine.may_be_in_a_task(folders):
-        return None
-    from foundation.gate.tasks import Tasks
-
-    return Tasks(machine).binding(folders)
+    if is_start:
+        return hooks.opening(dialects.folder_of(event), root, host)
+    call = dialects.tool_call(event)
+    return hooks.denial(call.script, call.reads, call.writes, [call.folder, dialects.folder_of(event)], root)
 
 
 def _print(answer: dict[str, Any]) -> None:

@@ -67,9 +67,9 @@ def wants_of(host: Host, setup: Setup) -> Iterator[Want]:
         replace(setup, local_host=host.name if host.name in load_settings(root).memory.local_hosts else None)
     )
     folders = (
-        [folder for project in load_projects(root) for folder in project.folders] if host.name == "openclaw" else []
+        [folder for project in load_projects(root) for folder in project.folders] if host.rules_are_one_agents else []
     )
-    # OpenClaw's workspace may be a project's folder, whose files are not ours to write.
+    # A project's files are not ours to write.
     if (file := host.rules_file()) and not any(map(real(file).is_relative_to, folders)):
         yield setup.rules_in(file)
     if (folder := real(host.linked_skills)) != real(root.skills):

@@ -4,7 +4,17 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from foundation.hosts.wants import HOOK_TIMEOUT, OUR_SERVER, Host, Setup, Want, dollar_braces, json_server, servers_at
+from foundation.hosts.wants import (
+    HOOK_TIMEOUT,
+    OUR_SERVER,
+    Host,
+    Setup,
+    Switch,
+    Want,
+    dollar_braces,
+    json_server,
+    servers_at,
+)
 from foundation.workspace.host_homes import home_of, hook_file
 from foundation.workspace.parts import JsonItem
 
@@ -35,4 +45,7 @@ HOST = Host(
     _wants,
     lambda: home_of("claude") / "CLAUDE.md",
     lambda: servers_at(_config(), "mcpServers"),
+    more_rules=lambda: sorted(home_of("claude").glob("rules/*.md")),
+    off_switch=Switch(("disableAllHooks",), True),
+    reads_shared_skills=False,
 )

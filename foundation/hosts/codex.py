@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from foundation.hosts.codex_checks import rules_left_out, trusts_hooks
 from foundation.hosts.wants import HOOK_TIMEOUT, OUR_SERVER, Host, Setup, Want, dollar_braces
 from foundation.loop.shared import shared_text
 from foundation.workspace.host_homes import home_of
@@ -77,4 +78,6 @@ HOST = Host(
     _wants,
     lambda: home_of("codex") / "AGENTS.md",
     lambda: (config_file(), config().get("mcp_servers", {})),
+    rules_left_out=lambda root, folder: rules_left_out(config(), root, folder),
+    trusts_hooks=lambda: trusts_hooks(config()),
 )

@@ -7,6 +7,7 @@ from foundation.hosts.wants import (
     OUR_SERVER,
     Host,
     Setup,
+    Switch,
     Want,
     dollar_braces,
     json_at,
@@ -49,4 +50,5 @@ HOST = Host(
     _wants,
     lambda: home_of("gemini") / "GEMINI.md",
     lambda: servers_at(hook_file("gemini"), "mcpServers"),
+    off_switch=Switch(("hooksConfig", "enabled"), False),
 )

@@ -27,7 +27,4 @@ def launch(name: str, session: Session) -> int:
 
     spelled = server.model_copy(update={"secrets": {}}).spelled(value_of) or {}
     env = {**os.environ, **spelled["env"], **{key: value_of(key, source) for key, source in server.secrets.items()}}
-    argv = [spelled["command"], *spelled["args"]]
-    if os.name != "nt":
-        os.execvpe(argv[0], argv, env)
-    return process.start(argv, session.folder, env, None, own_group=False, stdout=None, stderr=None).wait()
+    return process.hand_over([spelled["command"], *spelled["args"]], session.folder, env)

@@ -6,9 +6,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from foundation.hosts.plugins import plugin
-from foundation.hosts.wants import OUR_SERVER, Host, Setup, Want, dollar_braces, json_at, json_server, servers_at
+from foundation.hosts.wants import (
+    OUR_SERVER,
+    Host,
+    Setup,
+    Switch,
+    Want,
+    dollar_braces,
+    json_at,
+    json_server,
+    servers_at,
+)
+from foundation.loop.findings import Finding
+from foundation.loop.shared import shared_text
 from foundation.workspace.host_homes import home_of, hook_file
 from foundation.workspace.parts import JsonEntry, JsonItem
+from foundation.workspace.paths import quoted, shown
+from foundation.workspace.root import Root
 
 _HANDLERS = """\
 export default {
@@ -25,6 +39,7 @@ export default {
 """
 _PACKAGE = {"name": "foundation", "version": "1.0.0", "type": "module", "openclaw": {"extensions": ["./index.js"]}}
 _MANIFEST = {"id": "foundation", "configSchema": {"type": "object"}, "activation": {"onStartup": True}}
+_RULES_LIMIT = 20_000
 # OpenClaw strips a server's environment.
 _NEEDED = ("XDG_CONFIG_HOME", "XDG_STATE_HOME")
 
@@ -55,6 +70,12 @@ def _wants(setup: Setup) -> Iterator[Want]:
         yield json_server(config, ("mcp", "servers"), name, {"env": env} | server, "command args env url headers")
 
 
+def _rules_left_out(root: Root, folder: Path) -> Iterator[Finding]:
+    if (size := len(shared_text(file := workspace() / "AGENTS.md"))) > _RULES_LIMIT:
+        message = f"OpenClaw cuts {shown(file)}: it has {size:,} characters, and the limit is {_RULES_LIMIT:,}."
+        yield Finding("warning", "too_large", message, f"Shorten it, or {quoted(shown(root.rules_file))}.", str(file))
+
+
 HOST = Host(
     "openclaw",
     "OpenClaw",
@@ -62,4 +83,7 @@ HOST = Host(
     _wants,
     lambda: workspace() / "AGENTS.md",
     lambda: servers_at(hook_file("openclaw"), "mcp", "servers"),
+    rules_are_one_agents=True,
+    rules_left_out=_rules_left_out,
+    off_switch=Switch(("plugins", "enabled"), False),
 )

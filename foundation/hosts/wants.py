@@ -3,11 +3,12 @@
 import os
 import shlex
 import subprocess
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from foundation.loop.findings import Finding
 from foundation.loop.shared import shared_text
 from foundation.workspace.host_homes import home_of, hook_file
 from foundation.workspace.machine import Machine, own_command
@@ -86,6 +87,13 @@ def dollar_braces(variable: str) -> str:
     return f"${{{variable}}}"
 
 
+class Switch(NamedTuple):
+    """A setting in the file that holds a host's hooks."""
+
+    path: tuple[str, ...]
+    value: bool
+
+
 @dataclass(frozen=True)
 class Host:
     name: str
@@ -94,7 +102,12 @@ class Host:
     wants: Callable[[Setup], Iterator[Want]]
     rules_file: Callable[[], Path | None]
     servers: Callable[[], tuple[Path, Json]]  # Its own list of MCP servers, for `import`.
-    own_skills: tuple[str, ...] = ("skills",)  # Under its home.
+    more_rules: Callable[[], list[Path]] = list  # Other files of global rules, for `import`.
+    rules_are_one_agents: bool = False  # Its rules file is one agent's character, and may lie in a project's folder.
+    rules_left_out: Callable[[Root, Path], Iterable[Finding]] = lambda root, folder: ()
+    off_switch: Switch | None = None
+    trusts_hooks: Callable[[], bool | None] = lambda: True  # None if it cannot be asked.
+    reads_shared_skills: bool = True  # Those in ~/.agents/skills.
     also_scans: tuple[str, ...] = ()  # Other hosts whose skills it loads too.
     is_tested: bool = True  # Against the real program.
 
@@ -104,12 +117,12 @@ class Host:
 
     @property
     def linked_skills(self) -> Path:
-        return self.home / "skills" if self.name == "claude" else Path.home() / ".agents" / "skills"
+        return (Path.home() / ".agents" if self.reads_shared_skills else self.home) / "skills"
 
     @property
     def skill_folders(self) -> list[Path]:
         others = [home_of(host) / "skills" for host in self.also_scans]
-        return list(dict.fromkeys([self.linked_skills, *(self.home / name for name in self.own_skills), *others]))
+        return list(dict.fromkeys([self.linked_skills, self.home / "skills", *others]))
 
 
 def json_at(file: Path, *path: str) -> Any:

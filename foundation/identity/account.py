@@ -25,6 +25,7 @@ from foundation.loop.routing import Argv
 from foundation.workspace import process
 from foundation.workspace.errors import Failed, Refused
 from foundation.workspace.git import REPOSITORY_VARIABLES
+from foundation.workspace.machine import own_command
 from foundation.workspace.paths import located, quoted
 from foundation.workspace.plain import Json
 from foundation.workspace.secret_shapes import remember
@@ -97,7 +98,7 @@ class Account:
                     yield argv, env | {"GIT_SSH_COMMAND": shlex.join(["ssh", *options]), "GIT_SSH_VARIANT": "ssh"}
         elif argv[0] == API_PROGRAM and provider.api:
             yield (
-                (sys.executable, "-P", "-m", "foundation.identity.api", *argv[1:]),
+                (*own_command("foundation.identity.api"), *argv[1:]),
                 env | {"FOUNDATION_API": json.dumps(self.api())},
             )
         else:

@@ -9,7 +9,7 @@ from foundation.identity.choice import Choice
 from foundation.identity.git_identity import Forge, author_among
 from foundation.identity.profile import SERVER, Profile, load_profile, profile_names
 from foundation.identity.secrets import keyring_entry
-from foundation.loop.problems import Problem
+from foundation.loop.findings import Finding
 from foundation.loop.session import Session
 from foundation.projects.model import Project, load_projects
 from foundation.workspace.errors import BadFile, FoundationError, Refused
@@ -19,21 +19,21 @@ from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
 
 
-def check_identities(root: Root, session: Session) -> Iterator[Problem]:
+def check_identities(root: Root, session: Session) -> Iterator[Finding]:
     profiles = []
     for name in profile_names(root):
         try:
             profiles.append(profile := load_profile(root, name))
             yield from _readiness(profile)
         except (FoundationError, OSError) as error:
-            yield Problem.of(error)
+            yield Finding.of(error)
     try:
         for profile in profiles:
             yield from _sign_ins(profile)
     except Refused as error:
-        yield Problem.of(error, "warning")
+        yield Finding.of(error, "warning")
     if server := load_settings(root).defaults.get(SERVER):
-        yield Problem(
+        yield Finding(
             "fault",
             "no_route",
             "A server is never a default.",
@@ -45,14 +45,14 @@ def check_identities(root: Root, session: Session) -> Iterator[Problem]:
             forges = [forge for forge in map(Forge.of, choice.all(choice.routes)) if forge]
             yield from _plain_git(project, forges) if project else ()
         except FoundationError as error:
-            yield Problem.of(error)
+            yield Finding.of(error)
 
 
-def _readiness(profile: Profile) -> Iterator[Problem]:
+def _readiness(profile: Profile) -> Iterator[Finding]:
     read_back = profile.provider.read_back
     if read_back and read_back.program and not find_program(read_back.program, Path.home()):
         message = f"Profile {profile.name} needs `{read_back.program}`, which is not on the PATH."
-        yield Problem(
+        yield Finding(
             "warning",
             "missing_tool",
             message,
@@ -62,27 +62,27 @@ def _readiness(profile: Profile) -> Iterator[Problem]:
         try:
             ssh.pin_of(profile)
         except BadFile as unpinned:
-            yield Problem.of(unpinned, "warning")  # Like a sign-in still to do: nothing connects until then.
+            yield Finding.of(unpinned, "warning")  # Like a sign-in still to do: nothing connects until then.
         if not (key := located(profile.settings["key"], profile.root.path)).is_file():
-            yield Problem(
+            yield Finding(
                 "warning", "secret_not_set", f"The key of {profile.name} is not there.", f"Copy it to {shown(key)}."
             )
 
 
-def _sign_ins(profile: Profile) -> Iterator[Problem]:
+def _sign_ins(profile: Profile) -> Iterator[Finding]:
     for key, source in profile.declared.secrets.items():
         message = f"The {key} of profile {profile.name} is not set."
         if source == "keyring" and not keychain.get(keyring_entry(profile.name, key)):
-            yield Problem(
+            yield Finding(
                 "warning", "secret_not_set", message, f"Run `foundation secret set {quoted(profile.name)} {key}`."
             )
         elif source.startswith("env:") and not os.environ.get(source[4:]):
-            yield Problem(
+            yield Finding(
                 "warning", "secret_not_set", message, f"Run `export {source[4:]}=...` in your shell's profile."
             )
 
 
-def _plain_git(project: Project, forges: list[Forge]) -> Iterator[Problem]:
+def _plain_git(project: Project, forges: list[Forge]) -> Iterator[Finding]:
     """Asks git itself, as variables and a repository's own config outrank our include."""
     for folder in project.links if forges else ():
         if not (folder / ".git").exists():
@@ -94,7 +94,7 @@ def _plain_git(project: Project, forges: list[Forge]) -> Iterator[Problem]:
                 f"Plain git in {shown(folder)} commits as {ident.partition('> ')[0].removesuffix('>')}>, not as "
                 f"{author.email}."
             )
-            yield Problem(
+            yield Finding(
                 "fault",
                 "identity_mismatch",
                 message,
@@ -105,6 +105,6 @@ def _plain_git(project: Project, forges: list[Forge]) -> Iterator[Problem]:
             for forge in forges:
                 if forge.serves(address) and (how := forge.way_around(address)):
                     message = f"Plain git in {shown(folder)} would not act as {forge.profile.account}: {how}."
-                    yield Problem(
+                    yield Finding(
                         "fault", "identity_mismatch", message, f"Take that away; {look} shows git's settings."
                     )

@@ -4,7 +4,6 @@ import contextlib
 import json
 import queue
 import subprocess
-import sys
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from typing import Any
 
 from foundation.workspace import process
 from foundation.workspace.errors import Failed, FoundationError, Invalid, Refused
+from foundation.workspace.machine import own_command
 from foundation.workspace.plain import Json
 
 _IDLE = 3.0  # Starting costs up to a second, so one process serves the calls that follow each other.
@@ -43,7 +43,7 @@ class Child:
 
     def _exchange(self, line: bytes, timeout: float) -> bytes:
         if self._process is None:
-            argv = [sys.executable, "-P", "-m", "foundation.connectors.child", self.connector]
+            argv = [*own_command("foundation.connectors.child"), self.connector]
             self._process = process.start(
                 argv, Path.home(), self.env, subprocess.PIPE, own_group=True, stderr=subprocess.DEVNULL
             )

@@ -18,7 +18,7 @@ from foundation.loop.session import Session
 from foundation.projects.model import load_projects
 from foundation.workspace.errors import Invalid, Refused
 from foundation.workspace.names import checked_name, matching_name
-from foundation.workspace.pairs import parse_pairs
+from foundation.workspace.pairs import last_values
 from foundation.workspace.paths import absolute, portable, quoted, real, yaml_file
 from foundation.workspace.plain import Json
 from foundation.workspace.root import Root
@@ -89,10 +89,7 @@ class AddProfile:
 
     def _fields(self, session: Session) -> Json:
         kind, _ = find_provider(self.provider, session.root)
-        settings, secrets = (
-            {key: values[-1] for key, values in parse_pairs(pairs, option).items()}
-            for pairs, option in ((self.settings, "--set"), (self.secrets, "--secret"))
-        )
+        settings, secrets = last_values(self.settings, "--set"), last_values(self.secrets, "--secret")
         for key in settings.keys() & _FILE_SETTINGS:
             if "\n" not in settings[key]:
                 settings[key] = portable(absolute(settings[key], session.folder), session.root.path)

@@ -126,16 +126,16 @@ class Profile:
 
     @property
     def summary(self) -> str:
-        facts = [
+        particulars = [
             f"{self.kind}: profile {self.name}, account {self.account}",
             self.identity.get("at"),
             self.settings.get("environment"),
         ]
-        facts += [f"{self.declared.max_risk.label} at most" if self.declared.max_risk < Risk.L3 else None]
-        facts += [
+        particulars += [f"{self.declared.max_risk.label} at most" if self.declared.max_risk < Risk.L3 else None]
+        particulars += [
             f"services {' '.join(one.name for one in self.declared.services)}" if self.declared.services else None
         ]
-        return ", ".join(filter(None, facts)) + (f". {self.declared.purpose}" if self.declared.purpose else "")
+        return ", ".join(filter(None, particulars)) + (f". {self.declared.purpose}" if self.declared.purpose else "")
 
 
 def profile_from(text: str, origin: object, name: str, root: Root) -> Profile:
@@ -167,11 +167,11 @@ def _check_against_provider(profile: Profile, document: Document) -> None:
                 hint=f"Put it under `secrets` (--secret). {STORE_IT}",
                 code="secret",
             )
-        fix = suggest(key, provider.settings, f"Its settings are: {', '.join(provider.settings) or 'none'}.")
-        raise document.fault(("settings", key), f"{profile.kind} has no setting `{key}`.", fix)
+        hint = suggest(key, provider.settings, f"Its settings are: {', '.join(provider.settings) or 'none'}.")
+        raise document.fault(("settings", key), f"{profile.kind} has no setting `{key}`.", hint)
     for key in declared.secrets.keys() - provider.secrets.keys():
-        fix = suggest(key, provider.secrets, f"Its secrets are: {', '.join(provider.secrets) or 'none'}.")
-        raise document.fault(("secrets", key), f"{profile.kind} has no secret `{key}`.", fix)
+        hint = suggest(key, provider.secrets, f"Its secrets are: {', '.join(provider.secrets) or 'none'}.")
+        raise document.fault(("secrets", key), f"{profile.kind} has no secret `{key}`.", hint)
     try:
         settings = profile.settings
         _ = urlsplit(settings.get("url", "")).port, urlsplit(f"//host:{settings.get('port', '')}").port

@@ -10,7 +10,6 @@ from foundation.gate.risk import Risk
 from foundation.gate.rules import has_argument, is_about_itself, leading_options
 from foundation.gate.shell import Part
 from foundation.gate.tasks import Task
-from foundation.gate.wrappers import program_name
 from foundation.identity import git_identity, ssh
 from foundation.identity.account import Account, clean_environment
 from foundation.identity.choice import Choice
@@ -77,7 +76,7 @@ class Router:
         choice = self._choice_for(parts)
         wanted = wanted and self.account(choice.named(wanted.name)).profile
         for part in parts:
-            if program_name(part.argv[0]) == "git":
+            if part.program == "git":
                 self._route_git(part, choice, wanted, route)
             for found in self._profiles_for(part, choice, wanted):
                 self._refuse_own_choices(found, part, argv)
@@ -104,7 +103,7 @@ class Router:
         names = [
             name
             for part in judgement.parts
-            if part.argv and not part.remote and program_name(part.argv[0]) in ("ssh", "scp")
+            if part.argv and not part.remote and part.program in ("ssh", "scp")
             for name in ssh.destinations(part.argv)
         ]
         servers = [
@@ -133,7 +132,7 @@ class Router:
     def _choice_for(self, parts: list[Part]) -> Choice:
         """The routes of the folder where the command uses its accounts."""
         programs = {"git", API_PROGRAM, *(program for one in self._providers.values() for program in one.programs)}
-        folders = {self.policy.folder_acted_on(part) for part in parts if program_name(part.argv[0]) in programs}
+        folders = {self.policy.folder_acted_on(part) for part in parts if part.program in programs}
         if folders <= {self.folder}:
             return self.choice
         found = [whereabouts(self.root, self.machine, folder)[0] for folder in folders if folder]
@@ -147,7 +146,7 @@ class Router:
         return Choice(self.root, found[0]) if found else self.choice
 
     def _profiles_for(self, part: Part, choice: Choice, wanted: Profile | None) -> list[Profile]:
-        program = program_name(part.argv[0])
+        program = part.program
         if program == "git" or (program not in self._providers[SERVER].programs and is_about_itself(part.argv[1:])):
             return []
         if program in self._providers[SERVER].programs:
@@ -211,7 +210,7 @@ class Router:
 
     def _add_wanted(self, wanted: Profile | None, parts: list[Part], route: Route) -> None:
         """A named profile also serves programs that no provider lists, such as a script, with git and all."""
-        is_only_git = all(program_name(part.argv[0]) == "git" for part in parts)
+        is_only_git = all(part.program == "git" for part in parts)
         if wanted and wanted.kind != SERVER and not is_only_git:
             route.accounts[wanted.name] = self.account(wanted)
         for name, account in route.accounts.items():
@@ -220,7 +219,7 @@ class Router:
                 route.forges |= {name: forge} if forge.url else {}
 
     def _refuse_own_choices(self, profile: Profile, part: Part, argv: Argv) -> None:
-        provider, program = profile.provider, program_name(part.argv[0])
+        provider, program = profile.provider, part.program
         needs_arguments = profile.kind == SERVER or provider.arguments or program == API_PROGRAM
         if needs_arguments and part.argv != argv:
             hint = f"Run it by itself: `foundation exec -- {program} ...`."

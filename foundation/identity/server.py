@@ -2,6 +2,7 @@
 
 from itertools import dropwhile
 
+from foundation.gate.places import WRITES_TO
 from foundation.gate.policy import Judgement, Ruling
 from foundation.gate.risk import Risk
 from foundation.gate.rules import is_like
@@ -38,7 +39,7 @@ def _changes_the_server(ruling: Ruling) -> bool:
 
 
 def _is_allowed(profile: Profile, ruling: Ruling) -> bool:
-    if not ruling.argv or ruling.reason.startswith("it writes to"):
+    if not ruling.argv or ruling.reason.startswith(WRITES_TO):
         return False
     restarts = [service.commands()["restart"] for service in profile.declared.services]
     if ruling.argv in map(_without_sudo, filter(None, restarts)):

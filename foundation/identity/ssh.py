@@ -104,8 +104,8 @@ def _path(path: Path) -> str:
 
 def pin_of(profile: Profile) -> str:
     if (key := _KEY.search(profile.settings["host_key"])) is None:
-        fix = "Set `host_key` to the server's public host key, such as `ssh-ed25519 AAAA…`."
-        raise BadFile(profile.file, None, "no host key is pinned.", fix=fix)
+        hint = "Set `host_key` to the server's public host key, such as `ssh-ed25519 AAAA…`."
+        raise BadFile(profile.file, None, "no host key is pinned.", hint=hint)
     return key[0]
 
 

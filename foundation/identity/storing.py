@@ -13,7 +13,7 @@ from foundation.loop.engine import Options, carry_out
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
-from foundation.loop.step import Check, Finding
+from foundation.loop.step import Check, Verdict
 from foundation.loop.work import Work
 from foundation.workspace.errors import Invalid, suggest
 from foundation.workspace.names import matching_name
@@ -88,7 +88,7 @@ class RemoveSecret:
         step = Work(f"delete {what} from the keyring", {}, "No copy is kept.", lambda: keychain.remove(entry))
         check = Check(
             {"summary": "ask the keyring", "expect": "it has none"},
-            lambda: Finding(not keychain.get(entry), f"the keyring has lost {what}"),
+            lambda: Verdict(not keychain.get(entry), f"the keyring has lost {what}"),
         )
         return Plan(
             self.name,

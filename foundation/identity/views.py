@@ -55,7 +55,7 @@ def profile_views(profiles: Sequence[Profile], projects: Sequence[Project], sett
         operations = one.declared.operations
         allowed = say("any, by risk") if operations is None else "; ".join(map(" ".join, operations))
         address = f"{user_of(one)}@{one.settings['host']}:{one.settings['port']}"
-        facts = grid(
+        particulars = grid(
             "Address|Environment|Allowed operations|Used by",
             [[address, one.settings["environment"], allowed, used_by(one)]],
         )
@@ -63,7 +63,7 @@ def profile_views(profiles: Sequence[Profile], projects: Sequence[Project], sett
             [it.name, it.runs, str(it.port or ""), ", ".join(it.depends_on), it.start, " ".join(it.health or ())]
             for it in one.declared.services
         ]
-        return f"## {escape(one.name)}\n\n{facts}" + (
+        return f"## {escape(one.name)}\n\n{particulars}" + (
             f"\n{grid('Service|Runs|Port|Depends on|Starts|Health check', rows)}" if rows else ""
         )
 

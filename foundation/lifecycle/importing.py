@@ -99,16 +99,13 @@ class _Import:
 
     def take_from_all(self) -> None:
         for host in HOSTS.values():
-            if host.home.is_dir() or (host.name == "claude" and host.servers()[1]):
+            if host.home.is_dir() or host.servers()[0].exists():
                 self.take_from(host)
 
     def take_from(self, host: Host) -> None:
-        # OpenClaw's AGENTS.md is the character of one agent, not rules for all.
-        files = [] if host.name == "openclaw" else [host.rules_file()]
-        files += sorted(host.home.glob("rules/*.md")) if host.name == "claude" else []
-        for file in filter(None, files):
+        for file in filter(None, [None if host.rules_are_one_agents else host.rules_file(), *host.more_rules()]):
             self._leniently(self._rules, host, file)
-        for folder in dict.fromkeys([host.linked_skills, *(host.home / name for name in host.own_skills)]):
+        for folder in dict.fromkeys([host.linked_skills, host.home / "skills"]):
             for skill in (
                 skills_in(real(folder), self.changes) if not real(folder).is_relative_to(self.root.path) else ()
             ):

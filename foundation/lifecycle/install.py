@@ -22,7 +22,7 @@ from foundation.loop.session import Session
 from foundation.workspace.bundle import Bundle
 from foundation.workspace.disk import PRIVATE_FOLDER
 from foundation.workspace.errors import Invalid, Refused
-from foundation.workspace.lock import lock_bytes
+from foundation.workspace.lockfile import lock_bytes
 from foundation.workspace.paths import absolute, find_program, quoted, real, shown
 from foundation.workspace.root import BASE, DEFAULT_ROOT, LOCK, Root, named_root, registered_roots, registry
 from foundation.workspace.settings import Language, is_timezone, language_of

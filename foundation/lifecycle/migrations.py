@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from foundation.loop.changes import Changes
 from foundation.workspace import settings
-from foundation.workspace.lock import lock_bytes, read_lock
+from foundation.workspace.lockfile import lock_bytes, read_lock
 from foundation.workspace.root import LOCK, Root
 
 # By the format that each starts from. A step reads the root as the steps before it leave it.

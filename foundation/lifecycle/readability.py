@@ -11,7 +11,7 @@ from foundation.skills.contract import Contract
 from foundation.skills.front_matter import front_matter_of
 from foundation.workspace import settings
 from foundation.workspace.errors import BadFile
-from foundation.workspace.lock import parse_lock
+from foundation.workspace.lockfile import parse_lock
 from foundation.workspace.models import Model, validate
 from foundation.workspace.root import LOCK
 from foundation.workspace.text import decode, within_limit

@@ -11,13 +11,14 @@ from foundation.gate.tasks import Tasks
 from foundation.lifecycle.schedule.nightly import last_night
 from foundation.loop.audit import AuditLog
 from foundation.loop.outcome import Outcome
+from foundation.loop.plan import task_id_in
 from foundation.loop.saved import SavedPlans
 from foundation.loop.session import Session
 from foundation.projects.locate import locate
 from foundation.projects.status_page import status_if_any
 from foundation.tasks.finding import visible_tasks
 from foundation.tasks.overview import described
-from foundation.workspace.digests import kept, settings_files
+from foundation.workspace.cache import kept, settings_files
 from foundation.workspace.errors import FoundationError, explain
 from foundation.workspace.paths import real
 from foundation.workspace.plain import Json, without_none
@@ -31,8 +32,10 @@ def status(session: Session) -> Outcome:
     if session.task:
         return _for_a_worker(session, session.task.name)
     root = session.root
-    facts = kept(session.machine, f"{root.path}:status", settings_files(root, session.machine), lambda _: _facts(root))
-    warnings = dict.fromkeys(facts["warnings"])
+    outline = kept(
+        session.machine, f"{root.path}:status", settings_files(root, session.machine), lambda _: _outline(root)
+    )
+    warnings = dict.fromkeys(outline["warnings"])
 
     @contextlib.contextmanager
     def tolerating() -> Iterator[None]:
@@ -41,17 +44,16 @@ def status(session: Session) -> Outcome:
         except (FoundationError, OSError) as error:
             warnings[explain(error).message] = None
 
-    data: Json = {"root": str(root.path), "waiting": [], "recent": [], **facts["settings"]}
+    data: Json = {"root": str(root.path), "waiting": [], "recent": [], **outline["settings"]}
     with tolerating():
-        folders = {name: list(map(Path, paths)) for name, paths in facts["folders"].items()}
+        folders = {name: list(map(Path, paths)) for name, paths in outline["folders"].items()}
         data["project"] = locate(real(session.folder), folders, root.path).project
-    data["projects"] = [about | status_if_any(Path(about["folder"])) for about in facts["projects"]]
+    data["projects"] = [about | status_if_any(Path(about["folder"])) for about in outline["projects"]]
     data["skills"] = [folder.name for folder in skill_folders(root.skills, root.files)]
     with tolerating():
         data["waiting"] = [saved.summary() for saved in SavedPlans(session.machine).waiting(root.path)]
     with tolerating():
-        tasks = [task for task in Tasks(session.machine).all() if (task.root, task.state) == (str(root.path), "open")]
-        data["tasks"] = described(tasks, session)
+        data["tasks"] = described(Tasks(session.machine).open_in(root.path), session)
     data["profiles"] = root.files.stems(root.profiles)
     with tolerating():
         data["grants"] = [grant.describe() for grant in Grants(session.machine).standing()]
@@ -63,7 +65,7 @@ def status(session: Session) -> Outcome:
         ]
     with tolerating():
         data["backup"], troubles = health(
-            {name: Place(*one) for name, one in facts["targets"].items()}, root, session.machine
+            {name: Place(*one) for name, one in outline["targets"].items()}, root, session.machine
         )
         warnings |= dict.fromkeys(troubles)
     with tolerating():
@@ -76,10 +78,10 @@ def status(session: Session) -> Outcome:
     )
 
 
-def _facts(root: Root) -> Json:
-    from foundation.lifecycle.status_facts import status_facts
+def _outline(root: Root) -> Json:
+    from foundation.lifecycle.status_outline import status_outline
 
-    return status_facts(root)
+    return status_outline(root)
 
 
 def _for_a_worker(session: Session, name: str) -> Outcome:
@@ -88,5 +90,5 @@ def _for_a_worker(session: Session, name: str) -> Outcome:
     limits, ids = tasks[0].limits, [task.id for task in tasks]
     data: Json = {"root": str(scope.root.path), "project": scope.project, "task": name}
     data |= {"skills": list(limits.skills), "profiles": list(limits.profiles), "tasks": described(tasks, session)}
-    data["waiting"] = [saved.summary() for saved in plans if saved.plan.get("task", {}).get("id") in ids]
+    data["waiting"] = [saved.summary() for saved in plans if task_id_in(saved.plan) in ids]
     return Outcome("ok", data=data | {"projects": [], "recent": [], "warnings": []})

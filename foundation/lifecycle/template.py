@@ -27,7 +27,7 @@ def shipped_files(bundle: Bundle, values: Mapping[str, str]) -> Iterator[tuple[s
                 yield name, content._replace(data=filled(content.data, values))
     for folder in sorted(bundle.skills.iterdir()) if bundle.skills.is_dir() else ():
         if folder.is_symlink():
-            raise BadFile(folder, None, "this is a link.", fix="Replace it with a copy, or remove it.")
+            raise BadFile(folder, None, "this is a link.", hint="Replace it with a copy, or remove it.")
         if folder.is_dir() and folder.name not in (*LITTER, ".git"):
             prefix = f"{SKILLS_PREFIX}{folder.name}/"
             yield from ((prefix + name, content) for name, content in contents(folder))
@@ -36,9 +36,9 @@ def shipped_files(bundle: Bundle, values: Mapping[str, str]) -> Iterator[tuple[s
 def audit(name: str, content: Content, *, has_own_braces: bool) -> None:
     text = as_text(content.data) or ""
     if found := first_secret(text):
-        raise BadFile(name, found[1], f"this looks like {found[0]}.", fix="Take it out.")
+        raise BadFile(name, found[1], f"this looks like {found[0]}.", hint="Take it out.")
     if not has_own_braces and (left := PLACEHOLDER.search(text)):
-        raise BadFile(name, text.count("\n", 0, left.start()) + 1, f"{left[0]} is not filled in.", fix="Fill it in.")
+        raise BadFile(name, text.count("\n", 0, left.start()) + 1, f"{left[0]} is not filled in.", hint="Fill it in.")
 
 
 @contextlib.contextmanager

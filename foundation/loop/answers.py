@@ -15,6 +15,7 @@ from foundation.loop.saved import SavedPlan, SavedPlans
 from foundation.loop.session import Session
 from foundation.workspace import clock
 from foundation.workspace.errors import Invalid, Refused
+from foundation.workspace.machine import Machine
 from foundation.workspace.plain import Json
 from foundation.workspace.text import counted
 
@@ -57,8 +58,7 @@ def _approve(saved: SavedPlan, lifetime: timedelta | None, session: Session) -> 
         # It may have run, on another approval, while the question stood open.
         _refuse_applied(SavedPlans(machine).get(plan["hash"]))
         if grant is None:
-            AuditLog(machine).append(plan_event("approved", plan) | {"by": by})
-            Approvals(machine).give(plan["hash"], "approved", by)
+            _approve_once(plan, by, machine)
             return f"Approved {plan['id']} for one run within the next hour."
         AuditLog(machine).append(
             _grant_event("granted", grant) | {"plan": plan["id"], "plan_hash": plan["hash"], "by": by}
@@ -76,9 +76,12 @@ def approve_in_form(plan_hash: str, session: Session) -> None:
         _refuse_applied(saved)
         if saved.plan["risk"] != "L2":
             raise Refused("A form approves L2 only.", hint=f"Run `foundation approve {saved.plan['id']}`.")
-        by = f"{person()} (in a form)"
-        AuditLog(session.machine).append(plan_event("approved", saved.plan) | {"by": by})
-        Approvals(session.machine).give(plan_hash, "approved", by)
+        _approve_once(saved.plan, f"{person()} (in a form)", session.machine)
+
+
+def _approve_once(plan: Json, by: str, machine: Machine) -> None:
+    AuditLog(machine).append(plan_event("approved", plan) | {"by": by})
+    Approvals(machine).give(plan["hash"], "approved", by)
 
 
 def _grant_event(event: str, grant: Grant) -> Json:

@@ -2,11 +2,11 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from foundation.workspace import clock, disk
-from foundation.workspace.errors import Failed
+from foundation.workspace.errors import Failed, Invalid
 from foundation.workspace.machine import Machine
 from foundation.workspace.plain import Json, without_none
 from foundation.workspace.secret_shapes import mask_all
@@ -56,6 +56,11 @@ class AuditLog:
 
     def find_run(self, run: str) -> Json | None:
         return next((entry for entry in self.newest_first(run) if entry.get("run") == run), None)
+
+    def require_run(self, run: str, may_see: Callable[[Json], bool] = bool) -> Json:
+        if (entry := self.find_run(run)) is None or not may_see(entry):
+            raise Invalid(f"There is no run `{run}`.", hint="`foundation log` lists the runs.", code="not_found")
+        return entry
 
     def verify(self) -> int:
         """The number of entries, if none was changed, removed, added or reordered."""
@@ -110,6 +115,12 @@ class AuditLog:
                 rest, *lines = (file.read(size) + rest).split(b"\n")
                 yield from reversed(lines)
             yield rest
+
+
+def profiles_in(entry: Json) -> tuple[str, ...]:
+    """Those that an entry is about, or acted as."""
+    names = (entry.get("profile"), *(identity["profile"] for identity in entry.get("identities", ())))
+    return tuple(dict.fromkeys(filter(None, names)))
 
 
 def _parse(line: bytes) -> Json | None:

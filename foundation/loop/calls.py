@@ -9,7 +9,7 @@ from foundation.gate.risk import Risk
 from foundation.loop.commands import RETRY_PAUSES
 from foundation.loop.routing import Connection
 from foundation.loop.scope import Scope
-from foundation.loop.step import Finding, Slot, Step
+from foundation.loop.step import Slot, Step, Verdict
 from foundation.workspace.disk import json_digest, read_json, write_json
 from foundation.workspace.errors import Failed, FoundationError, Refused
 from foundation.workspace.plain import Json, without_none
@@ -130,19 +130,19 @@ class CallStep(Step):
     def unverified(self) -> str | None:
         return self.shown.get("unverified")
 
-    def verify(self, slot: Slot) -> Finding:
+    def verify(self, slot: Slot) -> Verdict:
         try:
             seen = self.seen(self.undoes or _key(slot, self.data))
         except FoundationError as error:
-            return Finding(None, f"{self.what}: it was accepted, but could not be read back. {error.message}")
+            return Verdict(None, f"{self.what}: it was accepted, but could not be read back. {error.message}")
         if self.undoes:
-            return Finding(not seen, f"{self.what}: the effect is {'still there' if seen else 'gone'}")
+            return Verdict(not seen, f"{self.what}: the effect is {'still there' if seen else 'gone'}")
         if seen:
-            return Finding(True, seen)
+            return Verdict(True, seen)
         # Calling that a failure would invite a second try.
         if self.irreversible:
-            return Finding(None, f"{self.what}: it was accepted, but the read-back does not show it. Do not repeat it.")
-        return Finding(False, f"{self.what}: the read-back does not show it.")
+            return Verdict(None, f"{self.what}: it was accepted, but the read-back does not show it. Do not repeat it.")
+        return Verdict(False, f"{self.what}: the read-back does not show it.")
 
     def undo(self, slot: Slot) -> None:
         self._change("undo", key := _key(slot, self.data))

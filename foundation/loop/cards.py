@@ -5,7 +5,7 @@ from pathlib import Path
 from foundation.gate.grants import subject_of
 from foundation.gate.passphrase import Passphrase
 from foundation.loop.outcome import Outcome
-from foundation.loop.plan_text import Line, check_lines, details_of, facts_of, is_bookkeeping
+from foundation.loop.plan_text import Line, check_lines, details_of, is_bookkeeping, particulars_of
 from foundation.loop.saved import SavedPlans
 from foundation.loop.session import Session
 from foundation.workspace.paths import shown
@@ -25,7 +25,7 @@ def card_of(plan: Json) -> Json:
     card = {
         **{key: plan[key] for key in ("id", "hash", "risk")},
         "title": one_line(plan["title"]),
-        "facts": [[label, one_line(value)] for label, value in facts_of(plan)],
+        "particulars": [[label, one_line(value)] for label, value in particulars_of(plan)],
         "touches": list(map(one_line, dict.fromkeys(_touched(plan, steps)))),
         "steps": [
             {

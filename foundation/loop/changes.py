@@ -18,8 +18,10 @@ from foundation.loop.step import Step
 from foundation.workspace.disk import PRIVATE_FILE, digest
 from foundation.workspace.errors import BadFile, Refused, Uneditable
 from foundation.workspace.git import git_in
+from foundation.workspace.merge import Merge
 from foundation.workspace.parts import Part
 from foundation.workspace.paths import real, shown
+from foundation.workspace.plain import Json, without_none
 from foundation.workspace.root import Files
 from foundation.workspace.secret_shapes import first_secret, mask, refuse_secret
 from foundation.workspace.text import TEXT_LIMIT, as_text, decode, encode_like, legible, within_limit
@@ -175,7 +177,7 @@ class Changes(Files):
         try:
             self._write(path, lambda old: encode_like(edit(decode(within_limit(old, path), path)), old), Risk.L1)
         except Uneditable as error:
-            raise BadFile(path, None, error.message, fix=error.hint) from None
+            raise BadFile(path, None, error.message, hint=error.hint) from None
 
     def edit_yaml(self, path: Path, edit: Callable[[Any], object]) -> None:
         """`edit` changes the file's mapping in place. Its comments stay."""
@@ -297,6 +299,12 @@ def _refuse_unfinished_merge(repository: Path) -> None:
     if any((repository / ".git" / name).exists() for name in ("MERGE_HEAD", "rebase-merge", "rebase-apply")):
         hint = f"Finish or abort it; `{git_in(repository)} status` says how."
         raise Refused(f"A merge or rebase is under way in {shown(repository)}.", hint=hint, code="conflict")
+
+
+def conflict_in(file: str, problem: str, merge: Merge) -> Json:
+    """As a plan shows it: my side of the file against theirs."""
+    diff = difference(*(side.data if side else b"" for side in merge))
+    return without_none({"file": file, "problem": problem, "diff": diff})
 
 
 def difference(old: bytes, new: bytes) -> str | None:

@@ -11,7 +11,6 @@ from typing import TypeVar
 from foundation.gate.explain import explanation
 from foundation.gate.policy import Judgement
 from foundation.gate.risk import Risk
-from foundation.gate.wrappers import program_name
 from foundation.loop.outcome import Outcome
 from foundation.loop.plan import fingerprint
 from foundation.loop.routing import Route
@@ -137,7 +136,7 @@ def judge(
 
 def _remotes(judgement: Judgement, scope: Scope) -> str | None:
     """An approved push to `origin` must not follow that name to another address."""
-    parts = [part for part in judgement.parts if part.argv and program_name(part.argv[0]) == "git"]
+    parts = [part for part in judgement.parts if part.program == "git"]
     folders = [folder for part in parts if (folder := scope.policy.folder_acted_on(part)) and folder.is_dir()]
     pattern = r"^(remote|url|push|branch)\."
     return json_digest([ask_git(folder, "config", "--get-regexp", pattern) for folder in folders]) if folders else None

@@ -38,10 +38,17 @@ def read_evidence(project_folder: Path, since: date) -> Iterator[Json]:
         name = re.fullmatch(r"(\d{4}-\d\d-\d\d)-\d{6}-(.+)-(r-\w+)", file.stem)
         if name and name[1] >= since.isoformat():
             page = read_text(file)
-            facts = dict(re.findall(r"(?m)^- (Time|Status): (.+)", page.partition("\n## ")[0]))
-            if len(facts) < 2 or not re.fullmatch(r"[\d-]{10}T[\d:]{8}\+00:00", facts["Time"]):
-                raise BadFile(file, None, "this evidence has lost its time or status.", fix="Restore it, or remove it.")
-            about = {"run": name[3], "skill": name[2], "at": facts["Time"], "status": _plain(facts["Status"])}
+            particulars = dict(re.findall(r"(?m)^- (Time|Status): (.+)", page.partition("\n## ")[0]))
+            if len(particulars) < 2 or not re.fullmatch(r"[\d-]{10}T[\d:]{8}\+00:00", particulars["Time"]):
+                raise BadFile(
+                    file, None, "this evidence has lost its time or status.", hint="Restore it, or remove it."
+                )
+            about = {
+                "run": name[3],
+                "skill": name[2],
+                "at": particulars["Time"],
+                "status": _plain(particulars["Status"]),
+            }
             yield about | {key: _listed(page, heading) for key, heading in _LISTS.items()}
 
 
@@ -54,7 +61,7 @@ def _plain(escaped: str) -> str:
 
 
 def _page(record: Json) -> str:
-    facts = {
+    particulars = {
         "Run": record["run"],
         "Time": record["at"],
         "Status": record["status"],
@@ -63,10 +70,10 @@ def _page(record: Json) -> str:
         "Asked by": record["caller"],
         "Allowed by": record["allowed_by"],
     }
-    facts |= {
+    particulars |= {
         f"As profile {one['profile']}": f"{one['account']} ({one['provider']})" for one in record.get("identities", [])
     }
-    sections = [f"# {escape(record['title'])}", _bullets([f"{name}: {value}" for name, value in facts.items()])]
+    sections = [f"# {escape(record['title'])}", _bullets([f"{name}: {value}" for name, value in particulars.items()])]
     if record.get("inputs"):
         sections += ["## Inputs", code_block(json.dumps(record["inputs"], ensure_ascii=False, indent=2))]
     if record["phases"]:

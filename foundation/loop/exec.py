@@ -130,9 +130,6 @@ class ExecStep(Step):
     def result(self) -> Json:
         return self.ended
 
-    def undo(self, slot: Slot) -> None:
-        """Never called, as the step is irreversible."""
-
 
 def _collector(buffer: bytearray) -> Sink:
     return lambda chunk: buffer.extend(chunk[: OUTPUT_LIMIT - len(buffer)])

@@ -11,8 +11,7 @@ from foundation.loop.plan import Plan
 from foundation.loop.record import Ending, close, record_of
 from foundation.loop.recovery import undo_local
 from foundation.loop.session import Session
-from foundation.loop.step import Finding, Step
-from foundation.loop.work import Inspection
+from foundation.loop.step import Step, Verdict
 from foundation.workspace.errors import Failed, FoundationError, explain
 from foundation.workspace.machine import file_lock
 from foundation.workspace.paths import shown
@@ -49,7 +48,7 @@ class Execution:
 
     def run(self) -> Outcome:
         try:
-            with file_lock(self.entry.folder / "alive"):
+            with file_lock(self.entry.alive):
                 self.journal.begin(self.entry, self.intent, self.session.counting("Journalling", self.plan.steps))
                 record = self._attempt()
         except OSError:
@@ -115,12 +114,12 @@ class Execution:
                 self.ending.unverified.append(f"How much of its work the failed step had done: {step.summary}")
             raise
         # A step that failed is not undone: `mkdir` fails on a folder that exists, and its undo would remove it.
-        self.started += [] if isinstance(step, Inspection) else [(index, step)]
+        self.started += [] if step.only_looks else [(index, step)]
         self.entry.mark("done", index)
         with self._outside():
-            finding = step.verify(self.entry.slot(index))
-        if finding:
-            self._weigh(finding)
+            verdict = step.verify(self.entry.slot(index))
+        if verdict:
+            self._weigh(verdict)
         if step.unverified and step.unverified not in self.ending.unverified:
             self.ending.unverified.append(step.unverified)
 
@@ -132,19 +131,19 @@ class Execution:
             self.ending.status = "ok"
         for check in self.plan.checks:
             with self._outside():
-                finding = check.run()
-            self._weigh(finding)
+                verdict = check.run()
+            self._weigh(verdict)
 
-    def _weigh(self, finding: Finding) -> None:
-        self.session.report("Verify", finding.text)
-        if finding.passed is None:
+    def _weigh(self, verdict: Verdict) -> None:
+        self.session.report("Verify", verdict.text)
+        if verdict.passed is None:
             self.ending.status = "ok"
-            self.ending.unverified.append(finding.text)
-        elif finding.passed:
-            self.ending.verified.append(finding.text)
+            self.ending.unverified.append(verdict.text)
+        elif verdict.passed:
+            self.ending.verified.append(verdict.text)
         else:
             hint = "The steps ran, but did not have the effect that they should. Find out why before trying again."
-            raise Failed(f"The check failed. {finding.text}", hint=hint, code="not_verified")
+            raise Failed(f"The check failed. {verdict.text}", hint=hint, code="not_verified")
 
     def _undo(self) -> None:
         self.ending.verified.clear()

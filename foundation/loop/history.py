@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from itertools import islice
 
-from foundation.loop.audit import AuditLog
+from foundation.loop.audit import AuditLog, profiles_in
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.workspace import clock
@@ -31,11 +31,10 @@ def read_log(session: Session, wanted: Filter, limit: int) -> Outcome:
     until = _moment(wanted.until, time.max) if wanted.until else "9"
 
     def is_wanted(entry: Json) -> bool:
-        profiles = [entry.get("profile", ""), *(identity["profile"] for identity in entry.get("identities", []))]
         return (
             (root is None or entry.get("root", str(root)) == str(root))
             and (not wanted.project or folded(wanted.project) == folded(entry.get("project", "")))
-            and (not wanted.profile or folded(wanted.profile) in map(folded, profiles))
+            and (not wanted.profile or folded(wanted.profile) in map(folded, profiles_in(entry)))
             and (
                 not wanted.task
                 or folded(wanted.task) in map(folded, [entry.get("task", ""), *entry.get("subjects", [])])
@@ -86,8 +85,7 @@ def _moment(text: str, time_of_a_date: time) -> str:
 
 
 def read_run(run: str, session: Session) -> Outcome:
-    if (entry := AuditLog(session.machine).find_run(run)) is None or not _may_see(entry, session):
-        raise Invalid(f"There is no run `{run}`.", hint="`foundation log` lists the runs.", code="not_found")
+    entry = AuditLog(session.machine).require_run(run, lambda entry: _may_see(entry, session))
     return Outcome("ok", run=run, data=entry)
 
 

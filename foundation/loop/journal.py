@@ -43,6 +43,15 @@ class Entry:
         return disk.read_json(self.folder / "record.json")
 
     @property
+    def steps(self) -> list[Json]:
+        return list(self.intent["plan"]["steps"]) if self.intent else []
+
+    @property
+    def alive(self) -> Path:
+        """The run's owner holds a lock on it for as long as it works."""
+        return self.folder / "alive"
+
+    @property
     def left_files(self) -> Json:
         """The files that the run's undo commands name, as the run left them."""
         return disk.read_json(self.kept / "left.json") or {}
@@ -73,7 +82,6 @@ class Journal:
         self._done = machine.state / "journal" / "done"
 
     def open(self) -> Entry:
-        """A new run's entry. Its owner holds `file_lock(entry.folder / "alive")` for as long as it works."""
         run = new_run_id()
         entry = Entry(self._active / run, run)
         disk.make_private_folder(entry.kept)
@@ -93,7 +101,7 @@ class Journal:
         from filelock import Timeout
 
         try:
-            with file_lock(entry.folder / "alive").acquire(timeout=0):
+            with file_lock(entry.alive).acquire(timeout=0):
                 return True
         except Timeout:
             return False

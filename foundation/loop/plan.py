@@ -104,6 +104,11 @@ class Plan:
         return moved + [difference for step in self.steps if (difference := step.recheck())]
 
 
+def task_id_in(description: Json) -> str | None:
+    """The task that a plan belongs to."""
+    return str(description["task"]["id"]) if "task" in description else None
+
+
 def tasks_in(description: Json) -> Json:
     """For the log: the task that acts or, where none does, the one that is acted on."""
     subjects = description.get("subjects")

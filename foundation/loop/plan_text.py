@@ -30,7 +30,7 @@ def plan_lines(plan: Json, *, in_full: bool) -> Iterator[Line]:
     """Unless `in_full`, our own new files, and what is generated from others, are named but not printed."""
     is_short, in_full = not in_full, in_full or not plan.keys().isdisjoint(("skill", "needs_person", "subjects"))
     yield ((one_line(plan["title"]), "bold"),)
-    for label, value in facts_of(plan):
+    for label, value in particulars_of(plan):
         yield (f"  {label:<8} ", "dim"), one_line(value)
     steps = [step for step in plan["steps"] if not is_bookkeeping(step, plan)]
     for place, run in groupby(steps, lambda step: None if in_full else _skills_folder(step)):
@@ -65,7 +65,7 @@ def check_lines(check: Json) -> Iterator[Line]:
     yield from _input(check)
 
 
-def facts_of(plan: Json) -> Iterator[tuple[str, str]]:
+def particulars_of(plan: Json) -> Iterator[tuple[str, str]]:
     if "project" in plan:
         yield "project", plan["project"]
     if "task" in plan:

@@ -12,7 +12,7 @@ from foundation.loop.calls import Call
 from foundation.loop.commands import Command, excerpt, retrying
 from foundation.loop.expressions import ExpressionError, Variables, holds
 from foundation.loop.patch_scan import PatchScan
-from foundation.loop.step import Check, Finding
+from foundation.loop.step import Check, Verdict
 from foundation.workspace.disk import json_digest
 from foundation.workspace.errors import Failed, FoundationError, Refused, explain
 from foundation.workspace.paths import shown
@@ -110,21 +110,21 @@ def expectation(probe: Probe, expect: str | None, variables: Variables, name: st
     """A check that passes when `expect` holds for the probe's result or, without one, when the probe succeeds."""
     condition = expect or "result.code == 0"
 
-    def attempt() -> Finding:
+    def attempt() -> Verdict:
         try:
             result = probe.look()
         except CutShort as error:
-            return Finding(False, f"{name + ': ' if name else ''}{error.message}")
+            return Verdict(False, f"{name + ': ' if name else ''}{error.message}")
         try:
             passed, trouble = holds(condition, {**variables, "result": result}), ""
         except ExpressionError as error:
             passed, trouble = False, f" {error.message}"
         if passed:
-            return Finding(True, name or f"{probe.line}: {condition}")
+            return Verdict(True, name or f"{probe.line}: {condition}")
         said = excerpt(result["out"] or result["err"])
         answer = f"`{probe.line}` exited with status {result['code']} and said {f'`{said}`' if said else 'nothing'}"
-        return Finding(False, f"{name or f'`{condition}`'} does not hold: {answer}.{trouble}")
+        return Verdict(False, f"{name or f'`{condition}`'} does not hold: {answer}.{trouble}")
 
     description = without_none({"name": name, **probe.describe(), "expect": condition})
     risk = probe.source.risk if isinstance(probe.source, Command) else Risk.L0
-    return Check(description, lambda: retrying(attempt, lambda finding: bool(finding.passed), probe.retry), risk)
+    return Check(description, lambda: retrying(attempt, lambda verdict: bool(verdict.passed), probe.retry), risk)

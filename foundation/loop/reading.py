@@ -21,17 +21,17 @@ def only_read(plan: Plan, session: Session) -> Outcome:
             step.act(Slot(run, index, Path()))
     except FoundationError as error:
         ending.fail(error)
-    findings = []
+    verdicts = []
     for check in plan.checks:  # All of them, to give the whole picture.
-        findings.append(finding := check.run())
-        session.report("Verify", f"{'ok' if finding.passed else 'FAILED'}: {finding.text}")
-    if failed := [finding.text for finding in findings if not finding.passed]:
-        message = "\n  ".join([f"{len(failed)} of {counted(len(findings), 'check')} failed.", *failed])
+        verdicts.append(verdict := check.run())
+        session.report("Verify", f"{'ok' if verdict.passed else 'FAILED'}: {verdict.text}")
+    if failed := [verdict.text for verdict in verdicts if not verdict.passed]:
+        message = "\n  ".join([f"{len(failed)} of {counted(len(verdicts), 'check')} failed.", *failed])
         ending.fail(
             Failed(message, hint="Nothing was changed. Put the cause right, then check again.", code="not_verified")
         )
     data |= {key: value for step in plan.steps for key, value in step.result().items()} | ending.lists()
-    data |= {"checks": [finding._asdict() for finding in findings]} if findings else {}
+    data |= {"checks": [verdict._asdict() for verdict in verdicts]} if verdicts else {}
     outcome = Outcome(ending.status, data=data, error=ending.error.describe() if ending.error else None)
     outcome.next = None if ending.error else plan.next
     if "identities" in plan.description:

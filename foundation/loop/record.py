@@ -6,8 +6,9 @@ from pathlib import Path
 from foundation.loop.audit import AuditLog
 from foundation.loop.evidence import write_evidence
 from foundation.loop.journal import Entry, Journal
-from foundation.loop.plan import tasks_in
+from foundation.loop.plan import task_id_in, tasks_in
 from foundation.loop.session import Session
+from foundation.loop.step import changing
 from foundation.workspace import clock
 from foundation.workspace.errors import FoundationError, explain
 from foundation.workspace.plain import Json, without_none
@@ -60,9 +61,7 @@ def _shortened(lines: list[str]) -> list[str]:
 
 def record_of(run: str, intent: Json, ending: Ending, phases: list[Json]) -> Json:
     plan = intent["plan"]
-    can_undo = ending.error is None and any(
-        "irreversible" not in step and step["kind"] != "inspection" for step in plan["steps"]
-    )
+    can_undo = ending.error is None and any("irreversible" not in step for _, step in changing(plan["steps"]))
     record = {
         "event": "run",
         "at": clock.stamp(),
@@ -70,7 +69,7 @@ def record_of(run: str, intent: Json, ending: Ending, phases: list[Json]) -> Jso
         "status": ending.status,
         **{key: plan.get(key) for key in _FROM_PLAN},
         **tasks_in(plan),
-        "task_id": plan.get("task", {}).get("id"),
+        "task_id": task_id_in(plan),
         "plan": plan["id"],
         "plan_hash": plan["hash"],
         "profile": plan.get("profile"),

@@ -11,8 +11,7 @@ from foundation.loop.record import Ending, close, record_of
 from foundation.loop.repositories import Commit, Repository
 from foundation.loop.session import Session
 from foundation.loop.shared import SharedChange
-from foundation.loop.step import Conflict, Slot, Step
-from foundation.loop.work import Inspection
+from foundation.loop.step import Conflict, Slot, Step, changing
 from foundation.workspace.disk import remove_tree
 from foundation.workspace.errors import Failed, FoundationError, explain
 from foundation.workspace.paths import command_line
@@ -51,7 +50,7 @@ def _settle(entry: Entry, journal: Journal, session: Session) -> None:
     if entry.intent is None:
         journal.discard(entry)
         return
-    steps = entry.intent["plan"]["steps"]
+    steps = entry.steps
     local = {index: LOCAL_STEPS[step["kind"]](step) for index, step in enumerate(steps) if step["kind"] in LOCAL_STEPS}
     for index, described in enumerate(steps):
         if described["kind"] == Arrival.kind:
@@ -69,10 +68,7 @@ def _undo(entry: Entry, steps: list[Json], local: dict[int, Step]) -> Ending:
     marks, ending = entry.marks(), Ending()
     # Nothing after the first outside step that did not end can have started.
     reached = next((i for i in range(len(steps)) if i not in local and f"done {i}" not in marks), len(steps) - 1)
-    for index in range(reached, -1, -1):
-        step = steps[index]
-        if step["kind"] == Inspection.kind:
-            continue
+    for index, step in reversed(list(changing(steps[: reached + 1]))):
         if f"undone {index}" in marks:
             ending.undone.append(step["summary"])
         elif index in local:

@@ -16,8 +16,8 @@ from foundation.loop.probes import Address, Probe, expectation, result_digest
 from foundation.loop.repositories import Repository, holds_only_our_work
 from foundation.loop.scope import Scope
 from foundation.loop.shared import SharedChange
-from foundation.loop.step import Check, Finding
-from foundation.loop.work import Inspection, Work
+from foundation.loop.step import Check, Verdict, changing
+from foundation.loop.work import Work
 from foundation.workspace.errors import FoundationError, Refused
 from foundation.workspace.paths import real, shown
 from foundation.workspace.plain import Json
@@ -36,7 +36,7 @@ class Reversal:
 
     def work_out(self) -> None:
         to_commit: dict[Path, None] = {}
-        for index, step in reversed(list(enumerate(self.original["steps"]))):
+        for index, step in reversed(list(changing(self.original["steps"]))):
             if step["kind"] == FileChange.kind:
                 self._file(FileChange.from_description(step), Risk[step["risk"]])
             elif step["kind"] == SharedChange.kind:
@@ -50,7 +50,7 @@ class Reversal:
             elif step["kind"] == Repository.kind and step["action"] == "create":
                 if self._remove_repository(Path(step["path"])):
                     to_commit.pop(Path(step["path"]), None)
-            elif step["kind"] != Inspection.kind:
+            else:
                 to_commit[Path(step["path"])] = None
         if self.edited:
             raise Refused(
@@ -179,22 +179,22 @@ class Reversal:
         ]
 
         # An undo command cannot tell the run's work from what someone has made of it since.
-        if failed := next((finding for check in checks if not (finding := check.run()).passed), None):
+        if failed := next((verdict for check in checks if not (verdict := check.run()).passed), None):
             message = f"Things are no longer as run {self.entry.run} left them. {failed.text}"
             raise Refused(message, hint="Nothing was changed. Look at it, and undo it by hand.", code="conflict")
 
-        def run() -> Finding:
+        def run() -> Verdict:
             try:
                 as_before = all(result_digest(probe.look()) == digest for probe, digest in observations)
                 if not all(check.run().passed for check in checks):
-                    return Finding(True, "the run's own check no longer passes")
+                    return Verdict(True, "the run's own check no longer passes")
             except FoundationError as error:
-                return Finding(None, f"the undo could not be read back: {error.message}")
+                return Verdict(None, f"the undo could not be read back: {error.message}")
             if not as_before:
-                return Finding(False, "The undo steps ran, but the run's effect can still be seen.")
+                return Verdict(False, "The undo steps ran, but the run's effect can still be seen.")
             if observations:
-                return Finding(True, "all that the run observed is as it was before")
-            return Finding(None, "the skill has no observation or check that shows whether the undo worked")
+                return Verdict(True, "all that the run observed is as it was before")
+            return Verdict(None, "the skill has no observation or check that shows whether the undo worked")
 
         probes = [probe.line for probe, _ in observations] + [check.description["summary"] for check in checks]
         return Check({"summary": "; ".join(dict.fromkeys(probes)), "expect": "the run's effect is gone"}, run)

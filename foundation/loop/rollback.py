@@ -10,12 +10,13 @@ from foundation.loop.commands import CommandStep
 from foundation.loop.files import FileChange
 from foundation.loop.journal import MOST_RUNS, Entry, Journal
 from foundation.loop.outcome import Outcome, nothing_to_do
-from foundation.loop.plan import Plan
-from foundation.loop.repositories import Repository
+from foundation.loop.plan import Plan, task_id_in
+from foundation.loop.repositories import Commit, Repository
 from foundation.loop.reversal import Reversal
 from foundation.loop.scope import Scope
 from foundation.loop.session import Session
-from foundation.workspace.errors import Invalid, Refused
+from foundation.loop.step import changing
+from foundation.workspace.errors import Refused
 from foundation.workspace.plain import Json
 from foundation.workspace.root import Root
 
@@ -33,7 +34,7 @@ class Rollback:
             return found
         intent = found.intent or {}
         original = intent["plan"]
-        if session.task and original.get("task", {}).get("id") != session.task.id:
+        if session.task and task_id_in(original) != session.task.id:
             raise session.task.refusal(f"roll back run {found.run}, which is not its own")
         session.report("Observe", f"run {found.run}: {original['title']}")
         _refuse_built_upon(found, standing)
@@ -77,9 +78,7 @@ def _named(run: str, standing: list[tuple[Entry, Json]], session: Session) -> En
     for entry, record in standing:
         if entry.run == run and record["undoable"]:
             return entry
-    logged = AuditLog(session.machine).find_run(run)
-    if logged is None:
-        raise Invalid(f"There is no run `{run}`.", hint="`foundation log` lists the runs.", code="not_found")
+    logged = AuditLog(session.machine).require_run(run)
     if logged["status"] == "rolled_back" or any(record.get("undoes") == run for _, record in standing):
         return nothing_to_do(f"Run {run} has been rolled back already.")
     why = f"only the latest {MOST_RUNS} runs are kept" if logged["undoable"] else "none of its steps has an undo"
@@ -94,9 +93,7 @@ def _latest(standing: list[tuple[Entry, Json]], session: Session) -> Entry | Out
     for entry, record in here:
         if record["walk_back"] and (record.get("project"), record.get("task_id")) == (project, task):
             # A run whose files were all put back by hand has nothing to undo, and must not block the walk.
-            changes = [
-                step for step in (entry.intent or {})["plan"]["steps"] if step["kind"] not in ("commit", "inspection")
-            ]
+            changes = [step for _, step in changing(entry.steps) if step["kind"] != Commit.kind]
             if any(step["kind"] != "file" or not FileChange.from_description(step).is_undone() for step in changes):
                 return entry
     where = f"project {project}" if project else "GLOBAL"
@@ -106,12 +103,12 @@ def _latest(standing: list[tuple[Entry, Json]], session: Session) -> Entry | Out
 
 def _refuse_built_upon(target: Entry, standing: list[tuple[Entry, Json]]) -> None:
     """Taking a repository away would strand whatever later runs put into it."""
-    steps = (target.intent or {})["plan"]["steps"]
+    steps = target.steps
     made = [Path(step["path"]) for step in steps if step["kind"] == Repository.kind and step["action"] == "create"]
     for entry, record in standing if made else ():
         if entry.run == target.run:
             return
-        paths = [Path(step["path"]) for step in (entry.intent or {})["plan"]["steps"] if "path" in step]
+        paths = [Path(step["path"]) for step in entry.steps if "path" in step]
         if not record.get("undoes") and any(path.is_relative_to(folder) for path in paths for folder in made):
             message = f"Run {entry.run} ({record['title']}) builds on run {target.run}."
             raise Refused(message, hint=f"Roll that back first: `foundation rollback {entry.run}`.", code="conflict")

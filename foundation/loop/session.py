@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar, get_args
 
+from foundation.gate.caller import PERSON
 from foundation.loop.audit import AuditLog
 from foundation.loop.outcome import Outcome
 from foundation.workspace.machine import Machine
@@ -98,7 +99,7 @@ class Session:
 
     @property
     def caller(self) -> str:
-        return self.agent or "a person"
+        return self.agent or PERSON
 
     @property
     def has_person(self) -> bool:

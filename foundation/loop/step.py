@@ -1,7 +1,7 @@
 """What the loop needs of a step and of a check."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
@@ -36,6 +36,7 @@ class Step(ABC):
 
     kind: ClassVar[str]
     is_local: ClassVar[bool] = True
+    only_looks: ClassVar[bool] = False  # It changes nothing, so undoing and recovery pass it over.
     if TYPE_CHECKING:
 
         @property
@@ -63,7 +64,8 @@ class Step(ABC):
 
     def describe(self) -> Json:
         """All that decides the effect. It is hashed, shown and journalled."""
-        return {"kind": self.kind, "summary": self.summary, "risk": self.risk.label}
+        about = {"kind": self.kind, "summary": self.summary, "risk": self.risk.label}
+        return about | ({"only_looks": True} if self.only_looks else {})
 
     def recheck(self) -> str | None:
         """What has changed since planning."""
@@ -82,7 +84,7 @@ class Step(ABC):
     def read_back(self) -> None:
         """Raise unless the change can be seen by another path."""
 
-    def verify(self, slot: Slot) -> "Finding | None":
+    def verify(self, slot: Slot) -> "Verdict | None":
         """An outside step's own read-back, if it has one. The next step waits for it."""
         return None
 
@@ -98,7 +100,12 @@ class Step(ABC):
         """Clear away temporary files."""
 
 
-class Finding(NamedTuple):
+def changing(steps: Iterable[Json]) -> Iterator[tuple[int, Json]]:
+    """Of a plan's described steps, those that change something, each with its place in the plan."""
+    return ((index, step) for index, step in enumerate(steps) if "only_looks" not in step)
+
+
+class Verdict(NamedTuple):
     passed: bool | None  # None: the check could not tell.
     text: str
 
@@ -107,5 +114,5 @@ class Check(NamedTuple):
     """A read-back that follows all steps."""
 
     description: Json
-    run: Callable[[], Finding]
+    run: Callable[[], Verdict]
     risk: Risk = Risk.L0

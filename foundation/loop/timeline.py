@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from foundation.gate.approvals import Approvals
 from foundation.gate.grants import Grants
-from foundation.loop.audit import AuditLog
+from foundation.loop.audit import AuditLog, profiles_in
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import PHASES, Session
 from foundation.workspace.errors import FoundationError, Invalid, explain
@@ -108,8 +108,7 @@ class Timeline:
 
 
 def _row(offset: int, entry: Json) -> Row:
-    profiles = (entry.get("profile"), *(identity["profile"] for identity in entry.get("identities", ())))
-    about = entry.get("status", ""), entry.get("project", ""), tuple(dict.fromkeys(filter(None, profiles)))
+    about = entry.get("status", ""), entry.get("project", ""), profiles_in(entry)
     plan, run, undoes = entry.get("plan_hash", ""), entry.get("run", ""), entry.get("undoes", "")
     return Row(
         offset,

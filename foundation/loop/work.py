@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from foundation.gate.risk import Risk
-from foundation.loop.step import Finding, Slot, Step
+from foundation.loop.step import Slot, Step, Verdict
 from foundation.workspace.plain import Json
 
 
@@ -44,6 +44,7 @@ class Inspection(Step):
     """A check that must pass before the later steps start. It changes nothing, so there is nothing to undo."""
 
     kind = "inspection"
+    only_looks = True
     is_local = False
 
     what: str
@@ -58,5 +59,5 @@ class Inspection(Step):
     def act(self, slot: Slot) -> None:
         self.seen.extend(filter(None, [self.inspect()]))
 
-    def verify(self, slot: Slot) -> Finding | None:
-        return Finding(True, self.seen[0]) if self.seen else None
+    def verify(self, slot: Slot) -> Verdict | None:
+        return Verdict(True, self.seen[0]) if self.seen else None

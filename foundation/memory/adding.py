@@ -8,7 +8,7 @@ from foundation.loop.session import Session
 from foundation.memory.desk import checked_line, checked_privacy, checked_text, local_day, write
 from foundation.memory.entry import BY_HAND, CURATED_KINDS, Entry, new_id, plain, strictest
 from foundation.memory.hiding import make_private
-from foundation.memory.index import Index, Stored, fingerprint
+from foundation.memory.index import Index, Stored
 from foundation.memory.library import Library
 from foundation.memory.shelf import CURATED, LEDGER, Shelf, thread_file
 from foundation.memory.showing import described
@@ -57,8 +57,7 @@ def _add(addition: Addition, session: Session, library: Library, shelf: Shelf) -
     )
     index = library.index(shelf.for_privacy(entry.privacy))
     if entry.privacy == "private" and not addition.thread and shelf.folder.is_dir():
-        open_twins = library.fresh([shelf])[0].select("fingerprint = ? AND kind != 'turn'", fingerprint(entry))
-        make_private([one.entry.id for one in open_twins if plain(one.entry.full_text) == plain(entry.text)], library)
+        make_private([one.entry.id for one in library.fresh([shelf])[0].saying(entry)], library)
         index.refresh()
     if library.reach.may_see(entry) and (twin := _twin(entry, file, index)):
         return _fold(entry, twin)
@@ -88,8 +87,7 @@ def _twin(entry: Entry, file: str, index: Index) -> Stored | None:
     def look() -> list[Stored]:
         if entry.kind == "turn":
             return index.select("file = ? ORDER BY position DESC LIMIT 1", file)
-        found = index.select("fingerprint = ? AND kind != 'turn' ORDER BY file DESC", fingerprint(entry))
-        return [one for one in found if one.is_live and (file != CURATED or one.file == CURATED)]
+        return [one for one in index.saying(entry) if one.is_live and (file != CURATED or one.file == CURATED)]
 
     index.refresh({file, CURATED})
     index.refresh({one.file for one in look()})  # It may have been deleted by hand.

@@ -9,7 +9,7 @@ from typing import ClassVar
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
-from foundation.loop.step import Check, Finding
+from foundation.loop.step import Check, Verdict
 from foundation.loop.work import Work
 from foundation.memory.desk import local_day, memory_lock, reach_of
 from foundation.memory.entry import BY_CONSOLIDATION, Entry, new_id
@@ -187,13 +187,13 @@ class Consolidate:
                 with_library(reach, session.door, partial(put_private_away, reach.shelf(shelf.namespace)))
                 _carry_out(sort_out(shelf, reach))  # Afresh, or an entry that was forgotten meanwhile would come back.
 
-        def read_back() -> Finding:
+        def read_back() -> Verdict:
             for sorting in sortings:
                 if any(map(sorting.shelf.stamp, sorting.old_logs)) and sort_out(sorting.shelf, reach).old_logs:
-                    return Finding(False, f"An old log is still in {sorting.shelf.folder}.")
+                    return Verdict(False, f"An old log is still in {sorting.shelf.folder}.")
                 if set(sorting.judged) & set(sort_out(sorting.shelf, reach).judged):
-                    return Finding(False, f"The log in {sorting.shelf.folder} has not been worked through.")
-            return Finding(True, "looking again finds nothing left to judge or to archive")
+                    return Verdict(False, f"The log in {sorting.shelf.folder} has not been worked through.")
+            return Verdict(True, "looking again finds nothing left to judge or to archive")
 
         steps = [
             Work(

@@ -34,6 +34,11 @@ class Entry(NamedTuple):
     def full_text(self) -> str:
         return f"{self.key}: {self.text}" if self.key else self.text
 
+    def number(self, name: str, otherwise: float) -> float:
+        """One of `more`, which a person may have edited."""
+        text = self.more.get(name, "")
+        return float(text) if text.replace(".", "", 1).isdecimal() else otherwise
+
 
 def is_id(text: str) -> bool:
     return re.fullmatch(r"m-[0-9a-z]{12}", text) is not None

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from foundation.memory.entry import BY_CONSOLIDATION, plain
-from foundation.memory.index import Index, Stored, fingerprint
+from foundation.memory.entry import BY_CONSOLIDATION
+from foundation.memory.index import Index, Stored
 from foundation.memory.library import Library
 from foundation.memory.shelf import LEDGER, TOMBSTONES, Shelf
 from foundation.workspace import clock
@@ -53,8 +53,7 @@ def _other_versions(stored: Stored, indexes: list[Index]) -> set[str]:
     """What says the same: a fact's earlier values, the log that a note was promoted from, and duplicates."""
     entry = stored.entry
     ids = {*entry.more.get("supersedes", "").split(","), *(entry.origins if entry.source == BY_CONSOLIDATION else ())}
-    twins = [one for index in indexes for one in index.select("fingerprint = ? AND kind != 'turn'", fingerprint(entry))]
-    return ids - {""} | {one.entry.id for one in twins if plain(one.entry.full_text) == plain(entry.full_text)}
+    return ids - {""} | {one.entry.id for index in indexes for one in index.saying(entry)}
 
 
 def erase(entries: Collection[Stored], library: Library) -> None:

@@ -48,11 +48,11 @@ def _json_lines(file: Path, zone: tzinfo) -> Iterator[Item]:
         except (ValueError, RecursionError):
             fields = None
         if not (isinstance(fields, dict) and isinstance(fields.get("text"), str)):
-            raise BadFile(file, number, "this is not a JSON object with a `text`.", fix=_FORM)
+            raise BadFile(file, number, "this is not a JSON object with a `text`.", hint=_FORM)
         try:
             at = _moment(fields["at"], zone) if fields.get("at") not in (None, "") else ""
         except (ValueError, TypeError, OverflowError):
-            raise BadFile(file, number, "`at` is not a time in ISO 8601.", fix=_FORM) from None
+            raise BadFile(file, number, "`at` is not a time in ISO 8601.", hint=_FORM) from None
         source, thread, privacy = (
             "" if fields.get(key) is None else str(fields[key]) for key in ("source", "thread", "privacy")
         )
@@ -90,7 +90,7 @@ def _markdown(file: Path, name: str) -> Iterator[Item]:
             datetime.fromisoformat(f"{day}T12:00+00:00") if day else datetime.fromtimestamp(file.stat().st_mtime, UTC)
         )
     except ValueError:
-        raise BadFile(file, None, "its name is not a date.", fix="Rename it.") from None
+        raise BadFile(file, None, "its name is not a date.", hint="Rename it.") from None
     for entry, lines in pieces(read_text(file, FILE_LIMIT).split("\n"), Defaults(name, at, is_ours=False)):
         # Claude Code's MEMORY.md is an index of the files beside it, which are imported themselves.
         pointer = re.match(r"\[[^]]*\]\(([^)/]+\.md)\)", entry.text)

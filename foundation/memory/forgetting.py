@@ -8,7 +8,7 @@ from foundation.loop.engine import Options, carry_out
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
-from foundation.loop.step import Check, Finding
+from foundation.loop.step import Check, Verdict
 from foundation.loop.work import Work
 from foundation.memory.desk import consult, memory_lock
 from foundation.memory.entry import is_id
@@ -68,7 +68,7 @@ class Forget:
         )
         check = Check(
             {"summary": "read their files again", "expect": "none of them is there"},
-            lambda: Finding(None, unread[0]) if unread else _read_back(doomed),
+            lambda: Verdict(None, unread[0]) if unread else _read_back(doomed),
         )
         unread = [f"Not looked into: {fault}" for index in library.fresh(shelves) for fault in index.faults()]
         copies = " ".join([_copies([shelf for shelf in touched if shelf in shelves], reach), *unread])
@@ -104,12 +104,12 @@ def _copies(shelves: list[Shelf], reach: Reach) -> str:
     return f"Copies may remain in {', in '.join(places)}."
 
 
-def _read_back(entries: list[Stored]) -> Finding:
+def _read_back(entries: list[Stored]) -> Verdict:
     ids = {one.entry.id for one in entries}
     for shelf, file in {(one.shelf, one.file) for one in entries}:
         if left := ids & {entry.id for entry in shelf.entries(file)}:
-            return Finding(False, f"{min(left)} is still there.")
-    return Finding(True, "none of them is in its file any more")
+            return Verdict(False, f"{min(left)} is still there.")
+    return Verdict(True, "none of them is in its file any more")
 
 
 def _ids_of(names: Sequence[str], namespace: str | None, reach: Reach) -> list[str]:

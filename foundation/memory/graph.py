@@ -165,12 +165,5 @@ def _edges(namespace: str | None, library: Library) -> Iterator[_Edge]:
             parts = [
                 part.strip() for part in (entry.text if "→" in entry.text else entry.text.replace("->", "→")).split("→")
             ]
-            confidence = entry.more.get("confidence", "1")
             if len(parts) == 3 and library.reach.may_see(entry):
-                yield _Edge(
-                    entry,
-                    parts[0],
-                    parts[1],
-                    parts[2],
-                    min(1, float(confidence)) if confidence.replace(".", "", 1).isdecimal() else 1,
-                )
+                yield _Edge(entry, parts[0], parts[1], parts[2], min(1, entry.number("confidence", 1)))

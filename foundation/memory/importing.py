@@ -8,7 +8,7 @@ from typing import ClassVar
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
-from foundation.loop.step import Check, Finding
+from foundation.loop.step import Check, Verdict
 from foundation.loop.work import Work
 from foundation.memory.desk import (
     checked_line,
@@ -144,10 +144,9 @@ def _only_new(batches: Batches, library: Library) -> Batches:
     }
 
     def is_new(entry: Entry) -> bool:
-        if entry.id in known or entry.kind == "turn" or not notes or (mark := fingerprint(entry)) not in notes:
+        if entry.id in known or entry.kind == "turn" or not notes or fingerprint(entry) not in notes:
             return entry.id not in known
-        twins = (one.entry for index in indexes for one in index.select("fingerprint = ? AND kind != 'turn'", mark))
-        return not any(plain(twin.full_text) == plain(entry.text) and library.reach.may_see(twin) for twin in twins)
+        return not any(library.reach.may_see(twin.entry) for index in indexes for twin in index.saying(entry))
 
     return {place: new for place, entries in batches.items() if (new := list(filter(is_new, entries)))}
 
@@ -167,8 +166,8 @@ def _write(batches: Batches, library: Library) -> None:
             library.door.progress("Importing", done := done + len(batch), total)
 
 
-def _read_back(batches: Batches) -> Finding:
+def _read_back(batches: Batches) -> Verdict:
     for (shelf, file), entries in batches.items():
         if lost := {entry.id for entry in entries} - {entry.id for entry in shelf.entries(file)}:
-            return Finding(False, f"{min(lost)} is not in {shelf.folder / file}.")
-    return Finding(True, f"all {sum(map(len, batches.values())):,} entries read back from their files")
+            return Verdict(False, f"{min(lost)} is not in {shelf.folder / file}.")
+    return Verdict(True, f"all {sum(map(len, batches.values())):,} entries read back from their files")

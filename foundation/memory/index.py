@@ -124,6 +124,11 @@ class Index:
     def having(self, column: str, values: Iterable[object]) -> list[Stored]:
         return self.select(f"{column} IN (SELECT value FROM json_each(?))", json.dumps(list(values)))
 
+    def saying(self, entry: Entry) -> list[Stored]:
+        """Its duplicates, the latest file first. A conversation may repeat itself, so no turn counts."""
+        found = self.select("fingerprint = ? AND kind != 'turn' ORDER BY file DESC", fingerprint(entry))
+        return [one for one in found if plain(one.entry.full_text) == plain(entry.full_text)]
+
     def faults(self) -> list[str]:
         return [fault for (fault,) in self.db.execute("SELECT fault FROM files WHERE fault IS NOT NULL")]
 

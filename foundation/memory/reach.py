@@ -7,7 +7,7 @@ from foundation.gate.caller import hosts_behind
 from foundation.memory.entry import Entry
 from foundation.memory.shelf import Shelf
 from foundation.projects.locate import locate
-from foundation.workspace.digests import kept, settings_files
+from foundation.workspace.cache import kept, settings_files
 from foundation.workspace.errors import Invalid, Refused, suggest
 from foundation.workspace.machine import Machine
 from foundation.workspace.names import matching_name

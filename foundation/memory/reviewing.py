@@ -18,16 +18,11 @@ def review(accept: Sequence[str], drop: Sequence[str], namespace: str | None, se
         return write(session, "memory review", namespace, lambda library, shelf: _decide(accept, drop, library, shelf))
     reach = reach_of(session)
     waiting = _waiting([one for one in reach.shelves(namespace or reach.home) if one.is_ours], reach)
-    rows = [described(entry, shelf, QUARANTINE) | {"score": _score(entry)} for entry, shelf in waiting]
+    rows = [described(entry, shelf, QUARANTINE) | {"score": entry.number("score", 0)} for entry, shelf in waiting]
     step = "--accept ID promotes one; --drop ID leaves it in the log alone." if rows else None
     return Outcome(
         "ok", None if rows else "Nothing is in quarantine.", data=sorted(rows, key=lambda row: -row["score"]), next=step
     )
-
-
-def _score(entry: Entry) -> float:
-    score = entry.more.get("score", "")
-    return float(score) if score.replace(".", "", 1).isdecimal() else 0
 
 
 def _waiting(shelves: list[Shelf], reach: Reach) -> list[tuple[Entry, Shelf]]:

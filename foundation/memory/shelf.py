@@ -14,6 +14,7 @@ from foundation.memory.notation import Defaults, is_title, pieces, rewritten, wi
 from foundation.workspace import disk
 from foundation.workspace.errors import Failed
 from foundation.workspace.machine import Machine
+from foundation.workspace.names import is_a_device
 from foundation.workspace.text import decode, encode_like, read_bytes
 
 CURATED, QUARANTINE, LINKS = "MEMORY.md", "quarantine.md", "links.md"
@@ -40,7 +41,7 @@ def thread_of(name: str) -> str:
 
 def thread_file(thread: str) -> str:
     """Any text can name a thread, but not any can name a file."""
-    if not re.fullmatch(r"(?i)(?!(con|prn|aux|nul|com\d|lpt\d)$)\w[\w.-]{0,59}", thread):
+    if is_a_device(thread) or not re.fullmatch(r"\w[\w.-]{0,59}", thread):
         slug = re.sub(r"\W+", "-", thread).strip("-")[:40] or "thread"
         thread = f"{slug}-{zlib.crc32(thread.encode('utf-8', 'replace')):08x}"
     return f"{THREADS}{thread}.md"

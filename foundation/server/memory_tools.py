@@ -15,6 +15,7 @@ from foundation.memory.consolidating import Consolidate
 from foundation.memory.importing import ImportMemory
 from foundation.memory.mounting import MountFolder
 from foundation.memory.recall import Search
+from foundation.memory.statistics import stats
 from foundation.server.answering import ACTS, READS, Cwd, DryRun, Tools, reply
 from foundation.workspace.paths import absolute
 
@@ -57,7 +58,7 @@ def _add_reads(server: MCPServer[Any], answer: Answering) -> None:
     @server.tool(annotations=READS)
     def memory_stats(namespace: Namespace = None, cwd: Cwd = None) -> CallToolResult:
         """Memory's sizes, acceptance, hit rate and latency."""
-        return answer(lambda session: searching.stats(namespace, session), cwd)
+        return answer(lambda session: stats(namespace, session), cwd)
 
     @server.tool(annotations=READS)
     def memory_eval(file: str, cwd: Cwd = None) -> CallToolResult:

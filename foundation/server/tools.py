@@ -25,7 +25,7 @@ from foundation.loop.session import Session
 from foundation.server.answering import ACTS, READS, Cwd, DryRun, Tools, reply
 from foundation.server.memory_tools import add_memory_tools
 from foundation.server.task_tools import add_task_tools
-from foundation.skills.check import list_skills
+from foundation.skills.overview import list_skills
 from foundation.skills.run import RunSkill
 from foundation.workspace.errors import Invalid
 from foundation.workspace.plain import Json

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from foundation.loop.changes import Changes, difference
+from foundation.loop.changes import Changes, conflict_in
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
@@ -202,8 +202,7 @@ class UpdateSkills:
         merged, clashes = merge_trees(base, changes.tree(root.skills / name), theirs, self.keep)
         problem = f"you and {source.address} changed the same lines (- yours, + its)"
         for file, merge in () if self.keep else clashes.items():
-            diff = difference(*(side.data if side else b"" for side in merge))
-            conflicts.append(without_none({"file": f"{name}/{file}", "problem": problem, "diff": diff}))
+            conflicts.append(conflict_in(f"{name}/{file}", problem, merge))
         changes.write_tree(root.skills / name, merged)
         pin(root, changes, name, _origin(source, folder, ref), theirs)
         return True

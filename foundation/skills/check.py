@@ -1,4 +1,4 @@
-"""`skill check` and `skill list`."""
+"""`skill check`."""
 
 import codecs
 import contextlib
@@ -11,50 +11,20 @@ from foundation.gate.places import Places
 from foundation.gate.policy import Policy
 from foundation.gate.risk import Risk
 from foundation.identity.provider import shipped_policy
+from foundation.loop.findings import Finding, summed_up
 from foundation.loop.outcome import Outcome
-from foundation.loop.problems import Problem, verdict
 from foundation.loop.session import Session
 from foundation.skills.contract import Conditional, Contract, Reading, Running, contract_document
 from foundation.skills.front_matter import read_front_matter
-from foundation.skills.library import NAME, NAME_RULE, Skill, find_skill, skills_here, skills_in
-from foundation.skills.pins import pins_of
-from foundation.skills.trust import is_bundled, is_trusted
+from foundation.skills.library import NAME, NAME_RULE, Skill, find_skill, skills_in
+from foundation.skills.overview import usable_skills
 from foundation.workspace.errors import BadFile, FoundationError, Invalid, suggest
 from foundation.workspace.models import validate
 from foundation.workspace.paths import absolute, real
-from foundation.workspace.plain import Json
 from foundation.workspace.secret_shapes import first_secret
 from foundation.workspace.text import TEXT_LIMIT, counted, legible
 from foundation.workspace.tree import list_tree
 from foundation.workspace.yaml_reader import Document, Location
-
-
-def list_skills(session: Session) -> Outcome:
-    return Outcome("ok", data=[describe_skill(skill, session) for skill in _here(session)])
-
-
-def _here(session: Session) -> list[Skill]:
-    skills = skills_here(session.root, session.scope().places.project)
-    return [skill for skill in skills if not session.task or skill.name in session.task.limits.skills]
-
-
-def describe_skill(skill: Skill, session: Session) -> Json:
-    about: Json = {"name": skill.name, "description": skill.description, "path": str(skill.folder)}
-    about["contract"] = skill.has_contract
-    try:
-        read_front_matter(skill.instructions)
-        about |= {
-            key: value
-            for key, value in pins_of(session.root).get(skill.name, {}).items()
-            if key in ("source", "commit")
-        }
-        about["bundled"] = is_bundled(skill)
-        if skill.has_contract:
-            about["trusted"] = is_trusted(skill, session.machine)
-            about["inputs"] = validate(contract_document(skill.contract_file), Contract).inputs or {}
-    except (FoundationError, OSError) as error:
-        about["problem"] = Problem.of(error).message
-    return about
 
 
 def check_skills(target: str | None, session: Session) -> Outcome:
@@ -63,15 +33,15 @@ def check_skills(target: str | None, session: Session) -> Outcome:
         policy = session.scope(session.root.path).policy
     except Invalid:
         policy = shipped_policy()  # A skill can be checked where there is no root, such as in its own CI.
-    problems = [problem for skill in skills for problem in problems_of(skill, policy)]
-    outcome = verdict(problems, f"Checked {counted(len(skills), 'skill')}", Invalid)
+    findings = [finding for skill in skills for finding in findings_in(skill, policy)]
+    outcome = summed_up(findings, f"Checked {counted(len(skills), 'skill')}", Invalid)
     outcome.data["skills"] = [skill.name for skill in skills]
     return outcome
 
 
 def _targets(target: str | None, session: Session) -> list[Skill]:
     if target is None:
-        return _here(session)
+        return usable_skills(session)
     path = real(absolute(target, session.folder))
     folder = path.parent if path.is_file() else path
     if Skill(folder).instructions.exists() or Skill(folder).has_contract:
@@ -85,37 +55,37 @@ def _targets(target: str | None, session: Session) -> list[Skill]:
     )
 
 
-def problems_of(skill: Skill, policy: Policy) -> Iterator[Problem]:
+def findings_in(skill: Skill, policy: Policy) -> Iterator[Finding]:
     for check in (_files(skill), _instructions(skill), _contract(skill, policy)):
         try:
             yield from check
         except (FoundationError, OSError) as error:
-            yield Problem.of(error)
+            yield Finding.of(error)
 
 
-def _files(skill: Skill) -> Iterator[Problem]:
-    yield from filter(None, map(secret_problem, list_tree(skill.folder).values()))
+def _files(skill: Skill) -> Iterator[Finding]:
+    yield from filter(None, map(secret_finding, list_tree(skill.folder).values()))
 
 
-def secret_problem(file: Path | str) -> Problem | None:
+def secret_finding(file: Path | str) -> Finding | None:
     if not os.path.isfile(file) or os.path.getsize(file) > TEXT_LIMIT:
         return None
     with open(file, "rb") as stream:
         found = first_secret(legible(stream.read()))
-    fix = "If it is real, take it out and revoke it."
-    return found and Problem.of(
-        BadFile(file, found[1], f"this looks like {found[0]}.", fix=fix, code="secret"), "warning"
+    hint = "If it is real, take it out and revoke it."
+    return found and Finding.of(
+        BadFile(file, found[1], f"this looks like {found[0]}.", hint=hint, code="secret"), "warning"
     )
 
 
-def _instructions(skill: Skill) -> Iterator[Problem]:
+def _instructions(skill: Skill) -> Iterator[Finding]:
     front = read_front_matter(skill.instructions)
     document, warnings = front.document, list(front.warnings)
     name, description = front.text("name"), front.text("description")
     if not description:
-        fix = "Add `description:`, saying what the skill does and when to use it."
-        yield Problem.of(
-            document.fault(("description",), "there is no description, so most hosts skip this skill.", fix)
+        hint = "Add `description:`, saying what the skill does and when to use it."
+        yield Finding.of(
+            document.fault(("description",), "there is no description, so most hosts skip this skill.", hint)
         )
     if len(description) > 1024:
         warnings.append(document.fault(("description",), "the description is over 1,024 characters.", "Shorten it."))
@@ -128,11 +98,11 @@ def _instructions(skill: Skill) -> Iterator[Problem]:
     with skill.instructions.open("rb") as file:
         if file.read(3).startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             problem = "it starts with a byte-order mark, which hides the front matter from some hosts."
-            warnings.append(BadFile(skill.instructions, 1, problem, fix="Save it as UTF-8 without a BOM."))
-    yield from (Problem.of(warning, "warning") for warning in warnings)
+            warnings.append(BadFile(skill.instructions, 1, problem, hint="Save it as UTF-8 without a BOM."))
+    yield from (Finding.of(warning, "warning") for warning in warnings)
 
 
-def _contract(skill: Skill, policy: Policy) -> Iterator[Problem]:
+def _contract(skill: Skill, policy: Policy) -> Iterator[Finding]:
     if not skill.has_contract:
         return
     document = contract_document(skill.contract_file)
@@ -145,36 +115,36 @@ def _contract(skill: Skill, policy: Policy) -> Iterator[Problem]:
         if step and step.run:
             risk, ruling = policy.judge(step.run, Path(skill.folder), Places()).strictest(unknown=Risk.L0)
             if risk is Risk.FORBIDDEN or (risk and isinstance(step, Reading)):
-                fix = (
+                hint = (
                     "Remove the step."
                     if risk is Risk.FORBIDDEN
                     else "Use a command that only reads, or move it to `act`."
                 )
-                yield Problem.of(document.fault(location, f"this step is {risk.label}: {ruling.reason}.", fix))
+                yield Finding.of(document.fault(location, f"this step is {risk.label}: {ruling.reason}.", hint))
         elif isinstance(step, Conditional) and step.call:
             yield from _call(step, location, document)
     yield from _unknown_names(document, contract)
     yield from _order(document, contract)
 
 
-def _call(step: Conditional, location: Location, document: Document) -> Iterator[Problem]:
+def _call(step: Conditional, location: Location, document: Document) -> Iterator[Finding]:
     from foundation.skills.calling import usable_action
 
     try:
         schema = usable_action(step).action.inputs
     except Invalid as error:
-        yield Problem.of(document.fault((*location, "call"), error.message, error.hint))
+        yield Finding.of(document.fault((*location, "call"), error.message, error.hint))
         return
     known = schema.get("properties", {})
     takes = f"It takes: {', '.join(known) or 'nothing'}."
     for name in () if schema.get("additionalProperties") else sorted(step.inputs.keys() - known.keys()):
         problem = f"`{step.call}` has no input `{name}`."
-        yield Problem.of(document.fault((*location, "with", name), problem, suggest(name, known, takes)))
+        yield Finding.of(document.fault((*location, "with", name), problem, suggest(name, known, takes)))
     for name in sorted(set(schema.get("required", ())) - step.inputs.keys()):
-        yield Problem.of(document.fault(location, f"`{step.call}` needs the input `{name}`.", "Add it under `with`."))
+        yield Finding.of(document.fault(location, f"`{step.call}` needs the input `{name}`.", "Add it under `with`."))
 
 
-def _order(document: Document, contract: Contract) -> Iterator[Problem]:
+def _order(document: Document, contract: Contract) -> Iterator[Finding]:
     """Any step may fail, so what cannot be undone belongs at the end."""
     from foundation.skills.calling import usable_action
 
@@ -185,10 +155,10 @@ def _order(document: Document, contract: Contract) -> Iterator[Problem]:
             if action.irreversible or (action.call and getattr(usable_action(action).action, "irreversible", None)):
                 problem = "this step is irreversible, and a later one may fail and leave the run half done."
                 fault = document.fault(("act", index), problem, "Put it last, and do not repeat it with `each`.")
-                yield Problem.of(fault, "warning")
+                yield Finding.of(fault, "warning")
 
 
-def _unknown_names(document: Document, contract: Contract) -> Iterator[Problem]:
+def _unknown_names(document: Document, contract: Contract) -> Iterator[Finding]:
     known = {"observed": set(contract.observe), "inputs": set((contract.inputs or {}).get("properties", ()))}
     for location, text in _texts(document.value, ()):
         is_expression = location[-1] in ("when", "expect", "each")
@@ -197,8 +167,8 @@ def _unknown_names(document: Document, contract: Contract) -> Iterator[Problem]:
                 if name not in known[group] and not (
                     group == "inputs" and "additionalProperties" in (contract.inputs or {})
                 ):
-                    fix = f"Declare it, or use one of: {', '.join(sorted(known[group])) or '(none)'}."
-                    yield Problem.of(document.fault(location, f"`{group}.{name}` is not declared.", fix))
+                    hint = f"Declare it, or use one of: {', '.join(sorted(known[group])) or '(none)'}."
+                    yield Finding.of(document.fault(location, f"`{group}.{name}` is not declared.", hint))
 
 
 def _texts(value: object, location: Location) -> Iterator[tuple[Location, str]]:

@@ -29,8 +29,8 @@ def _parsed(text: str, *, is_expression: bool, also: tuple[str, ...] = ()) -> st
     except ExpressionError as error:
         raise fault(error.message, error.hint) from None
     if unknown:
-        fix = suggest(min(unknown), VARIABLES, f"The variables here are: {', '.join(VARIABLES + also)}.")
-        raise fault(f"`{min(unknown)}` is not a variable.", fix)
+        hint = suggest(min(unknown), VARIABLES, f"The variables here are: {', '.join(VARIABLES + also)}.")
+        raise fault(f"`{min(unknown)}` is not a variable.", hint)
     return text
 
 
@@ -162,8 +162,8 @@ class Action(Conditional):
         if self.call and given:
             raise fault("a `call` brings its own undo, or the reason why not.", "Remove `undo` and `irreversible`.")
         if not (self.write or self.call) and given != 1:
-            fix = "Add `undo: {run: [...]}`, or `irreversible:` with the reason."
-            raise fault("an act step needs exactly one of `undo` or `irreversible`.", fix)
+            hint = "Add `undo: {run: [...]}`, or `irreversible:` with the reason."
+            raise fault("an act step needs exactly one of `undo` or `irreversible`.", hint)
         return self
 
 

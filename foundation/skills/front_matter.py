@@ -36,8 +36,8 @@ def read_front_matter(file: Path) -> FrontMatter:
 def front_matter_of(text: str, file: Path) -> FrontMatter:
     match = _FRONT_MATTER.match(text)
     if match is None:
-        fix = "Start the file with a line `---`, then `name:` and `description:`, then another `---`."
-        raise BadFile(file, 1, "there is no front matter.", fix=fix)
+        hint = "Start the file with a line `---`, then `name:` and `description:`, then another `---`."
+        raise BadFile(file, 1, "there is no front matter.", hint=hint)
     first_line = match[1].count("\n") + 2
     try:
         document = parse_yaml(match[2], file, first_line)
@@ -46,7 +46,7 @@ def front_matter_of(text: str, file: Path) -> FrontMatter:
             raise
         return _field_by_field(match[2], file, first_line, error)
     if not isinstance(document.value, dict):
-        raise BadFile(file, first_line, "the front matter has no fields.", fix="Add `name:` and `description:`.")
+        raise BadFile(file, first_line, "the front matter has no fields.", hint="Add `name:` and `description:`.")
     return FrontMatter(document)
 
 
@@ -60,9 +60,9 @@ def _field_by_field(text: str, file: Path, first_line: int, error: BadFile) -> F
             fields[key] = parse_yaml(match[0], file, line).value[key]
         except (BadFile, TypeError):
             fields[key] = " ".join(match[2].split())
-            fix = "Quote it: {}: '{}'".format(key, fields[key].replace("'", "''"))
+            hint = "Quote it: {}: '{}'".format(key, fields[key].replace("'", "''"))
             loose.warnings.append(
-                BadFile(file, line, f"`{key}` is not valid YAML, so some hosts skip this skill.", fix=fix)
+                BadFile(file, line, f"`{key}` is not valid YAML, so some hosts skip this skill.", hint=hint)
             )
     loose.warnings = loose.warnings or [error]
     return loose

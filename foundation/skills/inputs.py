@@ -25,8 +25,8 @@ def checked_schema(written: dict[str, Any]) -> dict[str, Any]:
     except SchemaError as error:
         raise fault(f"`inputs` is not a JSON Schema: {error.message}.", "Correct that keyword.", *error.path) from None
     if schema.get("type", "object") != "object" or schema.keys() - Draft202012Validator.VALIDATORS.keys() - _NOTES:
-        fix = "Write `type: object`, and put each input under `properties`."
-        raise fault("`inputs` must be the schema of an object.", fix)
+        hint = "Write `type: object`, and put each input under `properties`."
+        raise fault("`inputs` must be the schema of an object.", hint)
     return dict(schema)
 
 

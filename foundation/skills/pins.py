@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from foundation.loop.changes import Changes
 from foundation.workspace.disk import digest, json_digest
-from foundation.workspace.lock import lock_bytes, read_lock
+from foundation.workspace.lockfile import lock_bytes, read_lock
 from foundation.workspace.plain import Json
 from foundation.workspace.root import BASE, LOCK, SKILLS, Root
 from foundation.workspace.tree import Content

@@ -52,9 +52,7 @@ class PromoteRun:
     def plan(self, session: Session) -> Plan:
         root, scope = session.root, session.scope(session.root.path)
         folder = free_folder(root, self.skill)
-        record = AuditLog(session.machine).find_run(self.run)
-        if record is None:
-            raise Invalid(f"There is no run `{self.run}`.", hint="`foundation log` lists the runs.", code="not_found")
+        record = AuditLog(session.machine).require_run(self.run)
         if record["status"] != "verified" or "skill" not in record:
             hint = (
                 "Do the work with `foundation run SKILL --steps FILE`, so that it is verified; then promote that run."

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from foundation.loop.outcome import Outcome
 from foundation.loop.plan import Plan
@@ -17,9 +17,9 @@ from foundation.skills.trust import is_trusted
 from foundation.workspace.errors import Invalid, Refused
 from foundation.workspace.models import validate
 from foundation.workspace.pairs import parse_pairs
-from foundation.workspace.paths import find_program, quoted, shown
+from foundation.workspace.paths import absolute, find_program, quoted, shown
 from foundation.workspace.secret_shapes import refuse_secret
-from foundation.workspace.text import read_text
+from foundation.workspace.text import decode, read_text, within_limit
 from foundation.workspace.yaml_reader import parse_yaml
 
 
@@ -32,6 +32,17 @@ class RunSkill:
     steps: str | None = None  # The text is saved with the plan, as the file is often a temporary one.
     steps_file: str | None = None
     profile: str | None = None
+
+    @classmethod
+    def of(cls, skill: str, inputs: Sequence[str], steps: str | None, profile: str | None, session: Session) -> Self:
+        """`steps` names their file, or with `-` the piped input."""
+        if steps == "-":
+            text = decode(within_limit(session.streams.piped_input(), "standard input"), "standard input")
+            return cls(skill, inputs, text, None, profile)
+        if steps is None:
+            return cls(skill, inputs, None, None, profile)
+        file = absolute(steps, session.folder)
+        return cls(skill, inputs, read_text(file), str(file), profile)
 
     def plan(self, session: Session) -> Plan | Outcome:
         scope = session.scope()

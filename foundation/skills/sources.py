@@ -62,7 +62,7 @@ def name_of(folder: Path) -> str:
 def content_of(folder: Path, name: str) -> dict[str, Content]:
     files = read_tree(folder)
     if "SKILL.md" not in files:
-        raise BadFile(folder / "SKILL.md", None, "there is no such file.", fix="Check the source.", code="not_found")
+        raise BadFile(folder / "SKILL.md", None, "there is no such file.", hint="Check the source.", code="not_found")
     return files | {"SKILL.md": Content(strictly(files["SKILL.md"].data, folder / "SKILL.md", name))}
 
 

@@ -5,16 +5,16 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
+from foundation.gate.caller import PERSON
 from foundation.gate.tasks import Task, Tasks
 from foundation.gate.workers import Worker
 from foundation.loop.changes import Changes
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
-from foundation.loop.step import Check, Finding
+from foundation.loop.step import Check, Verdict
 from foundation.loop.work import Inspection
 from foundation.tasks import worktrees
-from foundation.tasks.assigning import PERSON
 from foundation.tasks.checking import run_check
 from foundation.tasks.ending import close
 from foundation.tasks.finding import is_running, led_task
@@ -68,7 +68,7 @@ class AcceptTask:
         reasons = {"accepts a task that reports to the person": task.terms["reports_to"] == PERSON}
         gave_up = task.report and task.report["outcome"] != "done" and f"Its worker reported {task.report['outcome']}."
         reasons["accepts work that its worker does not call done"] = bool(gave_up)
-        doubt = Check({"summary": "read the report", "expect": "it says done"}, lambda: Finding(None, str(gave_up)))
+        doubt = Check({"summary": "read the report", "expect": "it says done"}, lambda: Verdict(None, str(gave_up)))
         reasons["runs a worker's code with --no-sandbox"] = not self.sandbox
         return Plan(
             self.name,
@@ -95,7 +95,7 @@ def _require_ready(task: Task, session: Session) -> None:
         )
     if is_running(task):
         raise Refused(f"The worker of {task.name} is still running.", hint="Let it end first.", code="busy")
-    if below := [one.name for one in tasks.all() if task.leads(one) and one.state == "open"]:
+    if below := [one.name for one in tasks.open_below(task)]:
         raise Refused(
             f"Task {task.name} has open sub-tasks: {', '.join(below)}.",
             hint="Accept or revoke them first.",

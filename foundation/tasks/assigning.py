@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from foundation.context.task_brief import brief_text
+from foundation.gate.caller import PERSON
 from foundation.gate.limits import MOST_AT_ONCE, MOST_DEPTH, Limits
 from foundation.gate.risk import Risk
 from foundation.gate.tasks import Task, Tasks
 from foundation.loop.plan import Plan
 from foundation.loop.scope import Scope
 from foundation.loop.session import Session
-from foundation.loop.step import Check, Finding
+from foundation.loop.step import Check, Verdict
 from foundation.loop.work import Work
 from foundation.tasks import worktrees
 from foundation.tasks.brief import brief_file, write_brief
@@ -30,7 +31,6 @@ from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.settings import load_settings
 
 TEXT_LIMIT = 20_000
-PERSON = "the person"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,11 +73,13 @@ class AssignTask(Wishes):
                 write_brief(opened)
                 results.update(token=Tasks(session.machine).issue_token(opened), expires=opened.limits.expires)
 
-        def read_back() -> Finding:
+        def read_back() -> Verdict:
             stored = Tasks(session.machine).get(task.id)
-            is_there = stored and brief_file(task).is_file() and stored.limits[:-1] == task.limits[:-1]
+            # Its time runs from the moment that it was opened, not from the plan.
+            is_there = stored and stored.limits == task.limits._replace(expires=stored.limits.expires)
+            is_there = is_there and brief_file(task).is_file()
             is_there = is_there and (not task.worktree or head_of(task.worktree) == base)
-            return Finding(bool(is_there), f"the brief{', the worktree' if base else ''} and the limits are in place")
+            return Verdict(bool(is_there), f"the brief{', the worktree' if base else ''} and the limits are in place")
 
         lasting = f"{self.expires or '8h'} after it is assigned" + (", and with its parent" if session.task else "")
         where = [f"worktree: {shown(task.workplace)}, from commit {base[:12]}"] if base else []
@@ -118,7 +120,7 @@ class AssignTask(Wishes):
         refuse_secret(whole, "the brief")
         for check in self.checks:
             require_harmless(check_argv(check), scope, "an acceptance check")
-        by = f"task {session.task.name}" if session.task else session.agent or PERSON
+        by = f"task {session.task.name}" if session.task else session.caller
         language = load_settings(scope.root).language
         usual = (
             ["一段摘要，以及留在工作区里的修改。"]
@@ -163,7 +165,7 @@ def _require_room(task: Task, session: Session) -> None:
     tasks = Tasks(session.machine)
     if session.task:
         tasks.live(session.task.id)
-    others = [one for one in tasks.all() if (one.root, one.project, one.state) == (task.root, task.project, "open")]
+    others = [one for one in tasks.open_in(Path(task.root)) if one.project == task.project]
     if any(folded(one.name) == folded(task.name) for one in others) or os.path.lexists(brief_file(task)):
         hint = (
             f"Choose another name. If it is an open task, accept or revoke it; if not, move {shown(brief_file(task))}."

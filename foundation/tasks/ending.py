@@ -7,6 +7,7 @@ from typing import Any
 from foundation.gate.approvals import person
 from foundation.gate.tasks import Task, Tasks
 from foundation.loop.outcome import Outcome, nothing_to_do
+from foundation.loop.plan import task_id_in
 from foundation.loop.saved import SavedPlans
 from foundation.loop.session import Session
 from foundation.tasks import worktrees
@@ -47,7 +48,7 @@ def revoke(name: str, session: Session) -> Outcome:
         task = led_task(name, session, "revoke")
         if task.state != "open":
             return nothing_to_do(f"Task {task.name} was {task.state} already.")
-        below = [one for one in Tasks(session.machine).all() if task.leads(one) and one.state == "open"]
+        below = Tasks(session.machine).open_below(task)
         # The first write ends them all.
         ended = [close(one, "revoked", [], None, session) for one in (task, *below)]
     kept = [f"What {one['name']} left is kept in {shown(folder)}." for one in ended for folder in one["kept"]]
@@ -66,7 +67,7 @@ def close(task: Task, state: str, evidence: Sequence[str], merged: str | None, s
         tasks.save(task := (tasks.get(task.id) or task)._replace(state=state))
         session.audit(_event(task, state, f"Task {task.name} was {state}", session) | {"by": by})
         for saved in plans.waiting():
-            if saved.plan.get("task", {}).get("id") == task.id:
+            if task_id_in(saved.plan) == task.id:
                 plans.mark(saved.plan["id"], "planned")
     try:
         about["archive"] = str(archive(task, [f"By {by}, at {clock.stamp()}", *evidence]))

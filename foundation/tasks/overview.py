@@ -3,6 +3,7 @@
 from foundation.context.task_brief import brief_text
 from foundation.gate.tasks import Task, Tasks
 from foundation.loop.outcome import Outcome
+from foundation.loop.plan import task_id_in
 from foundation.loop.saved import SavedPlan, SavedPlans
 from foundation.loop.session import Session
 from foundation.tasks.brief import archive_file, brief_file
@@ -57,7 +58,7 @@ def _is_about(plan: Json, task: Task) -> bool:
         task.root,
         task.project,
     )
-    return plan.get("task", {}).get("id") == task.id or (is_subject and task.state == "open")
+    return task_id_in(plan) == task.id or (is_subject and task.state == "open")
 
 
 def _decision(task: Task, state: str) -> str | None:

@@ -31,8 +31,8 @@ class BadFile(Invalid):
 
     default_code = "invalid_file"
 
-    def __init__(self, file: object, line: int | None, problem: str, *, fix: str, code: str | None = None) -> None:
-        super().__init__(f"{file}:{line}: {problem}" if line else f"{file}: {problem}", hint=fix, code=code)
+    def __init__(self, file: object, line: int | None, problem: str, *, hint: str, code: str | None = None) -> None:
+        super().__init__(f"{file}:{line}: {problem}" if line else f"{file}: {problem}", hint=hint, code=code)
         self.file = str(file)
         self.line = line
         self.problem = problem

@@ -53,7 +53,7 @@ class Document:
         return value
 
     def mistyped(self, path: Sequence[str], expected: str) -> BadFile:
-        return BadFile(self.origin, None, f"`{'.'.join(path)}` is not {expected}.", fix="Correct or remove it.")
+        return BadFile(self.origin, None, f"`{'.'.join(path)}` is not {expected}.", hint="Correct or remove it.")
 
     def set(self, path: Sequence[str | int], value: Any) -> str:
         """An index one past the end of an array appends."""
@@ -190,7 +190,7 @@ class Document:
     def _fault(self, position: int) -> BadFile:
         line = self.text.count("\n", 0, position) + 1
         return BadFile(
-            self.origin, line, "this is not a valid JSON object.", fix="Mend the file there; it is left as it is."
+            self.origin, line, "this is not a valid JSON object.", hint="Mend the file there; it is left as it is."
         )
 
 

@@ -42,6 +42,7 @@ class Machine:
         self.state, self.config = map(real, _folders())
         self.roots_file = self.config / "roots.json"
         self.paths_file = self.config / "paths.json"
+        self.cache = self.state / "cache"
         self.launchers = self.config / "launchers"
         self.tasks = self.state.with_name("foundation-tasks")  # Workers write there, so it is not in our state.
 
@@ -105,6 +106,6 @@ def is_held(lock: Path) -> bool:
         return isinstance(error, TimeoutError)
 
 
-def own_command() -> list[str]:
+def own_command(module: str = "foundation") -> list[str]:
     """How git, a launcher or a host starts this very installation. `-P` keeps their folder off the import path."""
-    return [sys.executable, "-P", "-m", "foundation"]
+    return [sys.executable, "-P", "-m", module]

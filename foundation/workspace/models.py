@@ -23,9 +23,9 @@ from foundation.workspace.text import read_text
 from foundation.workspace.yaml_reader import Document, Location, parse_yaml
 
 
-def fault(problem: str, fix: str, *location: str | int) -> PydanticCustomError:
+def fault(problem: str, hint: str, *location: str | int) -> PydanticCustomError:
     """What a validator raises. `location` points further into the value that it was checking."""
-    return PydanticCustomError("foundation", "{problem}", {"problem": problem, "fix": fix, "location": location})
+    return PydanticCustomError("foundation", "{problem}", {"problem": problem, "hint": hint, "location": location})
 
 
 class Model(BaseModel):
@@ -41,8 +41,8 @@ class Model(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in value:
             if key not in known:
-                fix = suggest(key.lower(), known, f"The keys here are: {', '.join(known)}.")
-                raise fault(f"`{key}` is not a known key.", fix, key)
+                hint = suggest(key.lower(), known, f"The keys here are: {', '.join(known)}.")
+                raise fault(f"`{key}` is not a known key.", hint, key)
         return {key: item for key, item in value.items() if item is not None}
 
 
@@ -117,11 +117,11 @@ def _explain(document: Document, error: ErrorDetails) -> BadFile:
     subject = f"`{'.'.join(key for key in location if isinstance(key, str))}`" if location else "the file"
     if error["type"] == "foundation":
         context = error["ctx"]
-        return document.fault((*location, *context["location"]), context["problem"], context["fix"])
+        return document.fault((*location, *context["location"]), context["problem"], context["hint"])
     if error["type"] == "missing":
         return document.fault(location, f"{subject} is missing.", f"Add `{location[-1]}:` with its value.")
     kind, _, trouble = error["type"].partition("_")
     if kind in _EXPECTED and trouble in ("type", "parsing", "from_float"):
-        expected, fix = _EXPECTED[kind]
-        return document.fault(location, f"{subject} must be {expected}.", fix)
+        expected, hint = _EXPECTED[kind]
+        return document.fault(location, f"{subject} must be {expected}.", hint)
     return document.fault(location, f"{subject} is not valid: {error['msg']}.", "Correct that value.")

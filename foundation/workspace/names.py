@@ -6,8 +6,6 @@ from collections.abc import Iterable
 
 from foundation.workspace.errors import Invalid
 
-_WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
-
 
 def folded(name: str) -> str:
     """Names that fold to the same are one file on macOS and Windows."""
@@ -18,10 +16,15 @@ def matching_name(name: str, names: Iterable[str]) -> str | None:
     return next((other for other in sorted(names, key=name.__ne__) if folded(other) == folded(name)), None)
 
 
+def is_a_device(name: str) -> bool:
+    """Windows has no file of such a name."""
+    return bool(re.fullmatch(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name))
+
+
 def checked_name(name: str, kind: str) -> str:
     name = unicodedata.normalize("NFC", name)
     is_plain = re.fullmatch(r"\w([\w .+-]*[\w+-])?", "".join(char for char in name if not unicodedata.combining(char)))
-    if not is_plain or len(name) > 64 or _WINDOWS_DEVICES.fullmatch(name):
+    if not is_plain or len(name) > 64 or is_a_device(name):
         hint = (
             "Use up to 64 letters of any language, digits, spaces, `.`, `-` and `_`, starting with a letter or digit."
         )

@@ -14,3 +14,7 @@ def parse_pairs(pairs: Sequence[str], option: str) -> dict[str, list[str]]:
             raise Invalid(f"A value of {option} is not KEY=VALUE.", hint=f"Write {option} KEY=VALUE.")
         found.setdefault(key, []).append(value)
     return found
+
+
+def last_values(pairs: Sequence[str], option: str) -> dict[str, str]:
+    return {key: values[-1] for key, values in parse_pairs(pairs, option).items()}

@@ -80,7 +80,7 @@ def yaml_file(folder: Path, stem: str, exists: Callable[[Path], bool] = os.path.
     if not exists(short):
         return long
     if exists(long):
-        raise BadFile(short, None, f"{long.name} is there too, so it is unclear which counts.", fix="Keep one.")
+        raise BadFile(short, None, f"{long.name} is there too, so it is unclear which counts.", hint="Keep one.")
     return short
 
 

@@ -98,9 +98,7 @@ def start(
     stdout: int | None = subprocess.PIPE,
     stderr: int | None = subprocess.PIPE,
 ) -> "subprocess.Popen[bytes]":
-    program = find_program(argv[0], folder, env)
-    if program is None:
-        raise NotStarted(f"`{argv[0]}` was not found, or cannot be run.", hint="Install it, or put it on your PATH.")
+    program = _program(argv[0], folder, env)
     try:
         return subprocess.Popen(
             list(argv),
@@ -115,6 +113,19 @@ def start(
         )
     except (OSError, ValueError) as error:
         raise NotStarted(f"`{argv[0]}` could not be started: {error}.", hint="Check that it runs by hand.") from None
+
+
+def hand_over(argv: Sequence[str], folder: Path, env: Mapping[str, str]) -> int:
+    """The program takes our place and our streams. Windows cannot do that, so there we wait for it."""
+    if os.name != "nt":
+        os.execve(_program(argv[0], folder, env), list(argv), env)
+    return start(argv, folder, env, None, own_group=False, stdout=None, stderr=None).wait()
+
+
+def _program(name: str, folder: Path, env: Mapping[str, str] | None) -> Path:
+    if (program := find_program(name, folder, env)) is None:
+        raise NotStarted(f"`{name}` was not found, or cannot be run.", hint="Install it, or put it on your PATH.")
+    return program
 
 
 class Pump(threading.Thread):

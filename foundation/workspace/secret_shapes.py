@@ -10,45 +10,51 @@ MASK = "[secret]"
 
 _STORE_IT = "Take it out. Store it with `foundation secret set PROFILE KEY`, or refer to it as env:NAME."
 _START = r"(?<![A-Za-z0-9])"
-_SHAPES = {
-    "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[\s+>-]{1,9}[A-Za-z0-9+/=]{16,}+)*+",
-    "a GitHub token": _START + r"(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{22,})",
-    "a GitLab token": _START + r"gl(?:pat|oas|rt|dt)-[\w-]{20,}",
-    "an AWS access key": _START + r"(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])",
-    "an Alibaba Cloud access key": _START + r"LTAI[A-Za-z0-9]{12,20}(?![A-Za-z0-9])",
-    "a Tencent Cloud secret id": _START + r"AKID[A-Za-z0-9]{32}(?![A-Za-z0-9])",
-    "a Google API key": _START + r"AIza[\w-]{35}",
-    "a Slack token": _START + r"xox[abprs]-\d[A-Za-z0-9-]{10,}",
-    "an API key": r"(?<![\w-])(?:sk-(?:ant|proj)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}|[sr]k_live_[A-Za-z0-9]{16,})",
-    "a package registry token": _START + r"(?:npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{40,})",
-    "a task's token": r"ftask_[0-9a-f]{8}_[0-9a-f]{40}",
-    "an age key": r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
-    "a signed token": r"(?<![\w-])eyJ[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{10,}",
-    "a password in a URL": r"://[^\s/:@]{0,200}:(?P<value>[^\s/@${}<>%\[*][^\s/@]{3,300})@",
-    "a credential": (
-        r"(?i:token|secret|passw(?:or)?d|api[_-]?key|(?:access|secret)[_-]?key|authorization)[\"']?"
-        r"(?:[ \t]{0,8}[:=][ \t]{0,8}[\"']?(?i:(?:bearer|token|basic) )?)"
-        r"(?P<random>[A-Za-z0-9+/_-]{16,}+={0,2})(?![.(\w])"
+
+
+class _Shape(NamedTuple):
+    kind: str
+    clues: str  # Text without any of these words cannot hold it, and is spared the compiling and the search.
+    pattern: str
+
+
+_SHAPES = (
+    _Shape(
+        "a private key",
+        "-----begin",
+        (r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[\s+>-]{1,9}[A-Za-z0-9+/=]{16,}+)*+"),
     ),
-}
-# Text without any of these cannot hold a shape, and is spared the compiling and the search.
-_CLUES = {
-    "a private key": "-----begin",
-    "a GitHub token": "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_",
-    "a GitLab token": "glpat- gloas- glrt- gldt-",
-    "an AWS access key": "akia asia",
-    "an Alibaba Cloud access key": "ltai",
-    "a Tencent Cloud secret id": "akid",
-    "a Google API key": "aiza",
-    "a Slack token": "xox",
-    "an API key": "sk- k_live_",
-    "a package registry token": "npm_ pypi-",
-    "a task's token": "ftask_",
-    "an age key": "age-secret",
-    "a signed token": "eyj",
-    "a password in a URL": "://",
-    "a credential": "token secret passw key authorization",
-}
+    _Shape(
+        "a GitHub token",
+        "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_",
+        (_START + r"(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{22,})"),
+    ),
+    _Shape("a GitLab token", "glpat- gloas- glrt- gldt-", (_START + r"gl(?:pat|oas|rt|dt)-[\w-]{20,}")),
+    _Shape("an AWS access key", "akia asia", (_START + r"(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])")),
+    _Shape("an Alibaba Cloud access key", "ltai", (_START + r"LTAI[A-Za-z0-9]{12,20}(?![A-Za-z0-9])")),
+    _Shape("a Tencent Cloud secret id", "akid", (_START + r"AKID[A-Za-z0-9]{32}(?![A-Za-z0-9])")),
+    _Shape("a Google API key", "aiza", (_START + r"AIza[\w-]{35}")),
+    _Shape("a Slack token", "xox", (_START + r"xox[abprs]-\d[A-Za-z0-9-]{10,}")),
+    _Shape(
+        "an API key",
+        "sk- k_live_",
+        (r"(?<![\w-])(?:sk-(?:ant|proj)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}|[sr]k_live_[A-Za-z0-9]{16,})"),
+    ),
+    _Shape("a package registry token", "npm_ pypi-", (_START + r"(?:npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{40,})")),
+    _Shape("a task's token", "ftask_", (r"ftask_[0-9a-f]{8}_[0-9a-f]{40}")),
+    _Shape("an age key", "age-secret", (r"AGE-SECRET-KEY-1[A-Z0-9]{50,}")),
+    _Shape("a signed token", "eyj", (r"(?<![\w-])eyJ[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{10,}")),
+    _Shape("a password in a URL", "://", (r"://[^\s/:@]{0,200}:(?P<value>[^\s/@${}<>%\[*][^\s/@]{3,300})@")),
+    _Shape(
+        "a credential",
+        "token secret passw key authorization",
+        (
+            r"(?i:token|secret|passw(?:or)?d|api[_-]?key|(?:access|secret)[_-]?key|authorization)[\"']?"
+            r"(?:[ \t]{0,8}[:=][ \t]{0,8}[\"']?(?i:(?:bearer|token|basic) )?)"
+            r"(?P<random>[A-Za-z0-9+/_-]{16,}+={0,2})(?![.(\w])"
+        ),
+    ),
+)
 # A credential's clues are everyday words, and its shape is slow to search for. This part of it is quick.
 _LONG_VALUE = r"[:=][ \t\"']{0,9}(?:\w{5,6} )?[a-z0-9+/_-]{16}"
 _STAND_INS = r"(?i)pass(word|wd)?|secret|token|changeme|postgres|guest|x+|x-oauth-basic"
@@ -83,11 +89,11 @@ def sightings(text: str, *, known_only: bool = False) -> Iterator[Sighting]:
 
 def _shaped(text: str) -> Iterator[Sighting]:
     lowered = text.lower()
-    for kind, shape in _SHAPES.items():
-        may_match = any(clue in lowered for clue in _CLUES[kind].split())
+    for kind, clues, pattern in _SHAPES:
+        may_match = any(clue in lowered for clue in clues.split())
         if may_match and kind == "a credential":
             may_match = re.search(_LONG_VALUE, lowered) is not None
-        for match in re.finditer(shape, text, re.ASCII) if may_match else ():
+        for match in re.finditer(pattern, text, re.ASCII) if may_match else ():
             group = match.lastgroup or 0
             if group == "random" and not _looks_random(match[group]):
                 continue

@@ -30,9 +30,9 @@ def read_bytes(path: Path, limit: int = TEXT_LIMIT) -> bytes:
     try:
         mode = path.stat().st_mode
     except (FileNotFoundError, NotADirectoryError):
-        raise BadFile(path, None, "there is no such file.", fix="Check the path.", code="not_found") from None
+        raise BadFile(path, None, "there is no such file.", hint="Check the path.", code="not_found") from None
     if not stat.S_ISREG(mode):
-        raise BadFile(path, None, "this is not an ordinary file.", fix="Put a text file there.")
+        raise BadFile(path, None, "this is not an ordinary file.", hint="Put a text file there.")
     with path.open("rb") as file:
         return within_limit(file.read(limit + 1), path, limit)
 
@@ -40,7 +40,7 @@ def read_bytes(path: Path, limit: int = TEXT_LIMIT) -> bytes:
 def within_limit(data: bytes, origin: object, limit: int = TEXT_LIMIT) -> bytes:
     if len(data) > limit:
         problem = f"it is larger than the limit of {limit / 1e6:g} MB."
-        raise BadFile(origin, None, problem, fix="Make it smaller.", code="too_large")
+        raise BadFile(origin, None, problem, hint="Make it smaller.", code="too_large")
     return data
 
 
@@ -52,10 +52,10 @@ def decode(data: bytes, origin: object) -> str:
     except UnicodeDecodeError as error:
         # GBK and the Windows code pages cannot be told apart with certainty, so we do not guess.
         line = body[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise BadFile(origin, line, "this is not UTF-8 or UTF-16 text.", fix="Save the file as UTF-8.") from None
+        raise BadFile(origin, line, "this is not UTF-8 or UTF-16 text.", hint="Save the file as UTF-8.") from None
     if (position := text.find("\0")) >= 0:
         line = text.count("\n", 0, position) + 1
-        raise BadFile(origin, line, "this holds a NUL byte, so it is not text.", fix="Save the file as UTF-8.")
+        raise BadFile(origin, line, "this holds a NUL byte, so it is not text.", hint="Save the file as UTF-8.")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -39,7 +39,7 @@ def _entries(folder: Path) -> dict[str, os.DirEntry[str]]:
             found[name] = entry
         if size > SIZE_LIMIT or len(found) > FILE_LIMIT or count > 2 * FILE_LIMIT:
             problem = f"this holds more than the limit of {SIZE_LIMIT / 1e6:g} MB or {FILE_LIMIT:,} files."
-            raise BadFile(folder, None, problem, fix="Move data and dependencies out of it.", code="too_large")
+            raise BadFile(folder, None, problem, hint="Move data and dependencies out of it.", code="too_large")
     return {name: found[name] for name in sorted(found)}
 
 
@@ -82,7 +82,7 @@ def tree_digest(folder: Path) -> str:
 def _check_kind(entry: os.DirEntry[str], folder: Path) -> None:
     if entry.is_symlink():
         if not real(entry.path).is_relative_to(folder):
-            fix = "Replace it with a copy, or remove it."
-            raise BadFile(entry.path, None, f"this link leads out of {folder}.", fix=fix)
+            hint = "Replace it with a copy, or remove it."
+            raise BadFile(entry.path, None, f"this link leads out of {folder}.", hint=hint)
     elif not entry.is_file():
-        raise BadFile(entry.path, None, "this is neither a file, a folder nor a link.", fix="Remove it.")
+        raise BadFile(entry.path, None, "this is neither a file, a folder nor a link.", hint="Remove it.")

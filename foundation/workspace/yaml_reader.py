@@ -48,8 +48,8 @@ class Document:
             location = location[:-1]
         return self.lines.get(location, 1)
 
-    def fault(self, location: Location, problem: str, fix: str) -> BadFile:
-        return BadFile(self.origin, self.line_of(location), problem, fix=fix)
+    def fault(self, location: Location, problem: str, hint: str) -> BadFile:
+        return BadFile(self.origin, self.line_of(location), problem, hint=hint)
 
 
 def tidied(text: str) -> str:
@@ -67,16 +67,16 @@ def parse_yaml(text: str, origin: object, first_line: int = 1) -> Document:
         return _Builder(text, origin, first_line).build()
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in (error.problem or ""):  # libyaml looks ahead, and may meet its own limit first.
-            raise BadFile(origin, first_line, _TOO_DEEP, fix="Flatten it.", code="too_large") from None
+            raise BadFile(origin, first_line, _TOO_DEEP, hint="Flatten it.", code="too_large") from None
         unclosed = re.search("flow|quoted|simple key", error.context or "")
         mark = (error.context_mark if unclosed else None) or error.problem_mark
         index = mark.line if mark else 0
         problem = f"this is not valid YAML ({error.problem})."
-        raise BadFile(origin, index + first_line, problem, fix=_fix_for(text, index)) from None
+        raise BadFile(origin, index + first_line, problem, hint=_fix_for(text, index)) from None
     except yaml.YAMLError:
         stray = yaml.reader.Reader.NON_PRINTABLE.search(text)
         line = text.count("\n", 0, stray.start() if stray else 0) + first_line
-        raise BadFile(origin, line, "this holds a control character.", fix="Delete that character.") from None
+        raise BadFile(origin, line, "this holds a control character.", hint="Delete that character.") from None
 
 
 def _fix_for(text: str, index: int) -> str:
@@ -183,5 +183,5 @@ class _Builder:
     def line(self, event: Any) -> int:
         return int(event.start_mark.line) + self.first_line
 
-    def fault(self, event: Any, problem: str, fix: str, code: str | None = None) -> BadFile:
-        return BadFile(self.document.origin, self.line(event), problem, fix=fix, code=code)
+    def fault(self, event: Any, problem: str, hint: str, code: str | None = None) -> BadFile:
+        return BadFile(self.document.origin, self.line(event), problem, hint=hint, code=code)

@@ -103,7 +103,7 @@ class Go(Change):
         return Effect("go", {{}})
     def act(self, call, data): {fault}
     def read_back(self, call, data): return None
-CONNECTOR = Connector("Fails.", {{"go": Go()}})
+CONNECTOR = Connector({{"go": Go()}})
 """
     install("shaky", source)
     user.skill("shake", act=[note("a"), call("shaky.go") | {"timeout": 3}], verify=PASSES)

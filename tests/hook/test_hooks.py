@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from foundation.hook.door import respond
+from foundation.hook.door import answer_to
 from tests.support.user import TOKEN
 
 DENIED, ALLOWED = (
@@ -24,7 +24,7 @@ def routed(user, shop):
 
 def verdict(folder, command=None, tool="Bash", **arguments):
     event = {"cwd": str(folder), "tool_name": tool, "tool_input": arguments | ({"command": command} if command else {})}
-    return respond(event, None, "claude", is_start=False)
+    return answer_to(event, None, "claude", is_start=False)
 
 
 def hook(user, event, host, message, **how):
@@ -140,7 +140,7 @@ def test_its_own_failure_is_a_denial_with_the_repair(user, trouble):
 @pytest.mark.parametrize("fault", ["re.match('(a+)+b', 'a' * 99)", "os.kill(os.getpid(), 9)"])
 def test_a_hang_or_a_crash_is_a_denial(fault):
     code = (
-        f"import os, re, foundation.hook.door as d; d.DEADLINE = 1; d.respond = lambda *a, **k: {fault}; "
+        f"import os, re, foundation.hook.door as d; d.DEADLINE = 1; d.answer_to = lambda *a, **k: {fault}; "
         "d.run_hook(['tool', '--host', 'gemini'])"
     )
     done = subprocess.run([sys.executable, "-c", code], input="{}", capture_output=True, text=True, check=True)

@@ -271,6 +271,6 @@ def test_check_does_not_ask_to_start_a_codex_that_is_not_installed(user, monkeyp
     user.ok("host", "connect", "codex", "--yes")
     folders = [folder for folder in os.get_exec_path() if not os.path.exists(os.path.join(folder, "codex"))]
     monkeypatch.setenv("PATH", os.pathsep.join([str(user.home / "bin"), *folders]))
-    assert "Install it" in user.ok("host", "check")["data"][0]["findings"][0]["fix"]
+    assert "Install it" in user.ok("host", "check")["data"][0]["findings"][0]["hint"]
     user.write(user.home / "bin/codex", "").chmod(0o755)
-    assert user.ok("host", "check")["data"][0]["findings"][0]["fix"].startswith("Start `codex`")
+    assert user.ok("host", "check")["data"][0]["findings"][0]["hint"].startswith("Start `codex`")

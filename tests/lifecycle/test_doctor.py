@@ -40,7 +40,7 @@ def test_the_command_that_it_gives_cures_the_finding(user, shop, harm):
 
     finding = reply["data"]["findings"][0]
     assert (finding["code"], reply.code) == (code, 1 if finding["level"] == "fault" else 0)
-    cure = next(text for text in re.findall("`(.*?)`", finding["fix"]) if re.match("git|foundation|chmod", text))
+    cure = next(text for text in re.findall("`(.*?)`", finding["hint"]) if re.match("git|foundation|chmod", text))
     subprocess.run(cure + " --yes" * cure.startswith("foundation"), shell=True, check=True, capture_output=True)
     assert user.ok("doctor")["data"]["findings"] == []
 

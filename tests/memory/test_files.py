@@ -152,7 +152,7 @@ def test_parallel_writers_and_kill_9_lose_no_acknowledged_entry(user, memory):
     hits = user.ok("memory", "search", query, "--limit", 1000)["data"]
     assert len(acknowledged) >= 80
     assert acknowledged <= {hit["id"] for hit in hits}
-    assert all(hit["source"] == "a person" for hit in hits)  # No torn line passes for one that was typed.
+    assert all(hit["source"] == "the person" for hit in hits)  # No torn line passes for one that was typed.
     user.ok("log", "--verify")
 
 

@@ -37,7 +37,7 @@ def test_front_matter_that_hosts_take_is_listed_and_warned_of(user):
     user.write(user.skill("ship") / "SKILL.md", text)
     assert description_of("ship", user) == "Use when: shipping"
     findings = user.ok("skill", "check", "ship")["data"]["findings"]
-    assert [(finding["line"], finding["fix"]) for finding in findings] == [
+    assert [(finding["line"], finding["hint"]) for finding in findings] == [
         (3, "Quote it: description: 'Use when: shipping'"),
         (4, "Quote it: argument-hint: '[env] then [tag]'"),
     ]

@@ -70,7 +70,7 @@ def test_every_edited_file_is_refused_clearly_past_a_limit_or_in_doubt(user, sho
         user.write(user.control / name, content)
     findings = user.run("doctor")["data"]["findings"]
     for name in EDITED_FILES:
-        assert any(name in one["message"] and said in one["message"] + one["fix"] for one in findings), name
+        assert any(name in one["message"] and said in one["message"] + one["hint"] for one in findings), name
     assert said in user.run("status").complaint
     user.write(user.control / "foundation.yaml", "format: 1")
     assert said in user.run("run", "foundation", "--steps", user.control / "policy.yaml", cwd=user.root).complaint

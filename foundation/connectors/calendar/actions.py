@@ -198,7 +198,6 @@ def _editing(summary: str, details: list[str], call: Call, old: "Stored", after:
 
 
 CONNECTOR = Connector(
-    "A calendar at a CalDAV server.",
     {"list": List(), "add": Add(), "move": Move(), "delete": Delete()},
     whoami=lambda call: _server(call).account_names(),
     settings={"url": None, "calendar": "", "user": "", **network.SETTINGS},

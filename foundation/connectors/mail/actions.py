@@ -199,8 +199,9 @@ class Send(Writing):
             if call.settings["server_files_sent"].lower() not in ("true", "yes"):
                 servers.file_once(mailbox, data["folder"], message_id, filed, ["\\Seen"])
             for pause in (1, 2, 4):
-                if not servers.with_message_id(mailbox, data["folder"], message_id):
-                    time.sleep(pause)
+                if servers.with_message_id(mailbox, data["folder"], message_id):
+                    break
+                time.sleep(pause)
         return {"message_id": message_id, "accepted": recipients}
 
     def read_back(self, call: Call, data: Json) -> str | None:
@@ -209,7 +210,6 @@ class Send(Writing):
 
 
 CONNECTOR = Connector(
-    "A mailbox, by IMAP and SMTP.",
     {"search": Search(), "read": ReadMessage(), "folders": Folders(), "draft": Draft(), "send": Send()},
     whoami=_signed_in_as,
     settings={"imap": None, **dict.fromkeys(("smtp", "address", "name", "sent", "drafts", "server_files_sent"), "")}

@@ -46,7 +46,7 @@ export function button(label, onclick, kind = "plain") {
   return h(`button.${kind}`, { type: "button", onclick }, label);
 }
 
-export function facts(pairs) {
+export function particulars(pairs) {
   const given = pairs.filter(([, value]) => value && value.length !== 0);
   return h("dl", {}, given.map(([label, value]) => [h("dt", {}, label), h("dd", {}, lines(value))]));
 }

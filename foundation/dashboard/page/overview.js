@@ -1,5 +1,5 @@
 import { onNews, read } from "/api.js";
-import { badge, button, facts, h, prose, quiet, refill, trouble, when } from "/dom.js";
+import { badge, button, particulars, h, prose, quiet, refill, trouble, when } from "/dom.js";
 import { simply } from "/plan.js";
 
 export function overviewView() {
@@ -44,7 +44,7 @@ const title = (...parts) => h("div.title", {}, parts);
 
 const project = (one) => [
   title(h("strong", {}, one.name), h("span.quiet", {}, one.links.map((link) => link.stored).join(", "))),
-  facts([["Now", one.now], ["Next", one.next_step], ["Blockers", one.blockers]]),
+  particulars([["Now", one.now], ["Next", one.next_step], ["Blockers", one.blockers]]),
 ];
 
 const routes = (profile) => [...profile.projects, ...(profile.default ? ["Outside projects"] : [])].map((from) => ({ from, profile }));
@@ -54,7 +54,7 @@ const route = ({ from, profile }) =>
 
 const task = (one, again) => [
   title(h("strong", {}, `${"↳ ".repeat(one.depth)}${one.name}`), badge(one.status), h("span.quiet", {}, one.project), button("Revoke", () => simply("revoke-task", { id: one.id }, again), "danger")),
-  facts([["Goal", one.goal], ["It claims", one.report?.summary], ["Decide", one.decision && h("span", {}, prose(one.decision))]]),
+  particulars([["Goal", one.goal], ["It claims", one.report?.summary], ["Decide", one.decision && h("span", {}, prose(one.decision))]]),
 ];
 
 const grant = (one, again) => [
@@ -64,12 +64,12 @@ const grant = (one, again) => [
 
 const host = (one) => [title(h("strong", {}, one.name), badge(one.status)), quiet(one.reason)];
 
-const finding = (one) => [title(badge(one.level), h("span", {}, prose(one.message))), quiet(one.fix)];
+const finding = (one) => [title(badge(one.level), h("span", {}, prose(one.message))), quiet(one.hint)];
 
 function backup(backup) {
   if (!backup.last_good) return quiet(`None yet. Run \`foundation backup ${backup.targets.length ? "create" : "init"}\`.`);
   const [size, unit] = [[172800, "day"], [3600, "hour"], [0, "minute"]].find(([least]) => backup.age_seconds >= least);
   const age = new Intl.RelativeTimeFormat("en").format(-Math.floor(backup.age_seconds / (Math.min(size, 86400) || 60)), unit);
   const copies = `${backup.copies}, with the root itself; ${backup.off_site ? "one is" : "none is"} off site`;
-  return facts([["Last good", backup.age_seconds < 60 ? "just now" : age], ["Copies", copies], ["Targets", backup.targets.join(", ")]]);
+  return particulars([["Last good", backup.age_seconds < 60 ? "just now" : age], ["Copies", copies], ["Targets", backup.targets.join(", ")]]);
 }

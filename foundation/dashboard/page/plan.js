@@ -1,18 +1,18 @@
 // A plan, and the form under it.
 
 import { act, read } from "/api.js";
-import { badge, button, facts, fill, h, say, trouble } from "/dom.js";
+import { badge, button, particulars, fill, h, say, trouble } from "/dom.js";
 
 const LABELS = { project: "Project", task: "Task", folder: "Folder", account: "Account", input: "Input" };
 
 export function planBody(plan) {
-  const named = (label) => plan.facts.filter(([own]) => own === label).map(([, value]) => value);
+  const named = (label) => plan.particulars.filter(([own]) => own === label).map(([, value]) => value);
   // Of a command we know only its words, and saying nothing would read as "none".
   const ofACommand = { project: "none", account: "no profile: the program's own sign-in, if it has one" };
   const missing = plan.runs_a_command ? ofACommand : {};
   const rows = Object.entries(LABELS).map(([key, label]) => [label, named(key).length ? named(key) : missing[key]]);
   return [
-    facts([...rows, ["Touches", [...plan.touches, ...(plan.runs_a_command ? ["whatever the command below opens"] : [])]]]),
+    particulars([...rows, ["Touches", [...plan.touches, ...(plan.runs_a_command ? ["whatever the command below opens"] : [])]]]),
     plan.entries.map(remembered),
     plan.why && h("p.note", {}, `It needs you, as it ${plan.why}.`),
     h("ol.steps", {}, plan.steps.map(step)),

@@ -1,5 +1,5 @@
 import { onNews, read } from "/api.js";
-import { badge, button, facts, fill, h, lines, quiet, refill, select, trouble, when } from "/dom.js";
+import { badge, button, particulars, fill, h, lines, quiet, refill, select, trouble, when } from "/dom.js";
 import { confirmPlan, simply } from "/plan.js";
 
 const KINDS = { verified: "Verified", trouble: "Failed or refused", other: "Other" };
@@ -84,7 +84,7 @@ function details(outcome, again) {
   const accounts = (entry.identities ?? []).map((one) => `${one.account} (profile ${one.profile})`);
   const ended = run ?? entry;
   return [
-    facts([
+    particulars([
       ["Risk", entry.risk],
       ["Account", accounts],
       ["Asked by", entry.caller],
@@ -94,7 +94,7 @@ function details(outcome, again) {
     ]),
     phases && h("ol.phases", {}, phases.map((one) => h("li", {}, h("strong", {}, one.phase), h("div", {}, one.lines.length ? lines(one.lines) : h("span.quiet", {}, "Nothing."))))),
     !run && entry.plan && quiet(`No run of plan ${entry.plan} has followed from this.`),
-    facts([
+    particulars([
       ["Went wrong", ended.error?.message],
       ["Verified", ended.verified],
       ["Not verified", ended.unverified],

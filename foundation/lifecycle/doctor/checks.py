@@ -1,4 +1,4 @@
-"""Runs every check. A check yields problems or raises one."""
+"""Runs every check. A check yields findings or raises one."""
 
 import os
 import stat
@@ -15,8 +15,8 @@ from foundation.lifecycle.doctor.cures import FIX
 from foundation.lifecycle.doctor.projects import projects
 from foundation.loop.audit import AuditLog
 from foundation.loop.changes import Changes
+from foundation.loop.findings import Finding, summed_up
 from foundation.loop.outcome import Outcome
-from foundation.loop.problems import Problem, verdict
 from foundation.loop.session import Session
 from foundation.projects.model import load_projects, project_names
 from foundation.workspace.errors import Failed, FoundationError
@@ -27,7 +27,7 @@ from foundation.workspace.relocation import place_of
 from foundation.workspace.root import Root, is_set_up
 from foundation.workspace.settings import load_settings
 
-Check = Callable[[], Iterable[Problem]]
+Check = Callable[[], Iterable[Finding]]
 
 
 def doctor(session: Session) -> Outcome:
@@ -38,56 +38,56 @@ def doctor(session: Session) -> Outcome:
     checks += [partial(check, root, session) for check in later]
     with ThreadPoolExecutor(1) as pool:  # git looks at every file too, and can do so meanwhile.
         history = pool.submit(_findings, partial(control.history, root))
-        problems = [problem for check in checks for problem in _findings(check)] + history.result()
-    return verdict(
-        [_with_way_back(problem, root) for problem in dict.fromkeys(problems)], f"Checked {shown(root.path)}", Failed
+        findings = [finding for check in checks for finding in _findings(check)] + history.result()
+    return summed_up(
+        [_with_way_back(finding, root) for finding in dict.fromkeys(findings)], f"Checked {shown(root.path)}", Failed
     )
 
 
-def _findings(check: Check) -> list[Problem]:
-    problems = []
+def _findings(check: Check) -> list[Finding]:
+    findings = []
     try:
-        for problem in check():
-            problems.append(problem)
+        for finding in check():
+            findings.append(finding)
     except (FoundationError, OSError) as error:
-        problems.append(Problem.of(error))
-    return problems
+        findings.append(Finding.of(error))
+    return findings
 
 
-def _with_way_back(problem: Problem, root: Root) -> Problem:
+def _with_way_back(finding: Finding, root: Root) -> Finding:
     """A broken file of GLOBAL that differs from its last commit can be had back from there."""
     if (
-        problem.level != "fault"
-        or problem.code == "secret"
-        or not problem.file
-        or not Path(problem.file).is_relative_to(root.control)
+        finding.level != "fault"
+        or finding.code == "secret"
+        or not finding.file
+        or not Path(finding.file).is_relative_to(root.control)
     ):
-        return problem
-    name = Path(problem.file).relative_to(root.control).as_posix()
+        return finding
+    name = Path(finding.file).relative_to(root.control).as_posix()
     if not (root.control / ".git").exists() or not ask_git(root.control, "diff", "HEAD", "--name-only", "--", name):
-        return problem
+        return finding
     command = f"`{git_in(root.control)} restore --source=HEAD {quoted(name)}`"
-    fix = f"Run {command}." if problem.code == "not_found" else f"{problem.fix} Or drop your edits to it: {command}."
-    return problem._replace(fix=fix)
+    hint = f"Run {command}." if finding.code == "not_found" else f"{finding.hint} Or drop your edits to it: {command}."
+    return finding._replace(hint=hint)
 
 
-def _registration(root: Root, session: Session) -> Iterator[Problem]:
+def _registration(root: Root, session: Session) -> Iterator[Finding]:
     if not is_set_up(root, session.machine):
         message = f"{shown(root.path)} is not set up on this machine, so the hosts and git do not follow it."
-        yield Problem("warning", "not_registered", message, f"Run `foundation restore {quoted(shown(root.path))}`.")
+        yield Finding("warning", "not_registered", message, f"Run `foundation restore {quoted(shown(root.path))}`.")
 
 
-def _derived(root: Root, session: Session) -> Iterator[Problem]:
+def _derived(root: Root, session: Session) -> Iterator[Finding]:
     changes = Changes()
     session.derive(session, changes)
-    yield from (Problem("warning", "left_alone", note, "`foundation host check` says more.") for note in changes.notes)
+    yield from (Finding("warning", "left_alone", note, "`foundation host check` says more.") for note in changes.notes)
     for path in dict.fromkeys(Path(step.describe()["path"]) for step in changes.steps):
         if path.is_relative_to(root.control):
-            yield Problem("warning", "stale_view", f"GLOBAL/{path.name} is not what its sources give.", FIX)
+            yield Finding("warning", "stale_view", f"GLOBAL/{path.name} is not what its sources give.", FIX)
         elif path != ledger_file(session.machine):
             # Outdated routing can mean the wrong account. A host with older rules still gets the new ones by its hook.
             is_routing = path == real(user_config()) or path.suffix == ".gitconfig"
-            yield Problem(
+            yield Finding(
                 "fault" if is_routing else "warning",
                 "stale_setup",
                 f"{shown(path)} is not what the root's files call for.",
@@ -95,20 +95,20 @@ def _derived(root: Root, session: Session) -> Iterator[Problem]:
             )
 
 
-def _memory(root: Root, session: Session) -> Iterator[Problem]:
+def _memory(root: Root, session: Session) -> Iterator[Finding]:
     mounts = load_settings(root).memory.mounts
     for name, mount in mounts.items():
         if not ((place := place_of(mount.path, root)) and place.is_dir()):
-            fix = (
+            hint = (
                 f"Run `foundation restore --path {quoted(f'{mount.path}=FOLDER')}`, or "
                 f"`foundation memory mount {quoted(name)} --remove`."
             )
-            yield Problem("warning", "dead_link", f"The mount {name}, {mount.path}, is not there.", fix)
+            yield Finding("warning", "dead_link", f"The mount {name}, {mount.path}, is not there.", hint)
     known = ["global", "personal", *project_names(root), *mounts]
     for project in load_projects(root):
         for name in (*project.declared.memory.read, *project.declared.memory.write):
             if not matching_name(name, known):
-                yield Problem(
+                yield Finding(
                     "warning",
                     "not_found",
                     f"{project.name} names the namespace {name}, which does not exist.",
@@ -116,13 +116,13 @@ def _memory(root: Root, session: Session) -> Iterator[Problem]:
                 )
 
 
-def _privacy(root: Root, session: Session) -> Iterator[Problem]:
+def _privacy(root: Root, session: Session) -> Iterator[Finding]:
     for folder in (root.memory, session.machine.state) if os.name != "nt" else ():
         if folder.is_dir() and stat.S_IMODE(folder.stat().st_mode) & 0o077:
-            fix = f"Run `chmod 700 {quoted(shown(folder))}`."
-            yield Problem("warning", "not_private", f"Other users can look into {shown(folder)}.", fix)
+            hint = f"Run `chmod 700 {quoted(shown(folder))}`."
+            yield Finding("warning", "not_private", f"Other users can look into {shown(folder)}.", hint)
 
 
-def _audit_log(root: Root, session: Session) -> Iterable[Problem]:
+def _audit_log(root: Root, session: Session) -> Iterable[Finding]:
     AuditLog(session.machine).verify()
     return ()

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from foundation import __version__
 from foundation.identity.scope import policy_of
-from foundation.loop.problems import Problem, Severity
+from foundation.loop.findings import Finding, Severity
 from foundation.loop.session import Session
-from foundation.skills.check import problems_of, secret_problem
+from foundation.skills.check import findings_in, secret_finding
 from foundation.skills.library import skills_in
 from foundation.skills.trust import is_trusted
-from foundation.workspace.disk import digest, replace_file
+from foundation.workspace.cache import keep_for_later
+from foundation.workspace.disk import digest
 from foundation.workspace.paths import quoted, shown
 from foundation.workspace.root import Root
 from foundation.workspace.tree import walk
@@ -21,12 +22,12 @@ from foundation.workspace.tree import walk
 _MOST_BYTES = 10_000_000
 
 
-def secret_in(file: str, level: Severity) -> Iterator[Problem]:
-    if problem := secret_problem(file):
-        yield problem._replace(level=level)
+def secret_in(file: str, level: Severity) -> Iterator[Finding]:
+    if finding := secret_finding(file):
+        yield finding._replace(level=level)
 
 
-def loose_files(root: Root) -> Iterator[Problem]:
+def loose_files(root: Root) -> Iterator[Finding]:
     """All but the skills and our own bookkeeping."""
     sizes = {}
     for top in os.scandir(root.control):
@@ -40,27 +41,25 @@ def loose_files(root: Root) -> Iterator[Problem]:
             "GLOBAL is too large: "
             f"{total / 1e6:.0f} MB beside its skills, most in {shown(max(sizes, key=sizes.__getitem__))}."
         )
-        yield Problem("warning", "oversized", message, "Move data and documents into the project that they belong to.")
+        yield Finding("warning", "oversized", message, "Move data and documents into the project that they belong to.")
 
 
-def skills(root: Root, session: Session) -> Iterator[Problem]:
-    policy, file = policy_of(root), session.machine.state / "facts" / "sound-skills.json"
+def skills(root: Root, session: Session) -> Iterator[Finding]:
+    policy, file = policy_of(root), session.machine.cache / "sound-skills.json"
     known, sound = set(), set()
     with contextlib.suppress(OSError, ValueError, TypeError):
         known = set(json.loads(file.read_bytes()))
     for skill in session.counting("Checking skills", skills_in(root.skills)):
         stamp = digest(os.fsencode(f"{__version__} {policy.digest} {skill.folder} {_stamps(skill.folder)}"))
-        problems = [] if stamp in known else list(problems_of(skill, policy))
-        sound |= set() if problems else {stamp}
-        yield from problems
-        is_usable = all(problem.level == "warning" for problem in problems)
+        findings = [] if stamp in known else list(findings_in(skill, policy))
+        sound |= set() if findings else {stamp}
+        yield from findings
+        is_usable = all(finding.level == "warning" for finding in findings)
         if is_usable and skill.has_contract and not is_trusted(skill, session.machine):
-            fix = f"Read it, then run `foundation skill trust {quoted(skill.name)}`."
-            yield Problem("warning", "untrusted", f"The contract of {skill.name} is not trusted.", fix)
+            hint = f"Read it, then run `foundation skill trust {quoted(skill.name)}`."
+            yield Finding("warning", "untrusted", f"The contract of {skill.name} is not trusted.", hint)
     if sound != known and session.machine.state.is_dir():
-        with contextlib.suppress(OSError):  # Machine state may be read-only; that only costs time.
-            file.parent.mkdir(0o700, exist_ok=True)
-            replace_file(file, json.dumps(sorted(sound)).encode(), staging=file.with_suffix(f".{os.getpid()}"))
+        keep_for_later(file, json.dumps(sorted(sound)))
 
 
 def _stamps(folder: Path) -> list[tuple[str, int, int, int]] | None:

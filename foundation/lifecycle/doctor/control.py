@@ -8,11 +8,11 @@ from foundation.gate.policy_file import PolicyFile
 from foundation.identity.profile import load_profiles
 from foundation.identity.scope import policy_of
 from foundation.lifecycle.doctor.cures import RESTORE
-from foundation.loop.problems import Problem
+from foundation.loop.findings import Finding
 from foundation.projects.model import load_projects
 from foundation.workspace.errors import BadFile, Refused
 from foundation.workspace.git import git, git_in
-from foundation.workspace.lock import read_lock
+from foundation.workspace.lockfile import read_lock
 from foundation.workspace.models import load
 from foundation.workspace.paths import shown
 from foundation.workspace.root import BASE, Root
@@ -22,48 +22,50 @@ from foundation.workspace.text import counted, read_text
 _SOMEONES_HOME = re.compile(r"(?:^|=)((?:/home/|/Users/|/root/|[A-Za-z]:[\\/]).*)")
 
 
-def settings(root: Root) -> Iterable[Problem]:
+def settings(root: Root) -> Iterable[Finding]:
     load_settings(root)
     return ()
 
 
-def policy(root: Root) -> Iterator[Problem]:
+def policy(root: Root) -> Iterator[Finding]:
     if fault := policy_of(root).fault:
-        yield Problem.of(fault)
+        yield Finding.of(fault)
 
 
-def lock(root: Root) -> Iterator[Problem]:
+def lock(root: Root) -> Iterator[Finding]:
     try:
         read_lock(root)
     except BadFile as error:
-        yield Problem.of(error)._replace(fix=RESTORE)
+        yield Finding.of(error)._replace(hint=RESTORE)
 
 
-def rules(root: Root) -> Iterator[Problem]:
+def rules(root: Root) -> Iterator[Finding]:
     text, where = read_text(root.rules_file), shown(root.rules_file)
     if not text.strip():
-        fix = f"Write your rules there. `{git_in(root.control)} log -p {root.rules_file.name}` shows the earlier ones."
-        yield Problem("warning", "no_rules", f"{where} is empty, so agents get no rules.", fix)
+        hint = f"Write your rules there. `{git_in(root.control)} log -p {root.rules_file.name}` shows the earlier ones."
+        yield Finding("warning", "no_rules", f"{where} is empty, so agents get no rules.", hint)
     if (size := tokens(text)) > DEFAULT_BUDGET:
         message = f"{where} is too large: about {size:,} tokens, where a whole briefing has {DEFAULT_BUDGET:,}."
-        fix = "Every agent reads it in every session. Move what is about one project there, and procedures into skills."
-        yield Problem("warning", "oversized", message, fix, str(root.rules_file))
+        hint = (
+            "Every agent reads it in every session. Move what is about one project there, and procedures into skills."
+        )
+        yield Finding("warning", "oversized", message, hint, str(root.rules_file))
 
 
-def history(root: Root) -> Iterator[Problem]:
+def history(root: Root) -> Iterator[Finding]:
     command = git_in(root.control)
     if not (root.control / ".git").exists():
-        yield Problem("fault", "no_repository", "GLOBAL is not a git repository.", RESTORE)
+        yield Finding("fault", "no_repository", "GLOBAL is not a git repository.", RESTORE)
         return
     changed = git(root.control, "--git-dir=.git", "status", "--porcelain", "-z", "--no-renames").split("\0")[:-1]
     if damaged := [line[3:] for line in changed if line[3:].startswith(BASE) and "D" in line[:2]]:
-        yield Problem("warning", "damaged_base", f"The merge base has lost {damaged[0]}.", RESTORE)
+        yield Finding("warning", "damaged_base", f"The merge base has lost {damaged[0]}.", RESTORE)
     elif changed:
-        fix = f"Run `{command} add --all && {command} commit -m 'Save my changes'`."
-        yield Problem("warning", "uncommitted", f"GLOBAL has {counted(len(changed), 'uncommitted change')}.", fix)
+        hint = f"Run `{command} add --all && {command} commit -m 'Save my changes'`."
+        yield Finding("warning", "uncommitted", f"GLOBAL has {counted(len(changed), 'uncommitted change')}.", hint)
 
 
-def machine_paths(root: Root) -> Iterator[Problem]:
+def machine_paths(root: Root) -> Iterator[Finding]:
     """They are flagged and never rewritten: /home/ab/data need not have anything to do with /home/a."""
     texts = [
         (f"MCP server {name}", root.settings_file, text)
@@ -79,7 +81,7 @@ def machine_paths(root: Root) -> Iterator[Problem]:
         found = _SOMEONES_HOME.search(text)
         if found or (text.startswith("/") and not re.match("/(usr|bin|sbin|opt|etc|var)\\b", text) and "/" in text[1:]):
             message = f"{owner} names {found[1] if found else text}, a path that another machine may not have."
-            yield Problem(
+            yield Finding(
                 "warning", "not_portable", message, f"If it is in your home, write it with ~ in {shown(file)}."
             )
 
@@ -92,10 +94,10 @@ def require_healthy(root: Root) -> None:
         load_profiles(root)
         faults = [one for check in (settings, rules, lock) for one in check(root) if one.level == "fault"]
     except BadFile as error:
-        faults = [Problem.of(error)]
+        faults = [Finding.of(error)]
     for folder in (root.control / ".git", root.control / BASE):
         if not folder.exists():
-            faults.append(Problem("fault", "not_found", f"{shown(folder)} is missing.", RESTORE))
+            faults.append(Finding("fault", "not_found", f"{shown(folder)} is missing.", RESTORE))
     if faults:
-        hint = f"{faults[0].fix} For a file that is lost or beyond mending, run `foundation restore`."
+        hint = f"{faults[0].hint} For a file that is lost or beyond mending, run `foundation restore`."
         raise Refused(f"An update needs a healthy root. {faults[0].message}", hint=hint, code="unhealthy")

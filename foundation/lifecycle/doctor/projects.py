@@ -6,7 +6,7 @@ from pathlib import Path
 
 from foundation.lifecycle.doctor.contents import secret_in
 from foundation.lifecycle.doctor.cures import FIX, RESTORE
-from foundation.loop.problems import Problem
+from foundation.loop.findings import Finding
 from foundation.projects.model import ENTRY_FILES, Project, load_project, project_names
 from foundation.projects.remotes import unrecorded_remotes
 from foundation.workspace.errors import BadFile, FoundationError
@@ -21,7 +21,7 @@ _DAY = 86_400
 _BEHIND_DAYS, _IDLE_DAYS = 7, 30
 
 
-def projects(root: Root) -> Iterator[Problem]:
+def projects(root: Root) -> Iterator[Finding]:
     owners: dict[Path, str] = {}
     for name in project_names(root):
         try:
@@ -32,29 +32,29 @@ def projects(root: Root) -> Iterator[Problem]:
             if not project.declared.archived:
                 yield from (*_status(project), *_remotes(project), *_secrets(project))
         except (FoundationError, OSError) as error:
-            yield Problem.of(error)
+            yield Finding.of(error)
 
 
-def _links(project: Project, owners: dict[Path, str]) -> Iterator[Problem]:
+def _links(project: Project, owners: dict[Path, str]) -> Iterator[Finding]:
     name = project.name
     for link in project.declared.links:
         path = place_of(link.path, project.root)
         unlink = f"`foundation project link {quoted(name)} {quoted(link.path)} --remove`"
         if path and owners.setdefault(path, name) != name:
-            yield Problem("fault", "conflict", f"{link.path} is linked to {owners[path]} and {name}.", f"Run {unlink}.")
+            yield Finding("fault", "conflict", f"{link.path} is linked to {owners[path]} and {name}.", f"Run {unlink}.")
         if not (path and path.is_dir()) and not project.declared.archived:
             move = f"`foundation restore --path {quoted(f'{link.path}=FOLDER')}`"
             clone = "`foundation restore` to clone it, or " if link.remote and is_portable(link.path) else ""
-            fix = f"Run {clone}{unlink}. If it is somewhere else, run {move}."
-            yield Problem("fault", "dead_link", f"{name} links {link.path}, which is not there.", fix)
+            hint = f"Run {clone}{unlink}. If it is somewhere else, run {move}."
+            yield Finding("fault", "dead_link", f"{name} links {link.path}, which is not there.", hint)
         elif not is_portable(link.path):
             message = f"{name} links {link.path}, a path that another machine may not have."
-            yield Problem(
+            yield Finding(
                 "warning", "not_portable", message, f"Move it into your home and link that, then run {unlink}."
             )
 
 
-def _entry_files(project: Project) -> Iterator[Problem]:
+def _entry_files(project: Project) -> Iterator[Finding]:
     for name in ENTRY_FILES:
         try:
             read_text(project.folder / name)
@@ -62,10 +62,10 @@ def _entry_files(project: Project) -> Iterator[Problem]:
             is_in_git = (project.folder / ".git").exists() and ask_git(project.folder, "ls-tree", "HEAD", "--", name)
             restore = f"Run `{git_in(project.folder)} restore --source=HEAD {name}`." if is_in_git else FIX
             restore = RESTORE if project.declared.remote and not project.folder.exists() else restore
-            yield Problem.of(error)._replace(fix=restore if error.code == "not_found" else error.hint)
+            yield Finding.of(error)._replace(hint=restore if error.code == "not_found" else error.hint)
 
 
-def _status(project: Project) -> Iterator[Problem]:
+def _status(project: Project) -> Iterator[Finding]:
     file = project.folder / "STATUS.md"
     if not file.is_file():
         return
@@ -81,9 +81,9 @@ def _status(project: Project) -> Iterator[Problem]:
     behind, idle = (int((moment - written) / _DAY) for moment in (worked, time.time()))
     if behind > _BEHIND_DAYS or idle > _IDLE_DAYS:
         why = f"{behind} days older than its latest commit" if behind > _BEHIND_DAYS else f"{idle} days old"
-        fix = f"Bring it up to date, or run `foundation project archive {quoted(project.name)}`."
-        yield Problem(
-            "warning", "stale_status", f"The STATUS.md of {project.name} is stale: it is {why}.", fix, str(file)
+        hint = f"Bring it up to date, or run `foundation project archive {quoted(project.name)}`."
+        yield Finding(
+            "warning", "stale_status", f"The STATUS.md of {project.name} is stale: it is {why}.", hint, str(file)
         )
 
 
@@ -91,13 +91,13 @@ def _last_commit(folder: Path, name: str) -> int:
     return int(ask_git(folder, "log", "-1", "--format=%ct", "--", name) or 0) if (folder / ".git").exists() else 0
 
 
-def _remotes(project: Project) -> Iterator[Problem]:
+def _remotes(project: Project) -> Iterator[Finding]:
     for folder, remote in unrecorded_remotes(project).items():
         message = f"GLOBAL does not know that {shown(folder)} comes from {remote}, so a restore would not clone that."
-        yield Problem("warning", "unrecorded_remote", message, FIX)
+        yield Finding("warning", "unrecorded_remote", message, FIX)
 
 
-def _secrets(project: Project) -> Iterator[Problem]:
+def _secrets(project: Project) -> Iterator[Finding]:
     for name in ENTRY_FILES:
         yield from secret_in(str(project.folder / name), "fault")
     for folder in filter(Path.is_dir, (project.folder / name for name in ("docs", "tasks", "archive"))):

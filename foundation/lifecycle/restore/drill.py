@@ -1,52 +1,39 @@
-"""`restore --drill`: a real restore in a throwaway home, and a list of what is on this machine alone."""
+"""`restore --drill`: a real restore in a throwaway home."""
 
 import json
 import os
 import re
 import tempfile
-from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple
 
 from foundation.backup import health
 from foundation.backup.naming import names_among
 from foundation.backup.opening import access_from, key_for
 from foundation.backup.privacy import holds_private
 from foundation.backup.stores import S3
-from foundation.identity.profile import SERVER, load_profiles
+from foundation.lifecycle.restore.losses import Loss, losses_of
 from foundation.lifecycle.restore.operation import Restore
 from foundation.lifecycle.restore.sources import root_at, usual_root
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
-from foundation.projects.model import load_projects
-from foundation.projects.remotes import address_of, is_on_disk, unrecorded_remotes
 from foundation.workspace import process
 from foundation.workspace.clock import local_time
 from foundation.workspace.cloning import CLONE_TIMEOUT
 from foundation.workspace.errors import Failed, Invalid
-from foundation.workspace.git import ask_git, git_in, remote_of, uncommitted
 from foundation.workspace.machine import own_command
-from foundation.workspace.paths import absolute, is_portable, quoted, real, repository_of, shown
+from foundation.workspace.paths import absolute, quoted, real, shown
 from foundation.workspace.plain import Json
 from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import counted
-from foundation.workspace.tree import LITTER, walk
 
 # A new machine has none of this one's tokens, keyring or hosts' folders, so only these pass.
 _PASSED = re.compile(r"(?i)PATH|PATHEXT|SYSTEMROOT|LANG|LC_\w+|TZ|\w*_PROXY|(GIT_)?SSL_\w+|GIT_CONFIG_NOSYSTEM")
 
 
-class Loss(NamedTuple):
-    kind: str
-    name: str
-    detail: str
-    next: str
-
-
 def drill(operation: Restore, session: Session) -> Outcome:
     if operation.to or operation.paths:
         raise Invalid("A drill happens in a throwaway home.", hint="Leave --to and --path out.", code="usage")
+    operation = operation.with_checked_key(session)
     source, path = operation.source, real(absolute(operation.source or "", session.folder))
     local = root_at(path) if source else usual_root(session)
     if local and not (local.control / ".git").exists():
@@ -64,7 +51,7 @@ def drill(operation: Restore, session: Session) -> Outcome:
         return Outcome(
             reply["status"], error=reply["error"] | {"message": f"The drill failed. {reply['error']['message']}"}
         )
-    losses = list(_losses(root)) if root else []
+    losses = list(losses_of(root)) if root else []
     if root and is_from_backup:  # A snapshot has all of the root, pushed or not.
         losses = [
             loss for loss in losses if loss.kind not in ("memory", "evidence") and shown(root.path) not in loss.detail
@@ -140,89 +127,3 @@ def _rehearse(source: str, options: list[str], variables: dict[str, str]) -> Jso
         return dict(json.loads(result.out.replace(json.dumps(str(home))[1:-1], "~")))
     except ValueError:
         raise Failed(f"The drill gave no answer: {result.err[-500:]}", hint="Run it again.", code="internal") from None
-
-
-def _losses(root: Root) -> Iterator[Loss]:
-    yield from _unsaved("GLOBAL", root.control, root)
-    for project in load_projects(root):
-        for folder in filter(Path.is_dir, project.folders):
-            yield from _unsaved(project.name, folder, root)
-        for folder in unrecorded_remotes(project):
-            yield Loss(
-                "unrecorded",
-                project.name,
-                f"GLOBAL does not know the remote of {shown(folder)}.",
-                "Run `foundation doctor --fix`.",
-            )
-        for path in [link.path for link in project.declared.links if not is_portable(link.path)]:
-            cure = f"There, run `foundation restore --path {quoted(f'{path}=FOLDER')}`."
-            yield Loss("path", project.name, f"{path} is a path of this machine.", cure)
-    if root.memory.is_dir() and (count := sum(entry.is_file() for _, entry in walk(str(root.memory)))):
-        yield Loss(
-            "memory",
-            "memory",
-            f"{counted(count, 'file')} in {shown(root.memory)}.",
-            "`foundation backup` and `foundation sync` keep it.",
-        )
-    yield from _strays(root)
-    yield from _secrets(root)
-
-
-def _strays(root: Root) -> Iterator[Loss]:
-    projects = {project.name: project for project in load_projects(root)}
-    for path in sorted(root.path.iterdir()):
-        if path.name not in ("GLOBAL", "memory", *projects, *LITTER):
-            yield Loss("no remote", path.name, f"{shown(path)} is in the root, but in no project.", "Move it into one.")
-    for name, entry in walk(str(root.control)):
-        if entry.is_symlink() and not real(entry.path).is_relative_to(root.control):
-            yield Loss("path", "GLOBAL", f"{name} is only a link, to {shown(real(entry.path))}.", "Copy that too.")
-    for name, project in projects.items():
-        if runs := list(project.folder.glob("tasks/runs/*.md")):
-            yield Loss(
-                "evidence", name, f"git ignores the evidence of {counted(len(runs), 'run')}.", "Copy tasks/runs/ too."
-            )
-
-
-def _unsaved(name: str, folder: Path, root: Root) -> Iterator[Loss]:
-    where, git = shown(folder), git_in(folder)
-    if repository_of(folder) != folder:
-        yield Loss("no remote", name, f"{where} is not a git repository of its own.", "Copy it, or put it into git.")
-        return
-    if (remote := remote_of(folder)) is None:
-        cure = f"Run `{git} remote add origin URL && {git} push -u origin HEAD`."
-        yield Loss("no remote", name, f"{where} is unpushed: it has no remote.", cure)
-    elif count := int(ask_git(folder, "rev-list", "--count", "HEAD", "--branches", "--not", "--remotes") or 0):
-        yield Loss("unpushed", name, f"{where} has {counted(count, 'unpushed commit')}.", f"Run `{git} push --all`.")
-    if remote and is_on_disk(remote) and Path(address_of(remote, root)).is_relative_to(real(Path.home())):
-        yield Loss("no remote", name, f"The remote of {where} is in this home too.", "Push it to another machine.")
-    for tree in re.findall(r"(?m)^worktree (.*)", ask_git(folder, "worktree", "list", "--porcelain") or ""):
-        if (Path(tree) / ".git").exists() and (files := list(uncommitted(Path(tree)))):
-            detail = f"{shown(tree)} has {counted(len(files), 'uncommitted file')}: {', '.join(files[:5])}."
-            yield Loss("uncommitted", name, detail, "Commit and push them.")
-    if stashes := (ask_git(folder, "stash", "list") or "").splitlines():
-        yield Loss(
-            "uncommitted", name, f"{where} has work in {len(stashes)} of git's stashes.", f"See `{git} stash list`."
-        )
-
-
-def _secrets(root: Root) -> Iterator[Loss]:
-    if load_settings(root).backup.recipient:
-        yield Loss("secret", "backup", "No backup opens without its key.", "Keep a copy away from this machine.")
-    owners = {f"mcp:{name}": server.secrets for name, server in load_settings(root).mcp_servers.items()}
-    for profile in load_profiles(root):
-        logins = {key: f"login:{one.login[0]}" for key, one in profile.provider.secrets.items() if one and one.login}
-        owners[profile.name] = logins | profile.declared.secrets
-        if profile.kind == SERVER:
-            yield Loss("secret", profile.name, f"The key {profile.settings['key']}.", "Copy it, by a safe way.")
-        elif not owners[profile.name] and profile.kind != "git":
-            yield Loss("secret", profile.name, "Its tool's own sign-in.", "There, sign in to that tool again.")
-    for owner, secrets in owners.items():
-        for key, source in secrets.items():
-            kind, _, rest = source.partition(":")
-            cures = {
-                "keyring": f"There, run `foundation secret set {quoted(owner)} {key}`.",
-                "env": f"There, set the variable {rest}.",
-                "command": f"There, make `{rest}` work.",
-                "login": f"There, sign in to `{rest}` again.",
-            }
-            yield Loss("secret", owner, f"Its {key} must be entered again.", cures[kind])

@@ -18,7 +18,7 @@ from foundation.workspace.bundle import Bundle
 from foundation.workspace.commits import LINK, PROGRAM
 from foundation.workspace.disk import PRIVATE_FOLDER
 from foundation.workspace.errors import BadFile, FoundationError
-from foundation.workspace.lock import lock_bytes, read_lock
+from foundation.workspace.lockfile import lock_bytes, read_lock
 from foundation.workspace.paths import real, shown
 from foundation.workspace.root import BASE, LOCK, Root
 from foundation.workspace.secret_shapes import first_secret
@@ -87,11 +87,11 @@ class Mending:
         for origin, data in self._earlier(name):
             if data and not flaw_in(name, data):
                 if found and flaw and name != LOCK and _holds_edits(found.data, data):
-                    fix = (
+                    hint = (
                         f"{flaw.hint} It is not replaced, as your other edits in it would go; "
                         "`foundation doctor` says how."
                     )
-                    raise BadFile(self.history.folder / name, flaw.line, flaw.problem, fix=fix)
+                    raise BadFile(self.history.folder / name, flaw.line, flaw.problem, hint=hint)
                 why = f"cannot be read ({flaw.message})" if flaw else "is missing"
                 self.changes.note(f"{name} {why}, and comes back from {origin}. Check that it says what you mean")
                 if found and found.data:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar
 
+from foundation.backup.keys import checked_reference
 from foundation.backup.opening import Opened, is_target
 from foundation.hosts.reconcile import Reconciliation
 from foundation.identity.git_setup import route_plain_git, unroute_plain_git
@@ -24,7 +25,7 @@ from foundation.loop.engine import Options, carry_out
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
-from foundation.loop.step import Check, Finding
+from foundation.loop.step import Check, Verdict
 from foundation.projects.model import load_projects
 from foundation.workspace.errors import FoundationError, Invalid, suggest
 from foundation.workspace.machine import Machine
@@ -63,6 +64,10 @@ class Restore:
             )
         with brought_in(self.source, self.to, session, changes) as root:
             yield root, None
+
+    def with_checked_key(self, session: Session) -> "Restore":
+        """Before the request is saved or handed on, as the key itself may have been given for its reference."""
+        return replace(self, key=self.key and checked_reference(self.key, session))
 
     def is_from_backup(self, session: Session) -> bool:
         return self.source is not None and is_target(self.source, session)
@@ -128,7 +133,7 @@ class Restore:
 def _arrived(folders: list[Path]) -> Check:
     return Check(
         {"summary": "look for each folder that was brought", "expect": "it is in its place"},
-        lambda: Finding(all(map(Path.is_dir, folders)), f"looked for {', '.join(map(shown, folders))}"),
+        lambda: Verdict(all(map(Path.is_dir, folders)), f"looked for {', '.join(map(shown, folders))}"),
     )
 
 
@@ -145,6 +150,7 @@ def _set_up(root: Root, machine: Machine, changes: Changes) -> None:
 
 def restore(operation: Restore, session: Session, options: Options) -> Outcome:
     """A person at a terminal is first asked for each linked folder whose path belongs to another machine."""
+    operation = operation.with_checked_key(session)
     if session.has_person and not (options.yes or operation.is_from_backup(session)):
         for path in _unplaced(operation, session):
             if answer := session.door.ask_text(f"Where is {path} on this machine? Enter skips it:"):

@@ -17,7 +17,7 @@ from foundation.lifecycle.doctor.control import machine_paths
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.projects.model import ENTRY_FILES, Project, load_projects
-from foundation.skills.check import problems_of
+from foundation.skills.check import findings_in
 from foundation.skills.contract import load_contract
 from foundation.skills.library import Skill, skills_in
 from foundation.skills.pins import pins_of
@@ -46,8 +46,8 @@ class Row(NamedTuple):
     next: str | None = None
 
 
-_Verdict = tuple[Status, str | None, str | None]
-_RESTORED: _Verdict = ("restored", None, None)
+_State = tuple[Status, str | None, str | None]
+_RESTORED: _State = ("restored", None, None)
 
 
 @dataclass
@@ -60,7 +60,7 @@ class Survey:
     def ending(self, outcome: Outcome) -> Outcome:
         rows = list(self._rows())
         items = [without_none(row._replace(detail=row.detail and mask(row.detail))._asdict()) for row in rows]
-        flags = [problem.message for problem in machine_paths(self.session.root)]
+        flags = [finding.message for finding in machine_paths(self.session.root)]
         data: Json = (outcome.data or {}) | {"root": str(self.session.root.path), "items": items}
         data["unverified"] = [line for line in data.get("unverified", []) if not line.startswith("clone ")]
         outcome = replace(outcome, data=data, notices=[*outcome.notices, *flags])
@@ -86,8 +86,8 @@ class Survey:
                 yield Row("project", project.name, *_tried(self._project, project))
         names = profile_names(root)
         with ThreadPoolExecutor(8) as pool:  # A service that does not answer takes half a minute.
-            verdicts = pool.map(lambda name: _tried(self._profile, name), names)
-            yield from (Row("profile", name, *next(verdicts)) for name in self.session.counting("Signing in", names))
+            states = pool.map(lambda name: _tried(self._profile, name), names)
+            yield from (Row("profile", name, *next(states)) for name in self.session.counting("Signing in", names))
         if load_settings(root).backup.recipient:
             yield Row("backup", "key", *self._backup_key())
         for name, server in load_settings(root).mcp_servers.items():
@@ -101,22 +101,22 @@ class Survey:
     def _need(self, program: str, user: str) -> None:
         self._tools.setdefault(program, []).append(user)
 
-    def _host(self, name: str) -> _Verdict:
+    def _host(self, name: str) -> _State:
         self._need(HOSTS[name].program, HOSTS[name].title)
-        _, _, problems = enforcement(HOSTS[name], self.session)
+        _, _, findings = enforcement(HOSTS[name], self.session)
         # A skill of this machine's own stays in place of ours, as the plan has said.
-        problems = [
-            one for one in problems if not (one.file and Path(one.file).is_dir() and not Path(one.file).is_symlink())
+        findings = [
+            one for one in findings if not (one.file and Path(one.file).is_dir() and not Path(one.file).is_symlink())
         ]
-        if worst := next((one for one in problems if one.code != "untrusted_hooks"), None):
+        if worst := next((one for one in findings if one.code != "untrusted_hooks"), None):
             return (
                 "failed",
                 worst.message,
-                f"Run `foundation host connect {name} --force`." if worst.file else worst.fix,
+                f"Run `foundation host connect {name} --force`." if worst.file else worst.hint,
             )
-        return ("needs trust", problems[0].message, problems[0].fix) if problems else _RESTORED
+        return ("needs trust", findings[0].message, findings[0].hint) if findings else _RESTORED
 
-    def _skill(self, skill: Skill) -> _Verdict:
+    def _skill(self, skill: Skill) -> _State:
         name = quoted(skill.name)
         if error := self.lost_skills.get(skill.name):
             return "failed", error.message, f"Once its source can be reached, run {_AGAIN}."
@@ -127,9 +127,9 @@ class Survey:
                 f"Put its target back, or run `rm {quoted(shown(skill.folder))}`.",
             )
         if fault := next(
-            (one for one in problems_of(skill, policy_of(self.session.root)) if one.level == "fault"), None
+            (one for one in findings_in(skill, policy_of(self.session.root)) if one.level == "fault"), None
         ):
-            return "failed", fault.message, f"{fault.fix} Then run `foundation skill check {name}`."
+            return "failed", fault.message, f"{fault.hint} Then run `foundation skill check {name}`."
         if not skill.has_contract:
             return _RESTORED
         for program in load_contract(skill.contract_file).requires:
@@ -138,31 +138,31 @@ class Survey:
             return "needs trust", "Trust does not move between machines.", f"Run `foundation skill trust {name}`."
         return _RESTORED
 
-    def _project(self, project: Project) -> _Verdict:
-        verdicts = []
+    def _project(self, project: Project) -> _State:
+        states = []
         for link in project.declared.links:
             place = place_of(link.path, project.root)
             if place and place in self.lost_folders:
-                verdicts.append(_unreached(self.lost_folders[place]))
+                states.append(_unreached(self.lost_folders[place]))
             elif place is None or not place.is_dir():
                 why = "has no remote" if is_portable(link.path) and not link.remote else "is not on this machine"
                 cure = f"Say where it is: `foundation restore --path {quoted(f'{link.path}=FOLDER')}`."
-                verdicts.append(("missing", f"{link.path} {why}.", cure))
+                states.append(("missing", f"{link.path} {why}.", cure))
             elif link.remote and not _is_clone(place):
                 cure = f"Move it away, and run {_AGAIN} to clone {link.remote}."
-                verdicts.append(("missing", f"{link.path} is there and is kept, but is no clone.", cure))
+                states.append(("missing", f"{link.path} is there and is kept, but is no clone.", cure))
         if project.folder in self.lost_folders:
-            verdicts.append(_unreached(self.lost_folders[project.folder]))
+            states.append(_unreached(self.lost_folders[project.folder]))
         elif absent := [name for name in ENTRY_FILES if not (project.folder / name).is_file()]:
             cure = "Copy it from the old machine, or start it afresh with `foundation doctor --fix`."
-            verdicts.append(
+            states.append(
                 ("missing", f"{shown(project.folder)} lacks {', '.join(absent)}, and no remote has given them.", cure)
             )
-        verdicts.sort(key=lambda verdict: ("failed", "needs sign-in", "missing").index(verdict[0]))
-        details, cures = (" ".join(dict.fromkeys(str(verdict[index]) for verdict in verdicts)) for index in (1, 2))
-        return (verdicts[0][0], details, cures) if verdicts else _RESTORED
+        states.sort(key=lambda state: ("failed", "needs sign-in", "missing").index(state[0]))
+        details, cures = (" ".join(dict.fromkeys(str(state[index]) for state in states)) for index in (1, 2))
+        return (states[0][0], details, cures) if states else _RESTORED
 
-    def _profile(self, name: str) -> _Verdict:
+    def _profile(self, name: str) -> _State:
         profile, verify = load_profile(self.session.root, name), f"`foundation profile verify {quoted(name)}`"
         if (read_back := profile.provider.read_back) and read_back.program:
             self._need(read_back.program, f"profile {name}")
@@ -186,7 +186,7 @@ class Survey:
             )
         return "restored", f"read back as {profile.account}", None
 
-    def _backup_key(self) -> _Verdict:
+    def _backup_key(self) -> _State:
         """Without it this machine makes no backup, though it may have come from one."""
         settings = load_settings(self.session.root).backup
         put = "Run `foundation backup init`" if settings.key == "keyring" else f"Put the key at {settings.key}"
@@ -204,13 +204,13 @@ def _is_clone(folder: Path) -> bool:
     return remote_of(folder) is not None and ask_git(folder, "rev-parse", "--git-dir") is not None
 
 
-def _unreached(error: FoundationError) -> _Verdict:
+def _unreached(error: FoundationError) -> _State:
     if _SIGN_IN_CODES.fullmatch(error.code) or _REFUSED_LOGIN.search(error.message):
         return "needs sign-in", error.message, f"{error.hint} Then run {_AGAIN}.".strip()
     return "failed", error.message, f"{error.hint} Then run {_AGAIN}."
 
 
-def _tried(look: Callable[..., _Verdict], subject: object) -> _Verdict:
+def _tried(look: Callable[..., _State], subject: object) -> _State:
     try:
         return look(subject)
     except (FoundationError, OSError) as error:

@@ -10,7 +10,7 @@ from foundation.lifecycle.keeping import set_aside
 from foundation.lifecycle.readability import flaw_in
 from foundation.lifecycle.sync.remote import Remote
 from foundation.lifecycle.template import skill_of
-from foundation.loop.changes import Changes, difference
+from foundation.loop.changes import Changes, conflict_in
 from foundation.loop.files import FileState
 from foundation.loop.session import Session
 from foundation.skills.library import Skill
@@ -18,10 +18,10 @@ from foundation.workspace.commits import LINK, PROGRAM, Tracked, contents_of, di
 from foundation.workspace.disk import digest
 from foundation.workspace.errors import Refused
 from foundation.workspace.git import ask_git, blobs, git, uncommitted
-from foundation.workspace.lock import lock_bytes
+from foundation.workspace.lockfile import lock_bytes
 from foundation.workspace.merge import Merge, Side, merge_file, same_text
 from foundation.workspace.paths import real, shown
-from foundation.workspace.plain import Json, without_none
+from foundation.workspace.plain import Json
 from foundation.workspace.root import LOCK, VIEWS
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.text import as_text, legible
@@ -161,12 +161,7 @@ class ControlSync:
 
     def _is_settled(self, name: str, merge: Merge, mine: Content | None) -> bool:
         if self.keep is None:
-            diff = difference(*(one.data if one else b"" for one in merge))
-            self.conflicts.append(
-                without_none(
-                    {"file": f"GLOBAL/{name}", "problem": "both devices changed it (- here, + there)", "diff": diff}
-                )
-            )
+            self.conflicts.append(conflict_in(f"GLOBAL/{name}", "both devices changed it (- here, + there)", merge))
         elif self.keep == "theirs" and mine:
             set_aside(self.session.root, self.changes, name, mine)
         return self.keep is not None

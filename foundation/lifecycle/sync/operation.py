@@ -1,9 +1,9 @@
-"""The plan of a sync, and declaring a namespace's remote. One repository's trouble does not stop the others."""
+"""The plan of a sync. One repository's trouble does not stop the others."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from foundation.lifecycle.sync.control import ControlSync
 from foundation.lifecycle.sync.namespaces import NamespaceSync
@@ -12,20 +12,16 @@ from foundation.loop.changes import Changes
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
-from foundation.loop.step import Check, Finding
+from foundation.loop.step import Check, Verdict
 from foundation.loop.work import Work
-from foundation.memory.desk import reach_of
 from foundation.memory.reach import Reach
-from foundation.projects.remotes import address_of, is_on_disk
-from foundation.workspace.errors import FoundationError, Invalid, explain
+from foundation.projects.remotes import address_of
+from foundation.workspace.errors import FoundationError, explain
 from foundation.workspace.git import git_in, remote_of
 from foundation.workspace.merge import Side
-from foundation.workspace.paths import absolute, portable
 from foundation.workspace.plain import Json
 from foundation.workspace.root import require_set_up
-from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.settings import load_settings
-from foundation.workspace.yaml_writer import section_of, strict
 
 _PUSHED = "What is pushed stays at the remote."
 
@@ -60,7 +56,7 @@ class Sync:
             root.path,
             run.changes.steps,
             scope,
-            [Check({"summary": "ask each remote for its head", "expect": "it has what is here"}, run.finding)],
+            [Check({"summary": "ask each remote for its head", "expect": "it has what is here"}, run.verdict)],
             confirm=bool(weighty or self.keep),
             needs_person=f"takes in changes to {', '.join(weighty[:5])}" if weighty else None,
             notes=run.changes.notes,
@@ -128,10 +124,10 @@ class _Run:
 
         self.changes.steps.append(Work(what, {}, _PUSHED, run, is_optional=True))
 
-    def finding(self) -> Finding:
+    def verdict(self) -> Verdict:
         """Each push has asked its remote."""
         good = [name for name, state in self.states.items() if isinstance(state, str)]
-        return Finding(
+        return Verdict(
             len(good) == len(self.states) or None, f"in step with their remotes: {', '.join(good) or 'none'}"
         )
 
@@ -150,58 +146,3 @@ class _Run:
         if self.control and any(name.startswith("projects/") for name in self.control.incoming):
             outcome.next = "`foundation restore` clones the folders of new projects."
         return outcome
-
-
-@dataclass(frozen=True)
-class SetRemote:
-    name: ClassVar[str] = "memory remote"
-
-    namespace: str
-    address: str | None  # None removes it.
-    trusted: bool = False
-
-    def plan(self, session: Session) -> Plan | Outcome:
-        root, changes, name = session.root, Changes(), reach_of(session).writable(self.namespace).namespace
-        refuse_secret(self.address or "", "the remote")
-        if self.address is not None and (not self.address or self.address.startswith("-")):
-            raise Invalid(
-                "That is not a git URL.", hint="Give the address of an empty repository, or of this namespace's."
-            )
-        address = self.address and (
-            portable(absolute(self.address, session.folder), root.path) if is_on_disk(self.address) else self.address
-        )
-        settings = load_settings(root).sync
-        old = settings.remotes.get(name)
-        if address and (
-            address in [one for other, one in settings.remotes.items() if other != name]
-            or address_of(address, root) == remote_of(root.control)
-        ):
-            raise Invalid(
-                f"{address} is the remote of something else.",
-                hint="Give each namespace a repository of its own, so that they stay apart.",
-            )
-        trusted = [one for one in settings.trusted if one not in (old, address)] + (
-            [address] if address and self.trusted else []
-        )
-        if (old, set(settings.trusted)) == (address, set(trusted)):
-            return nothing_to_do("That is declared so already.")
-
-        def edit(file: Any) -> None:
-            remotes = section_of(file, "sync", "remotes")
-            remotes.pop(name, None)
-            remotes.update(strict({name: address}) if address else {})
-            file["sync"]["trusted"] = strict(trusted)
-
-        changes.edit_yaml(root.settings_file, edit)
-        session.settle(changes, title := f"Set the remote of {name}'s memory")
-        gets = "all but private entries, unencrypted" if self.trusted else "nothing unless every entry is public"
-        return Plan(
-            self.name,
-            title,
-            root.path,
-            changes.steps,
-            session.scope(root.path),
-            needs_person="changes where memory is sent",
-            notes=[f"It gets {gets}"] if address else [],
-            next="Run `foundation sync`." if address else None,
-        )

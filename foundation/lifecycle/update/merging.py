@@ -9,12 +9,12 @@ from foundation.lifecycle.keeping import set_aside
 from foundation.lifecycle.readability import flaw_in
 from foundation.lifecycle.template import audit, blaming_template, skill_of
 from foundation.lifecycle.update.upstream import Upstream
-from foundation.loop.changes import Changes, difference
+from foundation.loop.changes import Changes, conflict_in
 from foundation.workspace.disk import digest
 from foundation.workspace.errors import Refused
 from foundation.workspace.merge import Merge, Side, merge_file, same_text
 from foundation.workspace.paths import real, shown
-from foundation.workspace.plain import Json, without_none
+from foundation.workspace.plain import Json
 from foundation.workspace.root import BASE, Root
 from foundation.workspace.text import as_text
 from foundation.workspace.tree import Content
@@ -98,8 +98,7 @@ class Merging:
             merge, problem = Merge(mine, theirs), "your edits and the source's cannot be read together"
         side = self.side_for(name)
         if merge.is_conflict and side is None:
-            diff = difference(*(one.data if one else b"" for one in merge))
-            self.conflicts.append(without_none({"file": name, "problem": f"{problem} (- yours, + its)", "diff": diff}))
+            self.conflicts.append(conflict_in(name, f"{problem} (- yours, + its)", merge))
             return
         if merge.is_conflict and side == "theirs" and mine:
             set_aside(self.root, self.changes, own, mine)

@@ -18,7 +18,7 @@ from foundation.loop.session import Session
 from foundation.skills.library import Skill
 from foundation.skills.trust import is_trusted, trust_step
 from foundation.workspace.errors import BadFile
-from foundation.workspace.lock import lock_bytes, read_lock
+from foundation.workspace.lockfile import lock_bytes, read_lock
 from foundation.workspace.merge import Side
 from foundation.workspace.paths import quoted
 from foundation.workspace.plain import Json

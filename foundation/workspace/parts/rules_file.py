@@ -18,8 +18,8 @@ def _marks(text: str, origin: Path) -> list[re.Match[str]]:
     marks = list(_MARK.finditer(text))
     if marks and [mark[1] for mark in marks] != ["begin", "end"]:
         line = text.count("\n", 0, marks[-1].start()) + 1
-        fix = "Leave one `foundation:begin` line and one `foundation:end` line, or delete the whole block."
-        raise BadFile(origin, line, "it is unclear where foundation's block ends.", fix=fix)
+        hint = "Leave one `foundation:begin` line and one `foundation:end` line, or delete the whole block."
+        raise BadFile(origin, line, "it is unclear where foundation's block ends.", hint=hint)
     return marks
 
 

@@ -16,8 +16,8 @@ def parse_toml(text: str, origin: Path) -> dict[str, Any]:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         line = re.search(r"at line (\d+)", str(error))
-        fix = "Mend the file there; it is left as it is."
-        raise BadFile(origin, int(line[1]) if line else None, f"this is not valid TOML: {error}.", fix=fix) from None
+        hint = "Mend the file there; it is left as it is."
+        raise BadFile(origin, int(line[1]) if line else None, f"this is not valid TOML: {error}.", hint=hint) from None
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class TomlTable(Part):
     def read(self, text: str, origin: Path) -> dict[str, Any] | None:
         section = parse_toml(text, origin).get(self.section, {})
         if not isinstance(section, dict) or not isinstance(table := section.get(self.name, {}), dict):
-            raise BadFile(origin, None, f"`{self.section}.{self.name}` is not a table.", fix="Correct or remove it.")
+            raise BadFile(origin, None, f"`{self.section}.{self.name}` is not a table.", hint="Correct or remove it.")
         return {key: table[key] for key in self.keys if key in table} if self.name in section else None
 
     def write(self, text: str, value: Any, origin: Path) -> str:
@@ -54,8 +54,8 @@ class TomlTable(Part):
             with contextlib.suppress(ValueError):
                 if self._meaning(edited := attempt(text, value, found or {})) == wanted:
                     return edited
-        fix = f"Write each entry of `{self.section}` as a table: [{self.section}.NAME]."
-        raise BadFile(origin, None, f"`{self.section}` cannot be edited without changing the rest.", fix=fix)
+        hint = f"Write each entry of `{self.section}` as a table: [{self.section}.NAME]."
+        raise BadFile(origin, None, f"`{self.section}` cannot be edited without changing the rest.", hint=hint)
 
     def _meaning(self, text: str) -> dict[str, Any]:
         # Floats stay text, as `nan` does not equal itself.

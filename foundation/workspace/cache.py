@@ -5,6 +5,7 @@ import json
 import os
 import zlib
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from foundation import __version__
 from foundation.workspace.disk import make_private_folder, replace_file
@@ -23,19 +24,23 @@ def kept(
     machine: Machine, subject: str, files: list[str], build: Callable[[Json | None], Json], *, save: bool = True
 ) -> Json:
     """`build` is given what it gave last time, if anything."""
-    file = machine.state / "facts" / f"{zlib.crc32(os.fsencode(subject)):08x}.json"
+    file = machine.cache / f"{zlib.crc32(os.fsencode(subject)):08x}.json"
     signature = [__version__, os.path.expanduser("~"), *(f"{name} {_stamp(name)}" for name in sorted(files))]
     stored: Json = {}
     with contextlib.suppress(OSError, ValueError):
         stored = json.loads(file.read_bytes())
     if stored.get("signature") == signature:
-        return dict(stored["facts"])
-    facts = json.dumps({"signature": signature, "facts": build(stored.get("facts"))})
+        return dict(stored["value"])
+    text = json.dumps({"signature": signature, "value": build(stored.get("value"))})
+    if save:
+        keep_for_later(file, text)
+    return dict(json.loads(text)["value"])
+
+
+def keep_for_later(file: Path, text: str) -> None:
     with contextlib.suppress(OSError):  # A sandbox may keep us from saving it; that only costs time.
-        if save:
-            make_private_folder(file.parent)
-            replace_file(file, facts.encode(), staging=file.with_suffix(f".{os.getpid()}"))
-    return dict(json.loads(facts)["facts"])
+        make_private_folder(file.parent)
+        replace_file(file, text.encode(), staging=file.with_suffix(f".{os.getpid()}"))
 
 
 def inside(folder: str) -> Iterator[str]:

@@ -27,7 +27,7 @@ def parse_lock(text: str, file: Path) -> dict[str, Any]:
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         is_sound = False
     if not is_sound:
-        raise BadFile(file, None, "this is not a lock as foundation writes it.", fix="Run `foundation restore`.")
+        raise BadFile(file, None, "this is not a lock as foundation writes it.", hint="Run `foundation restore`.")
     return lock
 
 

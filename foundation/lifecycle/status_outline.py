@@ -11,7 +11,7 @@ from foundation.workspace.settings import load_settings
 _INVALID_POLICY = "The policy is invalid, so only reads run, and the guard keeps to the last valid one."
 
 
-def status_facts(root: Root) -> Json:
+def status_outline(root: Root) -> Json:
     settings, fault = load_settings(root), policy_of(root).fault
     projects, folders, warnings = [], {}, [f"{_INVALID_POLICY} {fault.message}"] if fault else []
     for name in project_names(root):

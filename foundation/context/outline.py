@@ -14,7 +14,7 @@ from foundation.gate.policy import Policy
 from foundation.gate.risk import Risk
 from foundation.gate.rules import Rule, Syntax
 from foundation.projects.locate import Location, locate, places_for
-from foundation.workspace.digests import inside, kept, settings_files
+from foundation.workspace.cache import inside, kept, settings_files
 from foundation.workspace.machine import Machine
 from foundation.workspace.plain import Json
 from foundation.workspace.root import SKILLS, Root
@@ -22,7 +22,7 @@ from foundation.workspace.root import SKILLS, Root
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 
 
-class Facts:
+class Outline:
     def __init__(self, root: Root, machine: Machine, *, save: bool = True) -> None:
         self.root, self.machine, self.save = root, machine, save
         shipped = [

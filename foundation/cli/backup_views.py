@@ -1,0 +1,37 @@
+"""How backups, syncs and the nightly job read at a terminal."""
+
+from foundation.cli.screen import say, table
+from foundation.workspace.clock import local_time
+from foundation.workspace.plain import Json
+
+
+def copies(data: Json) -> None:
+    table(
+        [[one["target"], one.get("snapshot") or one.get("file", ""), one["status"]] for one in data.get("copies", [])],
+        indent=2,
+    )
+    if left_out := data.get("left_out"):
+        say(f"Left out, as they hold secrets: {', '.join(left_out[:10])}")
+
+
+def snapshots(data: list[Json]) -> None:
+    rows = [
+        [
+            one["id"],
+            local_time(one["at"]),
+            f"{one['copies'][0]['bytes'] / 1e6:,.1f} MB",
+            ", ".join(copy["target"] for copy in one["copies"]),
+        ]
+        for one in data
+    ]
+    if rows:
+        table([["Snapshot", "Time", "Size", "Targets"], *rows], headed=True)
+
+
+def states(data: Json) -> None:
+    table([[one["name"], one["status"]] for one in data.get("repositories") or data.get("parts", [])], indent=2)
+
+
+def text(data: Json) -> None:
+    if "text" in data:
+        say(data["text"].rstrip("\n"))
