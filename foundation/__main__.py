@@ -6,6 +6,8 @@ import sys
 
 from foundation import __version__
 
+_INTERRUPTED = 130
+
 
 def main() -> None:
     arguments = sys.argv[1:]
@@ -23,10 +25,23 @@ def main() -> None:
         from foundation.cli.app import run
 
         code = run(arguments)
-        gc.freeze()  # Or Python goes through all of them again as it exits.
-        sys.exit(code)
     except KeyboardInterrupt:
-        sys.exit(130)
+        code = _INTERRUPTED
+    if code == _INTERRUPTED:
+        _end_by_ctrl_c()
+    gc.freeze()  # Or Python goes through all of them again as it exits.
+    sys.exit(code)
+
+
+def _end_by_ctrl_c() -> None:
+    """A shell goes on with its loop unless the command dies by the signal itself."""
+    import signal
+
+    from foundation.workspace.passthrough import is_in_foreground
+
+    if sys.platform != "win32" and is_in_foreground():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
 
 
 if __name__ == "__main__":

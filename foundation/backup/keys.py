@@ -8,8 +8,10 @@ from typing import Any
 from foundation.identity import keychain
 from foundation.identity.secrets import fetch
 from foundation.loop.session import Session
+from foundation.workspace.disk import read_json
 from foundation.workspace.errors import Invalid, Refused
-from foundation.workspace.paths import absolute, portable
+from foundation.workspace.machine import Machine
+from foundation.workspace.paths import absolute, portable, shown
 from foundation.workspace.secret_shapes import first_secret, remember
 from foundation.workspace.settings import BackupSettings
 from foundation.workspace.text import read_text
@@ -17,6 +19,8 @@ from foundation.workspace.text import read_text
 PROMPT = "prompt"
 
 _FORMS = "Write keyring, env:NAME, command:ARGV or file:PATH."
+_GIVE_IT = "Give --key file:PATH, env:NAME or command:ARGV."
+_SAY_WHERE = "`foundation backup init --key REF` says where it is on this machine: file:PATH, env:NAME or command:ARGV."
 _typed: dict[str, str] = {}  # A plan is made again before it runs, and must not ask again.
 
 
@@ -32,7 +36,9 @@ class Key:
             )
         except IdentityError:
             raise Invalid(
-                "That is not an age key.", hint="It is one line that starts with AGE-SECRET-KEY-1.", code="wrong_key"
+                "That is not an age key.",
+                hint="It is one line that starts with AGE-SECRET-KEY-1. Give that, or its file with --key FILE.",
+                code="wrong_key",
             ) from None
         self.secret, self.recipient = str(self.identity), str(self.identity.to_public())
         remember(self.secret)
@@ -63,10 +69,15 @@ def secret_at(reference: str, what: str, session: Session, cure: str) -> str:
     kind, _, rest = reference.partition(":")
     if kind == PROMPT:
         if what not in _typed and session.has_person:
-            _typed[what] = session.door.ask_secret(f"{what.capitalize()} (hidden)")
+            typed = session.door.ask_secret(f"{what.capitalize()}, or the path of its file (hidden)")
+            is_a_path = "\0" not in typed and os.path.isfile(file := absolute(typed.strip(), session.folder))
+            _typed[what] = read_text(file) if is_a_path else typed
         value, trouble = _typed.get(what), "there is nobody to ask"
     elif kind == "file":
-        value, trouble = read_text(absolute(rest, session.folder)), "its file is empty"
+        file = absolute(rest, session.folder)
+        value, trouble = (
+            (read_text(file), "its file is empty") if file.exists() else (None, f"there is no {shown(file)}")
+        )
     elif kind in ("env", "command"):
         value, trouble, _ = fetch(reference, "backup", what, whole=True)
     else:
@@ -81,23 +92,30 @@ def secret_at(reference: str, what: str, session: Session, cure: str) -> str:
     return value
 
 
-def key_at(reference: str, recipient: str | None, session: Session) -> Key:
+def key_at(reference: str, recipient: str | None, session: Session, cure: str = _GIVE_IT) -> Key:
     if reference != "keyring":
-        return Key(secret_at(reference, "the backup key", session, "Give --key file:PATH, env:NAME or command:ARGV."))
+        return Key(secret_at(reference, "the backup key", session, cure))
     if not (stored := recipient and keychain.get(f"backup/{recipient}")):
         hint = "Run `foundation backup init`, and give it the recovery key; or name that with --key."
         raise Refused("This machine's keyring does not have the backup key.", hint=hint, code="secret_not_set")
     return Key(stored)
 
 
+def own_places_file(machine: Machine) -> Path:
+    """By each key's public half, where this machine keeps the secret one, if not where foundation.yaml says."""
+    return machine.config / "backup-keys.json"
+
+
+def own_reference(settings: BackupSettings, machine: Machine) -> str:
+    return str((read_json(own_places_file(machine)) or {}).get(settings.recipient or "", settings.key))
+
+
 def own_key(settings: BackupSettings, session: Session) -> Key:
     if settings.recipient is None:
         raise Invalid("There is no backup key yet.", hint="Run `foundation backup init`.", code="not_found")
-    key = key_at(settings.key, settings.recipient, session)
+    reference = own_reference(settings, session.machine)
+    key = key_at(reference, settings.recipient, session, _SAY_WHERE)
     if key.recipient != settings.recipient:
-        raise Refused(
-            f"The key at {settings.key} is not the one that backups are made for.",
-            hint="Put the right one there.",
-            code="wrong_key",
-        )
+        message = f"The key at {reference} is not the one that backups are made for."
+        raise Refused(message, hint=f"Put the right one there. Or {_SAY_WHERE}", code="wrong_key")
     return key

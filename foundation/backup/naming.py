@@ -62,5 +62,5 @@ def retained(names: Iterable[Name], target: Target) -> set[str]:
         months: dict[str, Name] = {}
         for name in latest_first:
             months.setdefault(name.time[:6], name)
-        kept |= {name.id for name in (*latest_first[: target.keep], *[*months.values()][: target.keep_months])}
+        kept |= {name.id for name in (*latest_first[: target.keep_last], *[*months.values()][: target.keep_months])}
     return kept

@@ -1,17 +1,19 @@
 """`backup init`."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from foundation.backup.keys import PROMPT, Key, checked_reference, key_at
+from foundation.backup.keys import PROMPT, Key, checked_reference, key_at, own_places_file, own_reference
 from foundation.gate.caller import refuse_agent
+from foundation.identity import keychain
 from foundation.loop.changes import Changes
 from foundation.loop.engine import Options, carry_out
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
-from foundation.workspace.disk import create_file
+from foundation.workspace.disk import create_file, read_json
 from foundation.workspace.errors import Invalid, Refused
 from foundation.workspace.paths import absolute, quoted, real, shown
 from foundation.workspace.settings import load_settings
@@ -30,17 +32,25 @@ class UseKey:
 
     def plan(self, session: Session) -> Plan | Outcome:
         root, changes, settings = session.root, Changes(), load_settings(session.root).backup
-        if (settings.recipient, settings.key) == (self.recipient, self.key):
+        if (settings.recipient, own_reference(settings, session.machine)) == (self.recipient, self.key):
             return nothing_to_do("The backup key is at hand.")
         if settings.recipient not in (None, self.recipient):
             hint = (
                 "To change keys, keep the old one for the old snapshots, and remove `recipient` from foundation.yaml."
             )
             raise Refused("Backups are made for another key already.", hint=hint, code="wrong_key")
-        fields = strict({"recipient": self.recipient, "key": self.key})
-        changes.edit_yaml(root.settings_file, lambda file: section_of(file, "backup").update(fields))
-        session.settle(changes, title := "Set the backup key")
-        step = "Keep a copy of the key away from this machine. Then run `foundation backup target add NAME PLACE`."
+        if settings.recipient:
+            # Other devices share foundation.yaml, and may keep the key elsewhere.
+            title, file = "Say where this machine keeps the backup key", own_places_file(session.machine)
+            changes.write_private(file, json.dumps((read_json(file) or {}) | {self.recipient: self.key}).encode())
+        else:
+            fields = strict({"recipient": self.recipient, "key": self.key})
+            changes.edit_yaml(root.settings_file, lambda file: section_of(file, "backup").update(fields))
+            session.settle(changes, title := "Set the backup key")
+        step = (
+            "Run `foundation backup create`." if settings.targets else "Run `foundation backup target add NAME PLACE`."
+        )
+        step += "" if settings.recipient else " Keep a copy of the key away from this machine."
         return Plan(
             self.name,
             title,
@@ -57,7 +67,9 @@ def init(reference: str | None, recovery_file: str | None, session: Session, opt
     """The secret is dealt with here, outside the plan, which holds only the public half."""
     refuse_agent(session.agent, UseKey.name)
     settings = load_settings(session.root).backup
-    reference = checked_reference(reference or settings.key, session, session.root.path, may_be_new=True)
+    reference = checked_reference(
+        reference or own_reference(settings, session.machine), session, session.root.path, may_be_new=True
+    )
     if reference in ("keyring", PROMPT):
         if options.dry_run:
             return Outcome(
@@ -116,6 +128,7 @@ def _for_the_keyring(reference: str, recipient: str | None, recovery_file: str |
             "A recovery key inside the root would be lost with it.", hint="Name a file elsewhere.", code="secret"
         )
     try:
+        keychain.get("backup")  # Find out that there is no keyring before anyone saves a key.
         return key_at("keyring", recipient, session)
     except Refused as error:
         if error.code != "secret_not_set":
@@ -137,9 +150,9 @@ def _new_key(file: Path | None, session: Session) -> Key:
         hint = "Run this at a terminal, or give --recovery-file FILE; or keep the key in a file, with --key file:FILE."
         raise Invalid("The recovery key has to be saved, and there is nobody to show it to.", hint=hint)
     key = Key()
-    key.keep_in_keyring()
     if file:
         _save(key, file)
+        key.keep_in_keyring()
         session.door.notice(f"The recovery key is in {shown(file)}. Move it off this machine.")
         return key
     session.door.notice(
@@ -152,4 +165,5 @@ def _new_key(file: Path | None, session: Session) -> Key:
         raise Refused(
             "That is not how the key ends. It is not used.", hint="Run this again, for a new one.", code="declined"
         )
+    key.keep_in_keyring()
     return key

@@ -1,8 +1,9 @@
 """`backup target add`, `list` and `remove`."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
+from foundation.backup import health
 from foundation.backup.stores import S3, s3_profile
 from foundation.loop.changes import Changes
 from foundation.loop.outcome import Outcome, nothing_to_do
@@ -12,80 +13,73 @@ from foundation.workspace.disk import PRIVATE_FOLDER
 from foundation.workspace.errors import Invalid, Refused, suggest
 from foundation.workspace.names import checked_name, matching_name
 from foundation.workspace.paths import absolute, portable, real, shown
+from foundation.workspace.plain import without_none
 from foundation.workspace.secret_shapes import refuse_secret
 from foundation.workspace.settings import Target, load_settings
 from foundation.workspace.yaml_writer import quoted_if_needed, section_of, strict
 
+_WHY_A_PERSON = "changes backup targets"
+
+
+def list_targets(session: Session) -> Outcome:
+    """With what this machine last saw at each. `backup list` asks the targets themselves."""
+    seen = health.known(session.root, session.machine)
+    rows = [
+        {"name": name, **target.model_dump(exclude_none=True), **seen.get(target.place, {})}
+        for name, target in load_settings(session.root).backup.targets.items()
+    ]
+    step = None if rows else "There are none yet. Add one with `foundation backup target add NAME PLACE`."
+    return Outcome("ok", data=rows, next=step)
+
 
 @dataclass(frozen=True)
-class SetTarget:
-    name: ClassVar[str] = "backup target"
+class AddTarget:
+    """Of a target that is there, what is not given stays."""
+
+    name: ClassVar[str] = "backup target add"
 
     target: str
-    place: str | None  # None removes it.
+    place: str
     profile: str | None = None
-    trusted: bool = False
-    off_site: bool = False
-    keep: int = 14
-    keep_months: int = 6
+    trusted: bool | None = None
+    off_site: bool | None = None
+    keep_last: int | None = None
+    keep_months: int | None = None
 
     def plan(self, session: Session) -> Plan | Outcome:
         root, changes, targets = session.root, Changes(), load_settings(session.root).backup.targets
         name = matching_name(self.target, targets) or checked_name(self.target, "target")
-        if self.place is None and name not in targets:
-            raise Invalid(
-                f"There is no target `{name}`.",
-                hint=suggest(name, targets, "`foundation status` names them."),
-                code="not_found",
-            )
-        target = self._target(self.place, session, changes) if self.place is not None else None
-        if target and (
-            twin := next((one for one in targets if one != name and targets[one].place == target.place), None)
-        ):
-            raise Refused(
-                f"That place is the target {twin} already.",
-                hint="Two copies in one place are one copy.",
-                code="conflict",
-            )
+        target = self._target(self._place(session, changes), targets.get(name))
+        if target.place.startswith(S3):
+            s3_profile(target, root)
+        if twin := next((one for one in targets if one != name and targets[one].place == target.place), None):
+            message = f"That place is the target {twin} already."
+            raise Refused(message, hint="Two copies in one place are one copy.", code="conflict")
         if target == targets.get(name) and not changes.steps:
             return nothing_to_do(f"Target {name} is declared so already.")
-
-        def edit(file: Any) -> None:
-            if target:
-                section_of(file, "backup", "targets")[quoted_if_needed(name)] = strict(
-                    target.model_dump(exclude_none=True)
-                )
-            else:
-                del file["backup"]["targets"][name]
-
-        changes.edit_yaml(root.settings_file, edit)
-        session.settle(changes, title := f"{'Declare' if target else 'Remove'} backup target {name}")
-        gets = "everything, private entries too" if self.trusted else "everything but private entries"
+        entry = {quoted_if_needed(name): strict(target.model_dump(exclude_none=True))}
+        changes.edit_yaml(root.settings_file, lambda file: section_of(file, "backup", "targets").update(entry))
+        session.settle(changes, title := f"Declare backup target {name}")
+        gets = "everything, private entries too" if target.trusted else "everything but private entries"
         note = (
             f"From now on it gets {gets}, unasked. "
-            f"The latest {self.keep} snapshots stay, and the last of {self.keep_months} months"
+            f"The latest {target.keep_last} snapshots stay, and the last of {target.keep_months} months"
         )
-        step = "Run `foundation backup create`." if target else "Its snapshots stay where they are."
         return Plan(
             self.name,
             title,
             root.path,
             changes.steps,
             session.scope(root.path),
-            needs_person="changes backup targets",
-            notes=[note] if target else [],
-            next=step,
+            needs_person=_WHY_A_PERSON,
+            notes=[note],
+            next="Run `foundation backup create`.",
         )
 
-    def _target(self, place: str, session: Session, changes: Changes) -> Target:
-        refuse_secret(place, "the place")
-        if self.keep < 1 or self.keep_months < 0:
-            raise Invalid("A target keeps at least one snapshot.", hint="Correct --keep or --keep-months.")
-        fields = {"profile": self.profile, "trusted": self.trusted, "keep": self.keep, "keep_months": self.keep_months}
+    def _place(self, session: Session, changes: Changes) -> str:
+        refuse_secret(place := self.place, "the place")
         if place.lower().startswith(S3) and len(place) > len(S3):
-            target = Target.model_validate(fields | {"place": S3 + place[len(S3) :].rstrip("/"), "off_site": True})
-            s3_profile(target, session.root)
-            return target
+            return S3 + place[len(S3) :].rstrip("/")
         folder = real(absolute(place, session.folder))
         if "://" in place or self.profile or not place:
             raise Invalid(
@@ -95,4 +89,31 @@ class SetTarget:
         if folder.is_relative_to(session.root.path) or session.machine.owns(folder):
             raise Refused(f"{shown(folder)} would be lost along with the root.", hint="Name a folder on another disk.")
         changes.folder(folder, PRIVATE_FOLDER)
-        return Target.model_validate(fields | {"place": portable(folder, session.root.path), "off_site": self.off_site})
+        return portable(folder, session.root.path)
+
+    def _target(self, place: str, earlier: Target | None) -> Target:
+        fields = earlier.model_dump() if earlier else {}
+        if earlier and earlier.place != place:  # Trust was given to a place, not to a name.
+            fields = {key: fields[key] for key in ("keep_last", "keep_months")}
+        fields |= without_none({key: getattr(self, key) for key in Target.model_fields}) | {"place": place}
+        if fields.get("keep_last", 1) < 1 or fields.get("keep_months", 0) < 0:
+            raise Invalid("A target keeps at least one snapshot.", hint="Correct --keep-last or --keep-months.")
+        return Target.model_validate(fields | ({"off_site": True} if place.startswith(S3) else {}))
+
+
+@dataclass(frozen=True)
+class RemoveTarget:
+    name: ClassVar[str] = "backup target remove"
+
+    target: str
+
+    def plan(self, session: Session) -> Plan:
+        root, changes, targets = session.root, Changes(), load_settings(session.root).backup.targets
+        if (name := matching_name(self.target, targets)) is None:
+            hint = suggest(self.target, targets, "`foundation backup target list` shows them.")
+            raise Invalid(f"There is no target `{self.target}`.", hint=hint, code="not_found")
+        changes.edit_yaml(root.settings_file, lambda file: file["backup"]["targets"].pop(name))
+        session.settle(changes, title := f"Remove backup target {name}")
+        step = "Its snapshots stay where they are."
+        scope = session.scope(root.path)
+        return Plan(self.name, title, root.path, changes.steps, scope, needs_person=_WHY_A_PERSON, next=step)

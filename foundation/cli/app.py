@@ -60,7 +60,6 @@ app.add_typer(loop_commands.policy, name="policy")
 
 _INSTEAD: dict[tuple[str, ...], str] = {
     ("project", "remove"): "`foundation project archive NAME` puts one to rest, and keeps its files.",
-    ("memory", "list"): "`foundation memory search WORDS` finds entries. They are Markdown, in the root's memory/.",
 }
 
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from foundation.cli import backup_views
-from foundation.cli.command import Keep, carry_out, command, group
+from foundation.cli import backup_views, views
+from foundation.cli.command import Keep, carry_out, command, group, settling
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 
@@ -52,25 +52,40 @@ def add_target(
     profile: Annotated[
         str | None, Option(metavar="NAME", help="For S3: the profile with its address and keys.")
     ] = None,
-    trusted: Annotated[bool, Option("--trusted", help="It gets private entries too.")] = False,
+    trusted: Annotated[
+        bool | None, Option("--trusted/--no-trusted", help="It gets private entries too.", show_default=False)
+    ] = None,
     off_site: Annotated[
-        bool, Option("--off-site", help="This folder is in another building. S3 always counts so.")
-    ] = False,
-    keep: Annotated[int, Option("--keep-last", metavar="N", help="How many of the latest snapshots stay.")] = 14,
-    keep_months: Annotated[int, Option(metavar="N", help="For how many months the last one stays too.")] = 6,
+        bool | None,
+        Option("--off-site/--on-site", help="This folder is in another building. S3 always is.", show_default=False),
+    ] = None,
+    keep_last: Annotated[
+        int | None, Option(metavar="N", help="How many of the latest snapshots stay; 14 at first.")
+    ] = None,
+    keep_months: Annotated[
+        int | None, Option(metavar="N", help="For how many months the last one stays too; 6 at first.")
+    ] = None,
 ) -> Outcome:
-    """Declare a target, or change it. From then on it is written and pruned unasked."""
-    from foundation.backup.targets import SetTarget
+    """Declare a target, or change the options that you name. From then on it is written and pruned unasked."""
+    from foundation.backup.targets import AddTarget
 
-    return carry_out(SetTarget(name, place, profile, trusted, off_site, keep, keep_months), session, options)
+    return carry_out(AddTarget(name, place, profile, trusted, off_site, keep_last, keep_months), session, options)
+
+
+@command(target, "list", example="foundation backup target list", view=backup_views.targets)
+def list_targets(session: Session) -> Outcome:
+    """List the targets, with this machine's last good backup at each."""
+    from foundation.backup.targets import list_targets
+
+    return list_targets(session)
 
 
 @command(target, "remove", example="foundation backup target remove disk")
 def remove_target(session: Session, options: "Options", name: Name) -> Outcome:
     """Stop backing up to a target. Its snapshots stay."""
-    from foundation.backup.targets import SetTarget
+    from foundation.backup.targets import RemoveTarget
 
-    return carry_out(SetTarget(name, None), session, options)
+    return carry_out(RemoveTarget(name), session, options)
 
 
 @command(app, "create", example="foundation backup create", view=backup_views.copies)
@@ -110,10 +125,10 @@ def sync(
     """Commit, pull and push GLOBAL and each namespace of memory that has a git remote."""
     from foundation.lifecycle.sync.operation import Sync
 
-    return carry_out(Sync(keep, only), session, options)
+    return settling(Sync(only, keep=keep), session, options)
 
 
-@command(top, "schedule", example="foundation schedule --at 02:30", view=backup_views.text)
+@command(top, "schedule", example="foundation schedule --at 02:30", view=views.text)
 def schedule(
     session: Session,
     options: "Options",
@@ -125,7 +140,7 @@ def schedule(
             help="systemd, cron, launchd or windows; by default this system's. kubernetes prints a CronJob.",
         ),
     ] = None,
-    at: Annotated[str, Option(metavar="HH:MM", help="The time of day.")] = "03:00",
+    at: Annotated[str | None, Option(metavar="HH:MM", help="The time of day; 03:00 at first.")] = None,
     remove: Annotated[bool, Option("--remove", help="Take the job out instead.")] = False,
     only_print: Annotated[bool, Option("--print", help="Only print what the scheduler would be given.")] = False,
 ) -> Outcome:

@@ -32,6 +32,16 @@ def states(data: Json) -> None:
     table([[one["name"], one["status"]] for one in data.get("repositories") or data.get("parts", [])], indent=2)
 
 
-def text(data: Json) -> None:
-    if "text" in data:
-        say(data["text"].rstrip("\n"))
+def targets(data: list[Json]) -> None:
+    rows = [
+        [
+            one["name"],
+            one["place"],
+            ", ".join(mark for mark in ("trusted", "off_site") if one[mark]).replace("_", "-"),
+            f"{one['keep_last']} latest, {one['keep_months']} months",
+            (local_time(one["at"]) if "at" in one else "never") + "; the last try failed" * ("error" in one),
+        ]
+        for one in data
+    ]
+    if rows:
+        table([["Target", "Place", "Marked", "Keeps", "Last good"], *rows], headed=True)

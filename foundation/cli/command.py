@@ -18,6 +18,7 @@ from foundation.workspace import clock
 if TYPE_CHECKING:
     from foundation.loop.engine import Options
     from foundation.loop.plan import Operation
+    from foundation.loop.settling import Settling
 
 Work = Callable[..., Outcome]
 
@@ -105,6 +106,12 @@ def carry_out(operation: "Operation", session: Session, options: "Options") -> O
     from foundation.loop import engine
 
     return engine.carry_out(operation, session, options)
+
+
+def settling(operation: "Settling", session: Session, options: "Options") -> Outcome:
+    from foundation.loop.settling import carry_out_settling
+
+    return carry_out_settling(operation, session, options)
 
 
 def waiting(options: "Options", wait: bool, length: str | None) -> "Options":

@@ -116,6 +116,8 @@ class TerminalDoor(Door):
             say(("Next: ", "bold"), outcome.error["hint"], stderr=True)
         if outcome.next:
             self._say(("Next: ", "bold"), outcome.next)
+        if self.can_ask and outcome.error and outcome.error["code"] == "interrupted":
+            raise KeyboardInterrupt  # The run is undone and told of, so the person's Ctrl-C takes its course.
         return outcome.exit_code
 
     def _say(self, *pieces: Any) -> None:

@@ -7,7 +7,7 @@ from typer.core import TyperCommand, TyperGroup
 
 
 def spelled(parameter: Any) -> str:
-    flags = "" if parameter.param_type_name == "argument" else ", ".join(parameter.opts)
+    flags = "" if parameter.param_type_name == "argument" else ", ".join([*parameter.opts, *parameter.secondary_opts])
     return f"{flags} {parameter.metavar or ''}".strip()
 
 

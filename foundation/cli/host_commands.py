@@ -60,12 +60,12 @@ def disconnect(
 @command(app, "check", example="foundation host check", view=views.host_checks)
 def check(
     session: Session,
-    name: Annotated[str | None, Argument(metavar="[NAME]", help="By default every connected one.")] = None,
+    names: Annotated[list[str] | None, Argument(metavar="[NAME]...", help="By default every connected one.")] = None,
 ) -> Outcome:
     """Say whether each host is enforced, advisory or unverified, and what keeps rules or skills from it."""
     from foundation.hosts.check import check_hosts
 
-    return check_hosts(name, session)
+    return check_hosts(names or [], session)
 
 
 @command(top, "import", example="foundation import --dry-run")

@@ -127,12 +127,12 @@ def show(session: Session, name: Name) -> Outcome:
 
 @command(profile, "verify", example="foundation profile verify work", view=identity_views.verified)
 def verify(
-    session: Session, name: Annotated[str | None, Argument(metavar="[NAME]", help="By default, all.")] = None
+    session: Session, names: Annotated[list[str] | None, Argument(metavar="[NAME]...", help="By default, all.")] = None
 ) -> Outcome:
     """Ask the service whose account a profile really is."""
     from foundation.identity.overview import verify_profiles
 
-    return verify_profiles(name, session)
+    return verify_profiles(names or [], session)
 
 
 @command(profile, "default", example="foundation profile default home")
@@ -159,9 +159,9 @@ def remove(session: Session, options: "Options", name: Name) -> Outcome:
 @command(secret, "set", example="foundation secret set work token")
 def set_(session: Session, options: "Options", owner: Owner, key: Key) -> Outcome:
     """Store a secret, typed at a hidden prompt or piped in. For people only."""
-    from foundation.identity.storing import set_secret
+    from foundation.identity.storing import SetSecret
 
-    return set_secret(owner, key, session, options)
+    return carry_out(SetSecret(owner, key), session, options)
 
 
 @command(secret, "remove", example="foundation secret remove work token")

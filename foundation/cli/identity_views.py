@@ -28,9 +28,9 @@ def profile(data: Json) -> None:
     table([*rows, ["used by", _used_by(data) or "nothing"], ["file", shown(data["file"])]])
 
 
-def verified(data: list[Json] | Json) -> None:
-    for one in data if isinstance(data, list) else [data]:
-        if one["verified"]:
+def verified(data: list[Json]) -> None:
+    for one in data:
+        if "error" not in one:
             say(("ok      ", "green"), f"{one['name']} is {one['account']} on {one['provider']}")
         else:
             say(("FAILED  ", "bold red"), f"{one['error']['message']}\n        {one['error']['hint']}")

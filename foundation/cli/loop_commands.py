@@ -98,13 +98,13 @@ def list_(session: Session) -> Outcome:
 @command(grant, "revoke", example="foundation grant revoke g-3fa9c1d2")
 def revoke(
     session: Session,
-    ids: Annotated[list[str] | None, Argument(metavar="[GRANT]...", help="The grants' ids.")] = None,
+    grants: Annotated[list[str] | None, Argument(metavar="[GRANT]...", help="The grants' ids.")] = None,
     every: Annotated[bool, Option("--all", help="Every grant.")] = False,
 ) -> Outcome:
     """End grants at once."""
     from foundation.loop.answers import revoke_grants
 
-    return revoke_grants(ids or [], session, every=every)
+    return revoke_grants(grants or [], session, every=every)
 
 
 @command(app, "ui", example="foundation ui")

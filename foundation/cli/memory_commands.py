@@ -19,7 +19,8 @@ Into = Annotated[
     str | None, Option("--namespace", metavar="N", help="By default the project's, or `personal` outside one.")
 ]
 Within = Annotated[
-    str | None, Option("--namespace", metavar="N", help="Only this one; by default all that count here.")
+    str | None,
+    Option("--namespace", metavar="N", help="Only this one, or '*' for every one; by default all that count here."),
 ]
 Privacy = Annotated[str, Option(metavar="P", help="public, personal or private.")]
 Keywords = Annotated[bool, Option("--keywords", help="Go by words alone, without the model.")]
@@ -92,6 +93,19 @@ def search(
     from foundation.memory.searching import search
 
     return search(Search(" ".join(query), limit, not keywords, archived), namespace, session)
+
+
+@command(app, "list", example="foundation memory list --pinned", view=views.entries)
+def list_(
+    session: Session,
+    limit: Annotated[int, Option(metavar="N", min=1, max=10**6, help="The most entries to give.")] = 20,
+    namespace: Within = None,
+    pinned: Annotated[bool, Option("--pinned", help="Only those that go into every briefing.")] = False,
+) -> Outcome:
+    """List notes, facts and links, the latest first."""
+    from foundation.memory.searching import list_entries
+
+    return list_entries(namespace, limit, session, pinned_only=pinned)
 
 
 @command(app, "forget", example='foundation memory forget --query "peanut allergy" --dry-run')

@@ -1,6 +1,7 @@
 """How memory's data reads at a terminal."""
 
 from foundation.cli.screen import brief, say, table
+from foundation.workspace.clock import shown_day
 from foundation.workspace.plain import Json
 
 
@@ -10,7 +11,7 @@ def value(entry: Json) -> None:
 
 def entries(data: list[Json]) -> None:
     for entry in data:
-        particulars = [entry["at"][:10], entry["namespace"], entry["kind"], entry.get("thread"), entry["source"]]
+        particulars = [shown_day(entry["at"]), entry["namespace"], entry["kind"], entry.get("thread"), entry["source"]]
         particulars += [
             entry["privacy"] == "private" and "private",
             entry.get("pinned") and "pinned",

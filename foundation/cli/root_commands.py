@@ -6,8 +6,7 @@ import typer
 from typer import Argument, Option
 
 from foundation.cli import status_view, views
-from foundation.cli.command import Force, Keep, carry_out, command
-from foundation.cli.screen import say
+from foundation.cli.command import Force, Keep, carry_out, command, settling
 from foundation.context.budget import DEFAULT_BUDGET
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
@@ -97,9 +96,9 @@ def update(
     keep: Keep = None,
 ) -> Outcome:
     """Take newer templates and skills, and keep your edits. By default they come from the installed package."""
-    from foundation.lifecycle.update.operation import Update, update
+    from foundation.lifecycle.update.operation import Update
 
-    return update(Update(source, ref, keep), session, options)
+    return settling(Update(source, ref, keep=keep), session, options)
 
 
 @command(app, "uninstall", example="foundation uninstall --dry-run")
@@ -133,7 +132,7 @@ def doctor(
     return carry_out(Repair(), session, options) if fix else doctor(session)
 
 
-@command(app, "context", example="foundation context --budget 2000", view=views.context)
+@command(app, "context", example="foundation context --budget 2000", view=views.text)
 def context(
     session: Session,
     budget: Annotated[int, Option(metavar="TOKENS", help="The most tokens to print.")] = DEFAULT_BUDGET,
@@ -146,7 +145,7 @@ def context(
     return context(session, budget, query, thread)
 
 
-@command(app, "completion", example="foundation completion bash > ~/.foundation.bash", view=say)
+@command(app, "completion", example="foundation completion bash > ~/.foundation.bash", view=views.text)
 def completion(
     session: Session,
     shell: Annotated[Literal["bash", "zsh", "fish"], Argument(metavar="SHELL", help="bash, zsh or fish.")],
@@ -154,4 +153,4 @@ def completion(
     """Print the script for Tab completion, for your shell's profile to load."""
     from foundation.cli.completion import SCRIPTS
 
-    return Outcome("ok", data=SCRIPTS[shell])
+    return Outcome("ok", data={"text": SCRIPTS[shell]})

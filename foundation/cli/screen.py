@@ -66,6 +66,9 @@ def table(rows: Sequence[Sequence[str]], *, indent: int = 0, headed: bool = Fals
     widths = [max(map(cell_len, column)) + 2 for column in zip(*cells, strict=True)]
     room, start = width() - indent, sum(widths[:-1])
     is_stacked = room - start < min(_NARROWEST, max(widths[-1:], default=0))
+    if is_stacked and headed:
+        _labelled(cells[0], cells[1:], room, indent)
+        return
     for number, (*first, last) in enumerate(cells):
         if is_stacked:
             lines = [*_wrapped("  ".join(filter(None, first)), room), *(f"  {one}" for one in _wrapped(last, room - 2))]
@@ -77,6 +80,17 @@ def table(rows: Sequence[Sequence[str]], *, indent: int = 0, headed: bool = Fals
             ]
         for line in lines:
             say((" " * indent + line.rstrip(), "bold" if headed and number == 0 else ""))
+
+
+def _labelled(headings: list[str], rows: list[list[str]], room: int, indent: int) -> None:
+    """Where columns do not fit, each value has its heading beside it."""
+    for first, *rest in rows:
+        say((" " * indent + first, "bold"))
+        values = ", ".join(
+            f"{heading.lower()}: {cell}" for heading, cell in zip(headings[1:], rest, strict=True) if cell
+        )
+        for line in _wrapped(values, room - 2):
+            say(" " * (indent + 2) + line)
 
 
 def width() -> int:

@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from foundation.cli import skill_views, views
-from foundation.cli.command import Keep, Profile, Wait, WaitFor, carry_out, command, group, waiting
+from foundation.cli.command import Keep, Profile, Wait, WaitFor, carry_out, command, group, settling, waiting
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 
@@ -26,7 +26,8 @@ def run(
     options: "Options",
     skill: Annotated[str, Argument(metavar="SKILL", help="The skill's name.")],
     inputs: Annotated[
-        list[str] | None, Option("--input", metavar="KEY=VALUE", help="An input. May be repeated.")
+        list[str] | None,
+        Option("--input", metavar="KEY=VALUE", help="An input; `skill show` names them. May be repeated."),
     ] = None,
     steps: Annotated[
         str | None, Option(metavar="FILE", help="Steps for a skill with no contract; - reads stdin.")
@@ -88,7 +89,7 @@ def update(
     """Merge what is new at their sources into added skills, keeping your edits."""
     from foundation.skills.borrowing import UpdateSkills
 
-    return carry_out(UpdateSkills(names or [], keep, ref), session, options)
+    return settling(UpdateSkills(names or [], ref, keep=keep), session, options)
 
 
 @command(app, "remove", example="foundation skill remove pdf")
@@ -124,15 +125,25 @@ def list_(session: Session) -> Outcome:
     return list_skills(session)
 
 
+@command(app, "show", example="foundation skill show publish-branch", view=skill_views.skill)
+def show(session: Session, name: Name) -> Outcome:
+    """Show one skill, with the inputs that it takes."""
+    from foundation.skills.overview import show_skill
+
+    return show_skill(name, session)
+
+
 @command(app, "check", example="foundation skill check ./my-skill", view=views.findings)
 def check(
     session: Session,
-    path: Annotated[str | None, Argument(metavar="[PATH]", help="A skill's folder or name; by default all.")] = None,
+    paths: Annotated[
+        list[str] | None, Argument(metavar="[PATH]...", help="A skill's folder or name; by default all.")
+    ] = None,
 ) -> Outcome:
     """Check skills and their contracts, without running anything."""
     from foundation.skills.check import check_skills
 
-    return check_skills(path, session)
+    return check_skills(paths or [], session)
 
 
 @command(app, "trust", example="foundation skill trust release-notes")

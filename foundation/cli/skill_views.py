@@ -1,17 +1,45 @@
 """How skills, their results and connectors' actions read at a terminal."""
 
+import json
+
 from foundation.cli.screen import brief, say, table
+from foundation.workspace.paths import shown
 from foundation.workspace.plain import Json
 
 
-def skills(data: list[Json]) -> None:
-    def state(skill: Json) -> str:
-        if "problem" in skill:
-            return "broken"
-        return "none" if not skill["contract"] else "trusted" if skill["trusted"] else "untrusted"
+def _contract(about: Json) -> str:
+    if "problem" in about:
+        return "broken"
+    return "none" if not about["contract"] else "trusted" if about["trusted"] else "untrusted"
 
-    rows = [[skill["name"], state(skill), skill.get("problem") or brief(skill["description"], 90)] for skill in data]
+
+def skills(data: list[Json]) -> None:
+    rows = [[one["name"], _contract(one), one.get("problem") or brief(one["description"], 90)] for one in data]
     table([["Skill", "Contract", "Description"], *rows], headed=True)
+
+
+def skill(data: Json) -> None:
+    rows = [["Skill", data["name"]], ["About", data["description"]], ["Folder", shown(data["folder"])]]
+    rows += [["From", f"{data['source']} {data.get('commit', '')[:12]}"]] if "source" in data else []
+    table([*rows, ["Contract", _contract(data)], *([["Problem", data["problem"]]] if "problem" in data else [])])
+    schema = data.get("inputs", {})
+    if inputs := [
+        _input(name, one, name in schema.get("required", ())) for name, one in schema.get("properties", {}).items()
+    ]:
+        say()
+        table([["Input", "Type", "Default", "Meaning"], *inputs], headed=True)
+
+
+def _input(name: str, schema: Json | bool, is_required: bool) -> list[str]:
+    about = schema if isinstance(schema, dict) else {}
+    kinds = about.get("enum") or about.get("type", "")
+    default = json.dumps(about["default"], ensure_ascii=False) if "default" in about else "(required)" * is_required
+    return [
+        name,
+        "|".join(map(str, kinds)) if isinstance(kinds, list) else kinds,
+        default,
+        about.get("description", ""),
+    ]
 
 
 def skill_result(data: Json) -> None:

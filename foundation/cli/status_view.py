@@ -34,7 +34,8 @@ def status(data: Json) -> None:
         "Tasks",
         [[one["name"], one["project"], one["status"], one.get("decision", "")] for one in data.get("tasks", [])],
     )
-    _part("Waiting", [[one["id"], one["risk"], one.get("project", ""), one["title"]] for one in data["waiting"]])
+    for heading, key in (("Waiting", "waiting"), ("Approved; `foundation apply ID` runs one", "approved")):
+        _part(heading, [[one["id"], one["risk"], one.get("project", ""), one["title"]] for one in data[key]])
     _part("Latest runs", [[run["run"], local_time(run["at"]), run["status"], run["title"]] for run in data["recent"]])
     for warning in data["warnings"]:
         say(("Warning: ", "yellow"), warning)

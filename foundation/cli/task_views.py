@@ -33,7 +33,7 @@ def tree(data: list[Json]) -> None:
         for one in data
     ]
     if rows:
-        table([["Task", "Project", "State", "Risk", "Expires", "Goal"], *rows], headed=True)
+        table([["Task", "Project", "Status", "Risk", "Expires", "Goal"], *rows], headed=True)
     for one in data:
         if "decision" in one:
             say()
@@ -44,7 +44,7 @@ def tree(data: list[Json]) -> None:
 
 def task(data: Json) -> None:
     say(data["text"])
-    say(("State: ", "bold"), data["status"])
+    say(("Status: ", "bold"), data["status"])
     for label, key in (("Worktree", "worktree"), ("Not accepted", "failed_check"), ("Next", "decision")):
         if key in data:
             say((f"{label}: ", "bold"), data[key])

@@ -13,8 +13,9 @@ def as_json(data: Any) -> None:
     say(json.dumps(data, indent=2, ensure_ascii=False))
 
 
-def context(data: Json) -> None:
-    say(data["text"])
+def text(data: Json) -> None:
+    if "text" in data:
+        say(data["text"].rstrip("\n"))
 
 
 def findings(data: Json) -> None:
@@ -35,7 +36,7 @@ def restored(data: Json) -> None:
         for state in dict.fromkeys(one["status"] for one in skills):
             names = [one["name"] for one in skills if one["status"] == state]
             rows.append(["skill", f"{len(names)} of them", state, ", ".join(names)])
-        table([["Kind", "Name", "State", "Next, or what was seen"], *rows], headed=True)
+        table([["Kind", "Name", "Status", "Next, or what was seen"], *rows], headed=True)
     if reasons := [one for one in data.get("items", []) if "next" in one]:
         say(("\nWhy", "bold"))
         table([[one["name"], one["detail"]] for one in reasons], indent=2)
@@ -56,7 +57,7 @@ def projects(data: list[Json]) -> None:
     rows = [
         [
             one["name"] + (" (archived)" if one["archived"] else ""),
-            ", ".join(link["stored"] for link in one["links"]),
+            ", ".join(map(_place, one["links"])),
             brief(one.get("next_step", "")),
         ]
         for one in data
@@ -65,11 +66,15 @@ def projects(data: list[Json]) -> None:
         table([["Project", "Linked folders", "Next step"], *rows], headed=True)
 
 
+def _place(link: Json) -> str:
+    return f"{link['stored']} (here {shown(link['path'])})" if link.get("relocated") else str(link["stored"])
+
+
 def project(data: Json) -> None:
     rows = [["Project", data["name"] + (" (archived)" if data["archived"] else "")]]
     rows += [["About", data["description"]]] if "description" in data else []
     rows += [["Folder", shown(data["folder"])], ["File", shown(data["file"])]]
-    rows += [["Link", link["stored"] + (f" ({link['remote']})" if "remote" in link else "")] for link in data["links"]]
+    rows += [["Link", _place(link) + (f" ({link['remote']})" if "remote" in link else "")] for link in data["links"]]
     rows += [
         ["Route", f"{provider}: {names if isinstance(names, str) else ', '.join(names)}"]
         for provider, names in data["routes"].items()
@@ -87,7 +92,7 @@ def hosts(data: list[Json]) -> None:
         ]
         for one in data
     ]
-    table([["Host", "State", "Folder"], *rows], headed=True)
+    table([["Host", "Status", "Folder"], *rows], headed=True)
 
 
 def host_checks(data: list[Json]) -> None:

@@ -8,6 +8,7 @@ from foundation.context.budget import Section, tokens
 from foundation.memory import glance
 from foundation.memory.entry import Entry
 from foundation.memory.reach import Reach
+from foundation.workspace.clock import shown_day
 from foundation.workspace.paths import quoted
 from foundation.workspace.secret_shapes import mask
 from foundation.workspace.text import printable
@@ -39,7 +40,7 @@ def memory_sections(reach: Reach, recalled: Sequence[Entry] = (), thread: str | 
 def _line(entry: Entry, length: int = _WHOLE) -> str:
     text = mask(entry.full_text)
     text = text if len(text) <= length else f"{text[:length]}…"
-    return printable(f"- [{entry.id} {entry.at[:10]}] {json.dumps(text, ensure_ascii=False)}")
+    return printable(f"- [{entry.id} {shown_day(entry.at)}] {json.dumps(text, ensure_ascii=False)}")
 
 
 def _fitting(entries: Sequence[Entry], room: int, length: int = _WHOLE) -> list[str]:

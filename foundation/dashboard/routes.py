@@ -87,7 +87,7 @@ def _reads(timeline: Timeline) -> dict[str, Work]:
         "entry": lambda asked, session: timeline.entry(asked.seq, session),
         "status": lambda _, session: status(session),
         "profiles": lambda _, session: list_profiles(session),
-        "hosts": lambda _, session: check_hosts(None, session),
+        "hosts": lambda _, session: check_hosts([], session),
         "doctor": lambda _, session: doctor(session),
         "namespaces": lambda _, session: Outcome("ok", data=reach_of(session).namespaces),
         "search": lambda asked, session: searching.search(Search(asked.query, 30), asked.namespace, session),

@@ -36,6 +36,11 @@ class Approvals:
         stored = read_json(self._file(plan_hash))
         return Answer(**stored) if stored and not clock.has_passed(stored["expires"]) else None
 
+    def unused(self) -> list[str]:
+        """The hashes of the plans that are approved."""
+        hashes = sorted(file.stem for file in self.folder.glob("*.json"))
+        return [one for one in hashes if (answer := self.answer_to(one)) and answer.verdict == "approved"]
+
     def give(self, plan_hash: str, verdict: Literal["approved", "denied"], by: str) -> Answer:
         for file in self.folder.glob("*.json"):
             if self.answer_to(file.stem) is None:

@@ -22,8 +22,8 @@ from foundation.workspace.paths import command_line, real, shown
 # Commands and operations. All others change or show what lies beyond any one task.
 OPEN_TO_WORKERS = frozenset(
     ["context", "status", "log", "run", "exec", "apply", "rollback", "git-credential", "policy explain"]
-    + ["skill list", "skill schema", "completion", "connector list"]
-    + [f"memory {verb}" for verb in ("search", "get", "related", "stats", "add", "set", "link")]
+    + ["skill list", "skill show", "skill schema", "completion", "connector list"]
+    + [f"memory {verb}" for verb in ("search", "list", "get", "related", "stats", "add", "set", "link")]
     + [f"task {verb}" for verb in ("assign", "start", "list", "show", "report", "accept", "revoke")]
 )
 # A worktree shares these with the person's own checkout.

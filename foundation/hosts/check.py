@@ -1,7 +1,7 @@
 """`host list` and `host check`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from foundation.hosts.catalog import HOSTS, find_host, is_present, setup_of, wants_of
@@ -13,14 +13,15 @@ from foundation.loop.session import Session
 from foundation.loop.shared import read_part, shared_text
 from foundation.skills.library import skills_in
 from foundation.workspace import process
-from foundation.workspace.errors import Failed, FoundationError
+from foundation.workspace.errors import Failed, FoundationError, Refused
 from foundation.workspace.host_homes import hook_file
 from foundation.workspace.paths import find_program, real, shown
+from foundation.workspace.root import is_set_up, require_set_up
 from foundation.workspace.settings import load_settings
 
 
 def list_hosts(session: Session) -> Outcome:
-    connected = load_settings(session.root).hosts
+    connected = load_settings(session.root).hosts if is_set_up(session.root, session.machine) else ()
     rows = [
         {
             "name": name,
@@ -34,8 +35,8 @@ def list_hosts(session: Session) -> Outcome:
     return Outcome("ok", data=rows)
 
 
-def check_hosts(name: str | None, session: Session) -> Outcome:
-    names = [find_host(name).name] if name else load_settings(session.root).hosts
+def check_hosts(wanted: Sequence[str], session: Session) -> Outcome:
+    names = [find_host(name).name for name in wanted] or load_settings(session.root).hosts
     rows, faults = [], []
     for host in map(HOSTS.__getitem__, names):
         try:
@@ -59,6 +60,10 @@ def check_hosts(name: str | None, session: Session) -> Outcome:
 
 
 def enforcement(host: Host, session: Session) -> tuple[str, str, list[Finding]]:
+    try:
+        require_set_up(session.root, session.machine)
+    except Refused as refusal:
+        return "advisory", "it does not follow this root", [Finding.of(refusal)]
     setup, again = setup_of(session.root, session.machine, Changes()), f"Run `foundation host connect {host.name}`."
     wrong = [want for want in wants_of(host, setup) if not _is_in_place(want)]
     findings = [

@@ -1,5 +1,7 @@
 """`profile list`, `profile show` and `profile verify`."""
 
+from collections.abc import Sequence
+
 from foundation.identity.account import Account, clean_environment_for
 from foundation.identity.profile import Profile, load_profile, load_profiles, profile_names
 from foundation.identity.views import users_of
@@ -8,6 +10,7 @@ from foundation.loop.session import Session
 from foundation.projects.model import load_projects
 from foundation.workspace.errors import FoundationError
 from foundation.workspace.plain import Json, without_none
+from foundation.workspace.secret_shapes import mask_all
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import counted
 
@@ -44,20 +47,19 @@ def _described(profiles: list[Profile], session: Session) -> list[Json]:
     return described
 
 
-def verify_profiles(name: str | None, session: Session) -> Outcome:
+def verify_profiles(names: Sequence[str], session: Session) -> Outcome:
     """One that fails does not keep the others from being checked."""
-    root, rows, errors = session.root, [], []
-    for one in [name] if name else profile_names(root):
+    root, errors = session.root, []
+    rows: list[Json] = []
+    for name in [load_profile(root, name).name for name in names] or profile_names(root):
         try:
-            profile = load_profile(root, one)
+            profile = load_profile(root, name)
             Account(profile, clean_environment_for(profile)).verify()
-            rows.append({"name": profile.name, "provider": profile.kind, "account": profile.account, "verified": True})
+            rows.append({"name": name, "status": "verified", "provider": profile.kind, "account": profile.account})
         except FoundationError as error:
-            if name:
-                raise
             errors.append(error)
-            rows.append({"name": one, "verified": False, "error": error.describe()})
+            rows.append({"name": name, "status": error.status, "error": mask_all(error.describe())})
     message = f"{len(rows) - len(errors)} of {counted(len(rows), 'profile')} read back as expected."
     if errors:
         return Outcome(errors[0].status, message, data=rows, error=errors[0].describe())
-    return Outcome("verified", None if name else message, data=rows[0] if name else rows)
+    return Outcome("verified", message, data=rows)

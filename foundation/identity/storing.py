@@ -1,15 +1,13 @@
-"""`secret set` and `secret remove`. They bypass the journal, which would keep a copy."""
+"""`secret set` and `secret remove`. No plan holds the secret, and the journal keeps no copy."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from foundation.gate.approvals import person
 from foundation.gate.caller import refuse_agent
 from foundation.identity import keychain
-from foundation.identity.profile import load_profile, profile_names
+from foundation.identity.profile import Profile, load_profile, profile_names
 from foundation.identity.secrets import keyring_entry
 from foundation.loop.changes import Changes
-from foundation.loop.engine import Options, carry_out
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
@@ -18,47 +16,64 @@ from foundation.loop.work import Work
 from foundation.workspace.errors import Invalid, suggest
 from foundation.workspace.names import matching_name
 from foundation.workspace.paths import quoted, shown
+from foundation.workspace.root import Root
 from foundation.workspace.secret_shapes import remember
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import decode
+from foundation.workspace.yaml_writer import section_of
 
 
-def set_secret(name: str, key: str, session: Session, options: Options) -> Outcome:
-    refuse_agent(session.agent, "secret set")
-    server = load_settings(session.root).mcp_servers.get(name.removeprefix("mcp:")) if name.startswith("mcp:") else None
-    if server and server.secrets.get(key) == "keyring":
-        return _store(name, key, session, options)
-    profile = load_profile(session.root, name)
-    if key not in profile.provider.secrets:
-        hint = suggest(
-            key, profile.provider.secrets, f"Its secrets are: {', '.join(profile.provider.secrets) or 'none'}."
+@dataclass(frozen=True)
+class SetSecret:
+    name: ClassVar[str] = "secret set"
+
+    owner: str  # A profile, or `mcp:NAME`.
+    key: str
+
+    def plan(self, session: Session) -> Plan:
+        refuse_agent(session.agent, self.name)
+        root, changes, profile = session.root, Changes(), self._profile(session.root)
+        owner = profile.name if profile else self.owner
+        entry, what = keyring_entry(owner, self.key), f"the {self.key} of {owner}"
+        keychain.get(entry)  # Find out that there is no keyring before anyone types a secret.
+        if profile and self.key not in profile.declared.secrets:
+            changes.edit_yaml(profile.file, lambda file: section_of(file, "secrets").update({self.key: "keyring"}))
+            session.settle(changes, f"Take {what} from the keyring")
+        typed: list[str] = []
+        step = Work(
+            f"store {what} in the keyring", {}, "An earlier one is not kept.", lambda: keychain.store(entry, typed[-1])
         )
-        raise Invalid(f"{profile.kind} has no secret of that name.", hint=hint)
-    if (source := profile.declared.secrets.get(key)) not in (None, "keyring"):
-        hint = f"To keep it in the keyring, write `{key}: keyring` under `secrets` in {shown(profile.file)}."
-        raise Invalid(f"Profile {profile.name} takes its {key} from {source}.", hint=hint)
-    stored = _store(profile.name, key, session, options)
-    if (
-        source is None
-        and not options.dry_run
-        and (routed := carry_out(UseKeyring(profile.name, key), session, options)).exit_code
-    ):
-        return routed
-    stored.next = f"`foundation profile verify {quoted(profile.name)}` checks whose it is."
-    return stored
+        check = Check(
+            {"summary": "ask the keyring", "expect": "it gives what was typed"},
+            lambda: Verdict(keychain.get(entry) == typed[-1], f"the keyring gives {what} back"),
+        )
+        return Plan(
+            self.name,
+            f"Store {what}",
+            root.path,
+            [*changes.steps, step],
+            session.scope(root.path) if changes.steps else None,
+            [check],
+            request={"profile": owner},
+            confirm=bool(changes.steps),
+            walk_back=False,
+            asks=lambda asking: typed.append(_typed(f"The {self.key} of {owner} (hidden)", asking)),
+            next=f"`foundation profile verify {quoted(owner)}` checks whose it is." if profile else None,
+        )
 
-
-def _store(owner: str, key: str, session: Session, options: Options) -> Outcome:
-    if options.dry_run:
-        return Outcome("planned", f"This would store the {key} of {owner} in the keyring.")
-    if options.expect:
-        raise Invalid("No plan holds a secret, so there is no hash to expect.", hint="Leave --expect out.")
-    entry = keyring_entry(owner, key)
-    keychain.get(entry)  # Find out that there is no keyring before anyone types a secret.
-    keychain.store(entry, _typed(f"The {key} of {owner} (hidden)", session))
-    event = {"event": "secret", "status": "verified", "title": f"The {key} of {owner} was stored", "by": person()}
-    session.audit(event | {"root": str(session.root.path), "profile": owner})
-    return Outcome("verified", f"The {key} of {owner} is in the keyring, and was read back.")
+    def _profile(self, root: Root) -> Profile | None:
+        """None for an MCP server."""
+        server = load_settings(root).mcp_servers.get(self.owner[4:]) if self.owner.startswith("mcp:") else None
+        if server and server.secrets.get(self.key) == "keyring":
+            return None
+        profile = load_profile(root, self.owner)
+        if self.key not in (known := profile.provider.secrets):
+            hint = suggest(self.key, known, f"Its secrets are: {', '.join(known) or 'none'}.")
+            raise Invalid(f"{profile.kind} has no secret of that name.", hint=hint)
+        if (source := profile.declared.secrets.get(self.key, "keyring")) != "keyring":
+            hint = f"To keep it in the keyring, write `{self.key}: keyring` under `secrets` in {shown(profile.file)}."
+            raise Invalid(f"Profile {profile.name} takes its {self.key} from {source}.", hint=hint)
+        return profile
 
 
 def _typed(prompt: str, session: Session) -> str:
@@ -100,24 +115,3 @@ class RemoveSecret:
             confirm=False,
             next="The service still accepts it until you revoke it there.",
         )
-
-
-@dataclass(frozen=True)
-class UseKeyring:
-    """For a profile that named no source for the secret."""
-
-    name: ClassVar[str] = "secret set"
-
-    profile: str
-    key: str
-
-    def plan(self, session: Session) -> Plan:
-        def edit(file: Any) -> None:
-            file["secrets"] = file.get("secrets") or {}
-            file["secrets"][self.key] = "keyring"
-
-        title, changes = f"Take the {self.key} of {self.profile} from the keyring", Changes()
-        changes.edit_yaml(load_profile(session.root, self.profile).file, edit)
-        session.settle(changes, title)
-        scope = session.scope(session.root.path)
-        return Plan(self.name, title, session.root.path, changes.steps, scope, needs_person="changes a profile")

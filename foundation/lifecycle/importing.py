@@ -14,9 +14,9 @@ from foundation.hosts.foreign_servers import as_declared
 from foundation.hosts.operations import after_connecting, set_hosts
 from foundation.hosts.reconcile import written_by_us
 from foundation.hosts.wants import ORIGINAL_RULES, OUR_SERVER, SET_ASIDE, Host
-from foundation.lifecycle.keeping import unused
 from foundation.lifecycle.rule_merging import IMPORTED, new_rules, with_imports
 from foundation.loop.changes import Changes
+from foundation.loop.keeping import unused
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session

@@ -22,7 +22,7 @@ from foundation.workspace.cache import kept, settings_files
 from foundation.workspace.errors import FoundationError, explain
 from foundation.workspace.paths import real
 from foundation.workspace.plain import Json, without_none
-from foundation.workspace.root import Root, skill_folders
+from foundation.workspace.root import Root, is_set_up, require_set_up, skill_folders
 
 _RECENT_RUNS = 5
 _RECENT_ENTRIES = 1000
@@ -44,14 +44,20 @@ def status(session: Session) -> Outcome:
         except (FoundationError, OSError) as error:
             warnings[explain(error).message] = None
 
-    data: Json = {"root": str(root.path), "waiting": [], "recent": [], **outline["settings"]}
+    data: Json = {"root": str(root.path), "waiting": [], "approved": [], "recent": [], **outline["settings"]}
+    with tolerating():
+        if not is_set_up(root, session.machine):
+            data["hosts"] = []
+            require_set_up(root, session.machine)
     with tolerating():
         folders = {name: list(map(Path, paths)) for name, paths in outline["folders"].items()}
         data["project"] = locate(real(session.folder), folders, root.path).project
     data["projects"] = [about | status_if_any(Path(about["folder"])) for about in outline["projects"]]
     data["skills"] = [folder.name for folder in skill_folders(root.skills, root.files)]
     with tolerating():
-        data["waiting"] = [saved.summary() for saved in SavedPlans(session.machine).waiting(root.path)]
+        plans = SavedPlans(session.machine)
+        data["waiting"] = [saved.summary() for saved in plans.waiting(root.path)]
+        data["approved"] = [saved.summary() for saved in plans.approved(root.path)]
     with tolerating():
         data["tasks"] = described(Tasks(session.machine).open_in(root.path), session)
     data["profiles"] = root.files.stems(root.profiles)
@@ -86,9 +92,10 @@ def _outline(root: Root) -> Json:
 
 def _for_a_worker(session: Session, name: str) -> Outcome:
     """The same keys, with no more than its brief allows."""
-    (tasks, scope), plans = (visible_tasks(session), session.scope()), SavedPlans(session.machine).waiting()
+    tasks, scope, plans = visible_tasks(session), session.scope(), SavedPlans(session.machine)
     limits, ids = tasks[0].limits, [task.id for task in tasks]
     data: Json = {"root": str(scope.root.path), "project": scope.project, "task": name}
     data |= {"skills": list(limits.skills), "profiles": list(limits.profiles), "tasks": described(tasks, session)}
-    data["waiting"] = [saved.summary() for saved in plans if task_id_in(saved.plan) in ids]
+    for key, saved in (("waiting", plans.waiting()), ("approved", plans.approved(scope.root.path))):
+        data[key] = [one.summary() for one in saved if task_id_in(one.plan) in ids]
     return Outcome("ok", data=data | {"projects": [], "recent": [], "warnings": []})

@@ -35,9 +35,19 @@ def approve(reference: str | None, length: str | None, session: Session) -> Outc
     references = [reference] if reference else [saved.plan["id"] for saved in plans.waiting()]
     if not references:
         return nothing_to_do("No plan is waiting.")
-    answers = {saved.plan["id"]: _approve(saved, lifetime, session) for saved in map(plans.get, references)}
-    approved = {plan_id: said for plan_id, said in answers.items() if said}
+    approved, refusals = {}, []
+    for saved in map(plans.get, references):
+        try:
+            if said := _approve(saved, lifetime, session):
+                approved[saved.plan["id"]] = said
+        except Refused as refusal:
+            if len(references) == 1:
+                raise
+            refusals.append(refusal)
+            session.door.notice(f"Plan {saved.plan['id']} is passed over. {refusal.message} {refusal.hint}\n")
     if not approved:
+        if refusals:
+            raise refusals[0]
         hint = f"It keeps waiting. `foundation deny {references[0]}` turns it down."
         raise Refused("Nothing was approved.", hint=hint, code="declined")
     step = ", ".join(f"`foundation apply {plan_id}`" for plan_id in approved) + ", or the same command again, runs it."

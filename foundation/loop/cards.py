@@ -49,7 +49,7 @@ def card_of(plan: Json) -> Json:
 
 def _touched(plan: Json, steps: list[Json]) -> list[str]:
     """What it writes, sends and reaches, as far as the plan knows."""
-    own = [Path(plan["root"]) / "GLOBAL", *(Path(one) for one in [plan.get("skill", {}).get("path")] if one)]
+    own = [Path(plan["root"]) / "GLOBAL", *(Path(one) for one in [plan.get("skill", {}).get("folder")] if one)]
     named = [shown(path) for path in plan["premises"] if not any(map(Path(path).is_relative_to, own))]
     changed = [shown(step["path"]) for step in steps if "path" in step]
     reached = [address for step in steps for address in step.get("reaches", [])]

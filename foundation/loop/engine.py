@@ -149,6 +149,8 @@ def _act(plan: Plan, operation: Operation, session: Session, consent: Consent, *
     """None if the approval or grant has gone meanwhile."""
     if consent.took_time and not plan.is_local:
         plan = _plan_again(plan.description, operation, session.silenced())
+    if plan.asks:
+        plan.asks(session)
     with session.machine.locked():
         recover(session)
         if session.task:

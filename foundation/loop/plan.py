@@ -44,6 +44,9 @@ class Plan:
     next: str | None = None
     data: Json = field(default_factory=dict)
     conflicts: Sequence[Json] = ()  # Each with `file`, `problem` and `diff`. A plan that has any is shown, and refused.
+    asks: Callable[[Session], None] | None = (
+        None  # Gets what no plan may hold, such as a secret, before the lock is taken.
+    )
     sequel: Callable[[Outcome], Outcome] | None = None  # Looks at what a run has left, once the lock is let go.
 
     @cached_property

@@ -147,7 +147,7 @@ class Reversal:
     def _judged(self, stored: Json, declared: Risk) -> Command:
         """Judged by today's policy. Trust lasts only while the skill is as it was."""
         skill = self.original["skill"]
-        trusted = "path" in skill and fingerprint(Path(skill["path"])) == skill["hash"]
+        trusted = "folder" in skill and fingerprint(Path(skill["folder"])) == skill["hash"]
         limits = {key: stored[key] for key in ("timeout", "retry", "stdin") if key in stored}
         command = judge(
             stored["argv"],

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import ClassVar
 
@@ -95,10 +96,24 @@ def _latest(standing: list[tuple[Entry, Json]], session: Session) -> Entry | Out
             # A run whose files were all put back by hand has nothing to undo, and must not block the walk.
             changes = [step for _, step in changing(entry.steps) if step["kind"] != Commit.kind]
             if any(step["kind"] != "file" or not FileChange.from_description(step).is_undone() for step in changes):
+                _name_what_stays(project, session, since=entry.run)
                 return entry
+    _name_what_stays(project, session, since=None)
     where = f"project {project}" if project else "GLOBAL"
     step = "`foundation log` lists every run, and `foundation rollback RUN` takes back one that has an undo."
     return nothing_to_do(f"No run of {where} is left to roll back.", next=step)
+
+
+def _name_what_stays(project: str | None, session: Session, since: str | None) -> None:
+    """Walking back passes over a run with no undo, such as a push, which may be the very one that is meant."""
+    here = (str(session.root.path), project, session.task and session.task.id)
+    for run in islice(AuditLog(session.machine).newest_first('"event": "run"'), MOST_RUNS):
+        if run["run"] == since:
+            return
+        is_lasting = run["risk"] in ("L2", "L3") and not (run["undoable"] or "error" in run or "undoes" in run)
+        if is_lasting and (run["root"], run.get("project"), run.get("task_id")) == here:
+            session.door.notice(f"Run {run['run']} ({run['title']}) cannot be undone, and stays.")
+            return
 
 
 def _refuse_built_upon(target: Entry, standing: list[tuple[Entry, Json]]) -> None:

@@ -83,9 +83,20 @@ class SavedPlans:
     def waiting(self, root: Path | None = None) -> list[SavedPlan]:
         """The plans that nobody has answered, oldest first."""
         approvals = Approvals(self.machine)
+        return [
+            one for one in self.not_run(root) if one.status == "waiting" and not approvals.answer_to(one.plan["hash"])
+        ]
+
+    def approved(self, root: Path) -> list[SavedPlan]:
+        """Those that a person has approved, and that nobody has run yet."""
+        plans = (self._read(self._file(plan_hash[:ID_LENGTH])) for plan_hash in Approvals(self.machine).unused())
+        return [one for one in plans if one and one.status != "applied" and one.plan["root"] == str(root)]
+
+    def not_run(self, root: Path | None = None) -> list[SavedPlan]:
+        """Oldest first."""
         plans = [saved for file in self.folder.glob("*.json") if (saved := self._read(file))]
-        plans = [saved for saved in plans if saved.status == "waiting" and not approvals.answer_to(saved.plan["hash"])]
-        return sorted((saved for saved in plans if not root or saved.plan["root"] == str(root)), key=lambda one: one.at)
+        plans = [one for one in plans if one.status != "applied" and (not root or one.plan["root"] == str(root))]
+        return sorted(plans, key=lambda one: one.at)
 
     def _read(self, file: Path) -> SavedPlan | None:
         """A damaged one counts as none: its command makes it again."""

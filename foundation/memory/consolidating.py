@@ -15,7 +15,7 @@ from foundation.memory.desk import local_day, memory_lock, reach_of
 from foundation.memory.entry import BY_CONSOLIDATION, Entry, new_id
 from foundation.memory.hiding import put_private_away
 from foundation.memory.library import with_library
-from foundation.memory.reach import Reach
+from foundation.memory.reach import EVERYWHERE, Reach
 from foundation.memory.shelf import ARCHIVE, CURATED, LEDGER, QUARANTINE, Shelf, day_of
 from foundation.memory.worth import THRESHOLD, gist, worth
 from foundation.workspace import clock
@@ -173,7 +173,8 @@ class Consolidate:
             for shelf in reach.every_shelf()
             if shelf.namespace in reach.namespaces and reach.may_write(shelf.namespace)
         ]
-        shared = [reach.writable(name) for name in (dict.fromkeys(names) if self.everywhere else [self.namespace])]
+        is_everywhere = self.everywhere or self.namespace == EVERYWHERE
+        shared = [reach.writable(name) for name in (dict.fromkeys(names) if is_everywhere else [self.namespace])]
         shelves = [*shared, *(shelf.private for shelf in shared if reach.sees_private)]
         sortings = [sorting for shelf in shelves if (sorting := sort_out(shelf, reach)).has_work]
         totals = sum((sorting.counts for sorting in sortings), Counter[str]())

@@ -13,6 +13,8 @@ from foundation.memory.shelf import CURATED, SUPERSEDED, Shelf
 from foundation.memory.showing import described
 from foundation.workspace import clock
 from foundation.workspace.errors import Invalid, suggest
+from foundation.workspace.paths import quoted
+from foundation.workspace.secret_shapes import mask
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,12 @@ def _set(fact: Fact, session: Session, library: Library, shelf: Shelf) -> Outcom
         entry = Entry(new_id(), value, clock.stamp(), "fact", session.caller, privacy, key, pinned, more=more)
     place = shelf.for_privacy(privacy)
     data = described(entry, place, CURATED)
+    for other, where in elsewhere(key, shelf.namespace, library.reach):
+        if other.text != value:
+            session.door.notice(
+                f"{where.namespace} has {mask(other.full_text)}, which stays. "
+                f"--namespace {quoted(where.namespace)} changes that one."
+            )
     if [(entry, place)] == earlier:
         return Outcome("unchanged", f"That is remembered already, as {entry.id}.", data=data)
     # The old one is kept before it is replaced, so that a crash leaves it twice rather than not at all.
@@ -77,6 +85,11 @@ def _under(key: str, shelves: list[Shelf], reach: Reach) -> list[tuple[Entry, Sh
     """Latest first. There can be several after an edit by hand, or with two devices."""
     found = [(entry, shelf) for entry, shelf in _facts(shelves, reach) if plain(entry.key) == plain(key.rstrip(":： "))]
     return sorted(found, key=lambda pair: pair[0].at)[::-1]
+
+
+def elsewhere(key: str, namespace: str, reach: Reach) -> list[tuple[Entry, Shelf]]:
+    """The facts under the same key in the other namespaces that count here."""
+    return _under(key, [shelf for shelf in reach.shelves() if shelf.namespace != namespace], reach)
 
 
 def nearest(key: str, namespace: str | None, reach: Reach) -> list[tuple[Entry, Shelf]]:

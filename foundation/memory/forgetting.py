@@ -13,7 +13,7 @@ from foundation.loop.work import Work
 from foundation.memory.desk import consult, memory_lock
 from foundation.memory.entry import is_id
 from foundation.memory.erasing import erase, scrub, tombstones, with_derived
-from foundation.memory.facts import nearest
+from foundation.memory.facts import elsewhere, nearest
 from foundation.memory.index import Stored
 from foundation.memory.keywords import holding_every_word
 from foundation.memory.library import Library
@@ -112,10 +112,13 @@ def _read_back(entries: list[Stored]) -> Verdict:
     return Verdict(True, "none of them is in its file any more")
 
 
-def _ids_of(names: Sequence[str], namespace: str | None, reach: Reach) -> list[str]:
-    ids: list[str] = []
-    for name in names:
-        ids += [name] if is_id(name) else [entry.id for entry, _ in nearest(name, namespace, reach)]
+def _ids_of(names: Sequence[str], namespace: str | None, library: Library) -> list[str]:
+    ids = list(filter(is_id, names))
+    for key in [name for name in names if not is_id(name)]:
+        facts = nearest(key, namespace, library.reach)
+        ids += [entry.id for entry, _ in facts]
+        for other, shelf in elsewhere(key, facts[0][1].namespace, library.reach):
+            library.door.notice(f"{shelf.namespace} has a fact under that key too, which stays: {other.id}.")
     return list(dict.fromkeys(ids))
 
 
@@ -134,7 +137,7 @@ def forget(
         if namespace:
             reach.writable(namespace)
         matches = [one for index in library.fresh(shelves) for one in holding_every_word(query or "", index)]
-        chosen = _ids_of(names, namespace, reach) or sorted({one.entry.id for one in _visible(matches, reach)})
+        chosen = _ids_of(names, namespace, library) or sorted({one.entry.id for one in _visible(matches, reach)})
         return chosen, _visible(with_derived((one.entry.id for one in library.find(chosen)), library), reach)
 
     chosen, preview = consult(session, look)

@@ -49,7 +49,7 @@ def recall(search: Search, shelves: Sequence[Shelf], library: Library) -> list[H
     closeness = closeness_to(search.query, indexes, library) if search.by_meaning else None
     most, candidates = max(_CANDIDATES, 2 * search.limit), []
     for index in indexes:
-        condition = _condition(index, search, library)
+        condition = findable(index, library, archived_too=search.archived_too)
         rows = {*keywords.candidates(index, most, condition), *(closeness.nearest(index, most) if closeness else ())}
         if period:
             rows |= {
@@ -66,7 +66,7 @@ def recall(search: Search, shelves: Sequence[Shelf], library: Library) -> list[H
     ]
     scores = _in_conversation(candidates, own, search.query)
     hits = sorted(map(Hit, candidates, scores), key=lambda hit: (hit.score, hit.stored.entry.at), reverse=True)
-    return _distinct([hit for hit in hits if hit.score > 0])[: search.limit]
+    return distinct([hit for hit in hits if hit.score > 0])[: search.limit]
 
 
 def _period(query: str) -> tuple[str, str] | None:
@@ -74,10 +74,11 @@ def _period(query: str) -> tuple[str, str] | None:
     return period and (period[0].isoformat(), (period[1] + _TOLD_AFTERWARDS).isoformat())
 
 
-def _condition(index: Index, search: Search, library: Library) -> str:
+def findable(index: Index, library: Library, *, archived_too: bool = False) -> str:
+    """The condition on an index's rows."""
     conditions = ["1" if library.reach.sees_private else "privacy != 'private'"]
     if index.shelf.is_ours:
-        conditions += [f"file != '{QUARANTINE}'", *([] if search.archived_too else [f"file NOT GLOB '{ARCHIVE}*'"])]
+        conditions += [f"file != '{QUARANTINE}'", *([] if archived_too else [f"file NOT GLOB '{ARCHIVE}*'"])]
     return " AND ".join(conditions)
 
 
@@ -148,7 +149,7 @@ def _speaker(stored: Stored) -> str | None:
     return ((found := stored.thread and _SPEAKER.match(stored.entry.text)) and found[1]) or None
 
 
-def _distinct(hits: list[Hit]) -> list[Hit]:
+def distinct(hits: list[Hit]) -> list[Hit]:
     """A promoted note stands for the lines of the log that it came from."""
     seen = {
         origin for hit in hits if hit.stored.entry.source == BY_CONSOLIDATION for origin in hit.stored.entry.origins

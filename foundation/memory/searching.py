@@ -1,4 +1,4 @@
-"""`memory search`."""
+"""`memory search` and `memory list`."""
 
 import time
 
@@ -6,8 +6,9 @@ from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.memory import usage
 from foundation.memory.desk import consult
+from foundation.memory.index import Stored
 from foundation.memory.library import Library
-from foundation.memory.recall import Hit, Search, recall
+from foundation.memory.recall import Hit, Search, distinct, findable, recall
 from foundation.memory.showing import described
 from foundation.workspace.errors import Invalid
 
@@ -38,3 +39,17 @@ def search(wanted: Search, namespace: str | None, session: Session) -> Outcome:
         )
 
     return consult(session, look)
+
+
+def list_entries(namespace: str | None, limit: int, session: Session, *, pinned_only: bool) -> Outcome:
+    """The latest first, without conversations, mounts and evidence, which would crowd out all else."""
+
+    def look(library: Library) -> list[Stored]:
+        indexes = library.fresh(shelf for shelf in library.reach.shelves(namespace) if shelf.is_ours)
+        wanted = f"kind != 'turn' AND pinned >= {pinned_only:d} ORDER BY at DESC, row DESC LIMIT {2 * limit}"
+        found = [one for index in indexes for one in index.select(f"{findable(index, library)} AND {wanted}")]
+        hits = distinct([Hit(one, 0) for one in sorted(found, key=lambda one: one.entry.at, reverse=True)])
+        return [hit.stored for hit in hits[:limit]]
+
+    rows = [described(*one[:3]) for one in consult(session, look)]
+    return Outcome("ok", None if rows else "Nothing is remembered here.", data=rows)

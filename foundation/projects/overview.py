@@ -6,7 +6,7 @@ from foundation.projects.model import Project, find_project, load_projects
 from foundation.projects.status_page import status_if_any
 from foundation.workspace.errors import Invalid
 from foundation.workspace.plain import Json, without_none
-from foundation.workspace.relocation import place_of
+from foundation.workspace.relocation import place_of, relocations
 from foundation.workspace.text import counted
 
 
@@ -34,7 +34,12 @@ def describe_project(project: Project) -> Json:
 def declared_about(project: Project) -> Json:
     links = [
         without_none(
-            {"path": str(place_of(link.path, project.root) or link.path), "stored": link.path, "remote": link.remote}
+            {
+                "path": str(place_of(link.path, project.root) or link.path),
+                "stored": link.path,
+                "relocated": link.path in relocations(project.root) or None,
+                "remote": link.remote,
+            }
         )
         for link in project.declared.links
     ]

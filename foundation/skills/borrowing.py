@@ -6,22 +6,25 @@ from pathlib import Path
 from typing import ClassVar
 
 from foundation.loop.changes import Changes, conflict_in
+from foundation.loop.keeping import set_aside
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
-from foundation.skills.front_matter import read_front_matter
+from foundation.loop.settling import Settling
+from foundation.skills.front_matter import front_matter_of, read_front_matter
 from foundation.skills.library import NAME, NAME_RULE, find_skill, skills_in
 from foundation.skills.pins import base_of, content_hash, disown, pin, pins_of
 from foundation.skills.sources import Source, content_of, opened
 from foundation.skills.trust import trust_step
 from foundation.workspace.errors import BadFile, Invalid, Refused, suggest
 from foundation.workspace.host_homes import home_of
-from foundation.workspace.merge import Side, merge_trees
+from foundation.workspace.merge import merge_file
 from foundation.workspace.names import matching_name
 from foundation.workspace.paths import quoted, real, shown
 from foundation.workspace.plain import Json, without_none
-from foundation.workspace.root import Root
-from foundation.workspace.text import counted
+from foundation.workspace.root import SKILLS, Root
+from foundation.workspace.secret_shapes import mask
+from foundation.workspace.text import counted, decode
 from foundation.workspace.tree import Content
 
 
@@ -50,6 +53,14 @@ def _fetched(source: Source, folder: Path, name: str, changes: Changes) -> dict[
             relocated(f"{folder / 'SKILL.md'}:2: there is no description, so most hosts skip it. Add `description:`")
         )
     return files
+
+
+def _introduction(name: str, files: dict[str, Content]) -> str:
+    """The plan names a new skill's files without printing them, and its description will be in every briefing."""
+    front = front_matter_of(decode(files["SKILL.md"].data, name), Path(name))
+    programs = [file for file, content in files.items() if content.executable or content.data.startswith(b"#!")]
+    brings = f" It brings programs: {', '.join(programs[:10])}" if programs else ""
+    return f"{name} tells agents: “{mask(front.text('description'))[:300]}”{brings}"
 
 
 def _seen(source: Source) -> Json:
@@ -94,7 +105,7 @@ class AddSkills:
             changes.steps,
             scope,
             observed=[_seen(source)],
-            notes=notes,
+            notes=[*(_introduction(name, files) for name, files in added.items()), *notes],
             next=trust_step(contracts),
             data=data,
         )
@@ -136,11 +147,10 @@ class AddSkills:
 
 
 @dataclass(frozen=True)
-class UpdateSkills:
+class UpdateSkills(Settling):
     name: ClassVar[str] = "skill update"
 
     skills: Sequence[str] = ()
-    keep: Side | None = None
     ref: str | None = None
 
     def plan(self, session: Session) -> Plan | Outcome:
@@ -199,10 +209,15 @@ class UpdateSkills:
         theirs, base = _fetched(source, folder, name, changes), base_of(root, name, changes)
         if content_hash(theirs) == pinned["hash"] and theirs == base:
             return False
-        merged, clashes = merge_trees(base, changes.tree(root.skills / name), theirs, self.keep)
-        problem = f"you and {source.address} changed the same lines (- yours, + its)"
-        for file, merge in () if self.keep else clashes.items():
-            conflicts.append(conflict_in(f"{name}/{file}", problem, merge))
+        mine, merged = changes.tree(root.skills / name), dict[str, Content]()
+        for file in sorted({*base, *mine, *theirs}):
+            merge, side = merge_file(base.get(file), mine.get(file), theirs.get(file)), self.side_for(f"{name}/{file}")
+            if merge.is_conflict and side is None:
+                problem = f"you and {source.address} changed the same lines (- yours, + its)"
+                conflicts.append(conflict_in(f"{name}/{file}", problem, merge))
+            elif merge.is_conflict and side == "theirs" and file in mine:
+                set_aside(root, changes, (SKILLS / name / file).as_posix(), mine[file])
+            merged |= {file: result} if (result := merge.keeping(side)) else {}
         changes.write_tree(root.skills / name, merged)
         pin(root, changes, name, _origin(source, folder, ref), theirs)
         return True

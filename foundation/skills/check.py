@@ -4,7 +4,7 @@ import codecs
 import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from foundation.gate.places import Places
@@ -27,8 +27,8 @@ from foundation.workspace.tree import list_tree
 from foundation.workspace.yaml_reader import Document, Location
 
 
-def check_skills(target: str | None, session: Session) -> Outcome:
-    skills = _targets(target, session)
+def check_skills(targets: Sequence[str], session: Session) -> Outcome:
+    skills = [skill for target in targets for skill in _named(target, session)] if targets else usable_skills(session)
     try:
         policy = session.scope(session.root.path).policy
     except Invalid:
@@ -39,9 +39,7 @@ def check_skills(target: str | None, session: Session) -> Outcome:
     return outcome
 
 
-def _targets(target: str | None, session: Session) -> list[Skill]:
-    if target is None:
-        return usable_skills(session)
+def _named(target: str, session: Session) -> list[Skill]:
     path = real(absolute(target, session.folder))
     folder = path.parent if path.is_file() else path
     if Skill(folder).instructions.exists() or Skill(folder).has_contract:

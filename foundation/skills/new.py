@@ -52,5 +52,5 @@ class NewSkill:
         session.settle(changes, f"Add skill {self.skill}")
         step = f"Edit the files in {shown(folder)}, then run `foundation skill check {self.skill}`"
         step += f" and `foundation skill trust {self.skill}`." if self.contract else "."
-        data_out = {"name": self.skill, "path": str(folder)}
+        data_out = {"name": self.skill, "folder": str(folder)}
         return Plan(self.name, f"Add skill {self.skill}", root.path, changes.steps, scope, next=step, data=data_out)

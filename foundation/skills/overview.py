@@ -5,9 +5,9 @@ from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.skills.contract import Contract, contract_document
 from foundation.skills.front_matter import read_front_matter
-from foundation.skills.library import Skill, skills_here
+from foundation.skills.library import Skill, find_skill, skills_here
 from foundation.skills.pins import pins_of
-from foundation.skills.trust import is_bundled, is_trusted
+from foundation.skills.trust import is_bundled, is_trusted, trust_step
 from foundation.workspace.errors import FoundationError
 from foundation.workspace.models import validate
 from foundation.workspace.plain import Json
@@ -17,13 +17,21 @@ def list_skills(session: Session) -> Outcome:
     return Outcome("ok", data=[describe_skill(skill, session) for skill in usable_skills(session)])
 
 
+def show_skill(name: str, session: Session) -> Outcome:
+    skill = find_skill(session.root, name, session.scope().places.project)
+    if skill not in usable_skills(session) and session.task:
+        raise session.task.refusal(f"use the skill {skill.name}")
+    about = describe_skill(skill, session)
+    return Outcome("ok", data=about, next=trust_step([skill.name] if about.get("trusted") is False else []))
+
+
 def usable_skills(session: Session) -> list[Skill]:
     skills = skills_here(session.root, session.scope().places.project)
     return [skill for skill in skills if not session.task or skill.name in session.task.limits.skills]
 
 
 def describe_skill(skill: Skill, session: Session) -> Json:
-    about: Json = {"name": skill.name, "description": skill.description, "path": str(skill.folder)}
+    about: Json = {"name": skill.name, "description": skill.description, "folder": str(skill.folder)}
     about["contract"] = skill.has_contract
     try:
         read_front_matter(skill.instructions)

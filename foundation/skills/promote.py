@@ -77,7 +77,13 @@ class PromoteRun:
             f"Read {shown(folder)}, say in its SKILL.md when to use it, then run `foundation skill trust {self.skill}`."
         )
         return Plan(
-            self.name, title, root.path, changes.steps, scope, next=step, data={"name": self.skill, "path": str(folder)}
+            self.name,
+            title,
+            root.path,
+            changes.steps,
+            scope,
+            next=step,
+            data={"name": self.skill, "folder": str(folder)},
         )
 
     def _contract(self, text: str, given: Json) -> Json:
@@ -122,7 +128,7 @@ def _recipe(record: Json) -> tuple[str, dict[str, Content]]:
     about = record["skill"]
     if "steps" in about:
         return about["steps"], {}
-    skill = Skill(Path(about["path"]))
+    skill = Skill(Path(about["folder"]))
     if fingerprint(skill.folder) != about["hash"]:
         raise Refused(
             f"{skill.name} has changed since that run.", hint="Run it again, and promote the new run.", code="conflict"

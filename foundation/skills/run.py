@@ -53,7 +53,7 @@ class RunSkill:
         about = {"name": skill.name, "hash": skill.hash}
         if self.steps is None:
             steps = self._contract(skill, session)
-            about["path"] = str(skill.folder)
+            about["folder"] = str(skill.folder)
         else:
             text = self._handed_in(skill, self.steps)
             steps = validate(parse_yaml(text, self.steps_file or "the steps"), Steps)

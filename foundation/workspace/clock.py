@@ -27,6 +27,15 @@ def local_time(stamped: str) -> str:
     return datetime.fromisoformat(stamped).astimezone().strftime("%Y-%m-%d %H:%M")
 
 
+def shown_day(stamped: str) -> str:
+    """Of a time that a person may have typed: what is no time with a zone is taken as it stands."""
+    try:
+        moment = datetime.fromisoformat(stamped)
+        return moment.astimezone().date().isoformat() if moment.tzinfo else stamped[:10]
+    except (ValueError, OverflowError, OSError):
+        return stamped[:10]
+
+
 def duration(text: str) -> timedelta | None:
     """A length of time such as `90s`, `1h30m` or `7 days`."""
     text = text.strip().lower()

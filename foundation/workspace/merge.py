@@ -1,7 +1,6 @@
 """Three-way merges. A conflict is reported or settled; its markers are never written."""
 
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -10,7 +9,6 @@ from foundation.workspace.text import as_text, encode_like
 from foundation.workspace.tree import Content
 
 Side = Literal["mine", "theirs"]
-Tree = Mapping[str, Content]
 
 
 class Merge(NamedTuple):
@@ -38,14 +36,6 @@ def merge_file(base: Content | None, mine: Content | None, theirs: Content | Non
     # The run bit is that of whichever side changed it.
     executable = not base.executable if base and (not base.executable) in flags else any(flags)
     return Merge(*(None if data is None else Content(data, executable) for data in results))
-
-
-def merge_trees(base: Tree, mine: Tree, theirs: Tree, keep: Side | None) -> tuple[dict[str, Content], dict[str, Merge]]:
-    """The merged files, and both sides of those in conflict. `keep` settles only the lines that conflict."""
-    names = sorted({*base, *mine, *theirs})
-    merges = {name: merge_file(base.get(name), mine.get(name), theirs.get(name)) for name in names}
-    merged = {name: result for name, merge in merges.items() if (result := merge.keeping(keep))}
-    return merged, {name: merge for name, merge in merges.items() if merge.is_conflict}
 
 
 def same_text(one: Content | None, other: Content | None) -> bool:

@@ -51,7 +51,7 @@ def pass_through(
     sinks: tuple[process.Sink, process.Sink] | None = None,
 ) -> int:
     """With `stdin` None the child reads ours, and without `sinks` it writes to ours. Returns a shell's exit status."""
-    at_terminal = _is_in_foreground()
+    at_terminal = is_in_foreground()
     outputs = [_Output(number, sinks[number - 1] if sinks else None) for number in (1, 2)]
     source = None if stdin is None else subprocess.PIPE
     with _forwarding(at_terminal) as children:
@@ -104,7 +104,7 @@ def _terminal_like(descriptor: int) -> tuple[int, int]:
     return ours, theirs
 
 
-def _is_in_foreground() -> bool:
+def is_in_foreground() -> bool:
     """A child that is to ask at the terminal must stay in the terminal's process group."""
     if sys.platform == "win32":
         return True

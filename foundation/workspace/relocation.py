@@ -6,7 +6,7 @@ from pathlib import Path
 
 from foundation.workspace.errors import Failed
 from foundation.workspace.machine import Machine
-from foundation.workspace.paths import is_portable, located
+from foundation.workspace.paths import is_portable, located, shown
 from foundation.workspace.root import Root
 
 
@@ -27,3 +27,8 @@ def place_of(stored: str, root: Root) -> Path | None:
     """None for another system's absolute path, such as C:\\code on Linux, which leads nowhere here."""
     stored = relocations(root).get(stored, stored)
     return located(stored, root.path) if is_portable(stored) or Path(stored).is_absolute() else None
+
+
+def as_placed(stored: str, root: Root) -> str:
+    """For a message: with where this machine looks, if that is elsewhere."""
+    return f"{stored} (here {shown(place)})" if (place := relocations(root).get(stored)) else stored

@@ -113,7 +113,7 @@ class Target(Model):
     profile: str | None = None
     trusted: bool = False
     off_site: bool = False
-    keep: int = Field(14, ge=1)
+    keep_last: int = Field(14, ge=1)
     keep_months: int = Field(6, ge=0)
 
 

@@ -126,7 +126,7 @@ def test_retention_keeps_the_latest_and_the_last_of_each_month_for_each_device()
         Name(f"2026{month:02}{day:02}T000000000Z", "kkkk", "aaaa", False) for month in (1, 2, 3) for day in (1, 9, 20)
     ]
     kept = retained(
-        [*names, Name("20200101T000000000Z", "kkkk", "bbbb", True)], Target(place="x", keep=2, keep_months=2)
+        [*names, Name("20200101T000000000Z", "kkkk", "bbbb", True)], Target(place="x", keep_last=2, keep_months=2)
     )
     assert sorted(one[:8] for one in kept) == ["20200101", "20260220", "20260309", "20260320"]
 
@@ -271,3 +271,22 @@ def test_no_key_is_made_that_nobody_has_confirmed(user, options):
         2,
         False,
     )
+
+
+def test_changing_one_option_of_a_target_keeps_the_others_but_trust_stays_with_its_place(user, key):
+    def declared(place, *options):
+        user.ok("backup", "target", "add", "disk", user.home / place, *options, "--yes")
+        row = user.ok("backup", "target", "list")["data"][0]
+        return [row[name] for name in ("place", "trusted", "off_site", "keep_last", "keep_months")]
+
+    assert declared("disk", "--keep-last", 30, "--off-site") == ["~/disk", True, True, 30, 6]
+    assert declared("disk", "--keep-months", 12) == ["~/disk", True, True, 30, 12]
+    assert declared("disk", "--on-site") == ["~/disk", True, False, 30, 12]
+    assert declared("other") == ["~/other", False, False, 30, 12]
+
+
+def test_the_targets_are_listed_with_their_last_good_backup(user, key):
+    assert user.plain("backup", "target", "list").out.count("never") == 2
+    made = user.ok("backup", "create")["data"]["snapshot"]
+    user.ok("backup", "target", "remove", "NAS", "--yes")
+    assert [(row["name"], row["snapshot"]) for row in user.ok("backup", "target", "list")["data"]] == [("disk", made)]

@@ -209,3 +209,30 @@ def test_a_source_that_is_not_there_may_be_on_a_disk_that_is_not_mounted(newcome
     for words in (["~/nope"], ["~/mount point"], ["~/nope", "--snapshot", "2026"]):
         said = newcomer.run("restore", *words).complaint
         assert ("backup" in said, "mounted" in said, "owner/repo" in said) == (True, True, False)
+
+
+def test_the_prompt_for_the_key_takes_its_file_too(user, key, tmp_path):
+    user.ok("project", "link", "shop", ".", "--remove", "--yes")
+    made, target = user.ok("backup", "create")["data"]["snapshot"], user.home / "disk"
+    user.move_in(tmp_path / "b")
+    assert user.terminal("restore", target, answers=[str(key), "y"]).code == 0
+    assert user.ok("restore", target, "--key", key, "--yes")["data"]["snapshot"] == made
+
+
+def test_nobody_is_led_to_start_afresh_what_a_backup_holds(user, key, tmp_path):
+    user.ok("project", "link", "shop", ".", "--remove", "--yes")
+    user.ok("backup", "target", "add", "disk", tmp_path / "disk", "--trusted", "--yes")
+    user.write(user.root / "shop/STATUS.md", "Chapter three.")
+    user.ok("backup", "create")
+    remote, cure = user.publish(user.control, tmp_path / "global.git"), f"foundation restore {tmp_path / 'disk'}"
+    user.move_in(tmp_path / "b")
+    rows = {row["kind"]: row for row in user.ok("restore", remote, "--yes")["data"]["items"]}
+    (finding,) = [one for one in user.run("doctor")["data"]["findings"] if "folder of project" in one["message"]]
+    (warning,) = user.ok("doctor", "--fix", "--yes")["plan"]["notes"]
+    assert all(cure in text for text in (rows["project"]["next"], rows["memory"]["next"], finding["hint"], warning))
+
+    passed_over = user.ok("restore", tmp_path / "disk", "--key", key, "--yes")["plan"]["notes"][0]
+    assert "GLOBAL, shop. Move one away" in passed_over
+    (user.root / "shop").rename(user.home / "blank")
+    user.ok("restore", tmp_path / "disk", "--key", key, "--yes")
+    assert (user.root / "shop/STATUS.md").read_text() == "Chapter three."

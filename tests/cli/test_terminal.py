@@ -1,6 +1,7 @@
 """Completion, colour, narrow terminals, pipes and the keys that end a prompt."""
 
 import os
+import signal
 import subprocess
 
 import pexpect
@@ -14,6 +15,7 @@ from tests.support.user import AGENT
 def test_completion_knows_commands_options_and_names(user, shop):
     user.ok("project", "add", "我的 博客", "--yes")
     user.ok("profile", "add", "work", "--provider", "github", "--account", "octo", "--yes")
+    user.ok("backup", "target", "add", "disk", user.home / "disk", "--yes")
     plan = user.run("exec", "--", "touch", "x", env=AGENT)["plan"]["id"]
     expected = {
         "pro": ["profile", "project"],
@@ -27,6 +29,15 @@ def test_completion_knows_commands_options_and_names(user, shop):
         "memory search --namespace g": ["global"],
         "status --j": ["--json"],
         "exec -- ": [],
+        "apply ": [plan],
+        "rollback ": sorted(one["run"] for one in user.ok("log")["data"] if one.get("undoable")),
+        "secret set w": ["work"],
+        "secret set work ": ["token"],
+        "run publish-branch --input b": ["branch="],
+        "schedule --with c": ["cron"],
+        "update --keep ": ["mine", "theirs"],
+        "backup target remove ": ["disk"],
+        "completion z": ["zsh"],
     }
     assert {line: user.plain("__complete", *line.split(" ")).out.splitlines() for line in expected} == expected
 
@@ -47,6 +58,8 @@ def test_the_first_tab_completes_in_a_real_shell(user, shell, loading):
     terminal.expect("LOADED")
     terminal.sendline("foundation proj\tshow m\t")
     assert terminal.expect(["THE-BLOG", "Invalid"]) == 0
+    terminal.sendline("foundation run publish-branch --input bra\tx --input branch=y")
+    assert terminal.expect(["is given twice", "KEY=VALUE", "no input", "extra argument"]) == 0
     terminal.close(force=True)
 
 
@@ -76,13 +89,35 @@ def test_output_that_goes_nowhere_is_no_traceback(user, script, code, said):
     assert (done.returncode, said in done.stderr, done.stderr.count("\n")) == (code, True, bool(said))
 
 
-@pytest.mark.parametrize(("key", "code"), [("c", 130), ("d", 4)])
+@pytest.mark.parametrize(("key", "code"), [("c", None), ("d", 4)])
 @pytest.mark.parametrize("words", ["project add a", "passphrase"])
 def test_ctrl_c_and_ctrl_d_end_a_prompt_and_change_nothing(user, words, key, code):
     terminal = user.spawn(*words.split())
     terminal.expect([r"\[y/N\] ", "passphrase: "])
     terminal.sendcontrol(key)
     assert ("Traceback" in terminal.read(), terminal.wait(), (user.root / "a").exists()) == (False, code, False)
+
+
+@pytest.mark.parametrize(
+    ("words", "sign"),
+    [
+        ("project add a", r"\[y/N\] "),
+        ("run slow", "Act +run sleep 60"),
+        ("exec -- sh -c 'echo GO; sleep 60'", "GO\r\n"),
+    ],
+)
+def test_ctrl_c_also_ends_the_shells_loop(user, shop, words, sign):
+    user.skill("slow", act=[{"run": ["sleep", "60"], "risk": "L1", "irreversible": "No."}], verify=[{"run": ["true"]}])
+    terminal = user.spawn(f"for round in 1 2; do foundation {words}; echo WENT-ON; done", shell=True)
+    terminal.expect(sign)
+    terminal.sendintr()
+    assert ("WENT-ON" in terminal.read(), terminal.wait(), terminal.signalstatus) == (False, None, signal.SIGINT)
+
+
+def test_a_table_that_does_not_fit_has_each_heading_beside_its_value(user):
+    user.ok("memory", "add", "The boat is in Kiel")
+    seen = " ".join(user.terminal("memory", "stats", env={"COLUMNS": "50"}).out.split())
+    assert "personal entries: 1, text: 0 kB, accepted: 100%, layers: log 1" in seen
 
 
 def test_habits_from_other_tools_work(user):

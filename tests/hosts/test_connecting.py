@@ -274,3 +274,12 @@ def test_check_does_not_ask_to_start_a_codex_that_is_not_installed(user, monkeyp
     assert "Install it" in user.ok("host", "check")["data"][0]["findings"][0]["hint"]
     user.write(user.home / "bin/codex", "").chmod(0o755)
     assert user.ok("host", "check")["data"][0]["findings"][0]["hint"].startswith("Start `codex`")
+
+
+def test_after_uninstall_no_host_is_called_connected(user):
+    user.ok("host", "connect", "claude", "codex", "--yes")
+    user.ok("uninstall", "--yes")
+    status, checked = user.ok("status")["data"], user.run("host", "check", "claude", "codex")
+    assert not any(host["connected"] for host in user.ok("host", "list")["data"])
+    assert (status["hosts"], "uninstalled" in status["warnings"][0]) == ([], True)
+    assert [[one["code"] for one in host["findings"]] for host in checked["data"]] == [["not_registered"]] * 2

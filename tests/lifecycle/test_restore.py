@@ -370,3 +370,13 @@ def test_a_copy_with_no_history_gets_one_and_runnable_scripts_once(user, tmp_pat
     assert [user.ok("restore", stick, "--to", "new", "--yes")["status"] for _ in range(2)] == ["verified", "unchanged"]
     assert subprocess.check_output([user.home / "new/GLOBAL/.agents/skills/mine/run.sh"]) == b"ran\n"
     assert user.ok("doctor")["data"]["findings"] == []
+
+
+def test_a_folder_that_is_elsewhere_here_must_exist_and_is_shown_where_it_is(user):
+    user.ok("project", "add", "thesis", "--path", user.write("old/draft.md", "Draft.").parent, "--yes")
+    (user.home / "old").rename(user.home / "new")
+    assert user.run("restore", "--path", "~/old=~/nope", "--yes").ending == (2, "invalid", "not_found")
+    user.ok("restore", "--path", "~/old=~/new", "--yes")
+    assert all("~/old (here ~/new)" in user.plain("project", *words).out for words in (["list"], ["show", "thesis"]))
+    (user.home / "new").rename(user.home / "newer")
+    assert "~/old (here ~/new), which is not there" in user.run("doctor").complaint

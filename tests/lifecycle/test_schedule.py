@@ -98,3 +98,8 @@ def test_the_other_schedulers_texts_parse_and_printing_changes_nothing(user):
     assert yaml.safe_load(kubernetes)["spec"]["schedule"] == "0 3 * * *"
     assert snapshot(user.home) == before
     assert user.run("schedule", "--at", "25:00").code == 2
+
+
+def test_another_scheduler_keeps_the_time_that_was_chosen(user):
+    user.ok("schedule", "--with", "systemd", "--at", "02:30", "--yes")
+    assert "30 2 * * *" in user.ok("schedule", "--with", "cron", "--print")["data"]["text"]

@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+from tests.support.backups import new_key
 from tests.support.user import AGENT, TOKEN, files_holding
 
 
@@ -346,3 +347,45 @@ def test_what_add_accepts_can_be_synced(two):
     two.user.ok("memory", "add", "The router login is in the vault", "--source", "1Password: family vault")
     two.sync(0)
     assert "router login" in two.history()
+
+
+def test_each_device_keeps_the_backup_key_where_it_likes(two, tmp_path):
+    key = new_key(two.user.home / "first.key").read_text()
+    two.user.ok("backup", "init", "--key", "first.key", "--yes")
+    two.user.ok("backup", "target", "add", "disk", tmp_path / "disk", "--yes")
+    two.sync(0)
+    user = two.at(1)
+    user.ok("sync", "--yes")
+    complaint, (finding,) = user.run("backup", "create").complaint, user.ok("doctor")["data"]["findings"]
+    assert all("backup key" in one and "backup init --key" in one for one in (complaint, str(finding)))
+
+    assert "backup create" in user.ok("backup", "init", "--key", user.write("second.key", key), "--yes")["next"]
+
+    two.sync(1, 0)
+    for number in (0, 1):
+        assert two.at(number).ok("backup", "create")["status"] == "verified"
+        assert two.user.ok("doctor")["data"]["findings"] == []
+
+
+def test_a_restore_from_git_names_the_memory_that_it_does_not_bring(two, tmp_path):
+    two.user.ok("memory", "add", "The boat is in Kiel")
+    two.user.ok("memory", "mount", "vault", two.user.write("vault/note.md", "A note.").parent, "--yes")
+    two.sync(0)
+    two.user.move_in(tmp_path / "new")
+
+    def left():
+        rows = two.user.ok("restore", two.remote, "--yes")["data"]["items"]
+        return {row["name"]: row["next"] for row in rows if row["kind"] == "memory"}
+
+    assert ["sync" in left()["personal"], "--path" in left()["vault"]] == [True, True]
+    two.user.ok("sync")
+    assert list(left()) == ["vault"]
+
+
+def test_a_person_settles_a_conflict_in_global_at_the_terminal(two):
+    for number in (0, 1):
+        replace_in(two.at(number).control / "GLOBAL_CONTEXT.md", "# Standing rules", f"# Rules of {number}")
+    two.sync(0)
+    assert two.at(1).terminal("sync", answers=["t", "y"]).code == 0
+    assert (two.user.control / "GLOBAL_CONTEXT.md").read_text().startswith("# Rules of 0\n")
+    assert files_holding("Rules of 1", two.user.control / ".foundation/set-aside")

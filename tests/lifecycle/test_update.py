@@ -328,3 +328,17 @@ def test_a_skill_that_took_a_removed_ones_name_or_is_a_link_is_the_persons_own(u
 def test_a_source_of_rules_alone_drops_no_skill(user, source):
     shutil.rmtree(source / "skills")
     assert update(user, source)["status"] == "unchanged"
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_imported_rules_do_not_conflict_with_what_a_source_adds_at_the_end(user, source, line_end):
+    user.write(".claude/CLAUDE.md", "- Answer in German.\n")
+    user.ok("import", "--yes")
+    rules, theirs = user.control / "GLOBAL_CONTEXT.md", source / "GLOBAL/GLOBAL_CONTEXT.md"
+    rules.write_bytes(rules.read_bytes().replace(b"\n", line_end.encode()))
+    theirs.write_text(theirs.read_text() + "- A new rule.\n")
+
+    update(user, source)
+
+    expected = f"{theirs.read_text()}\n# Imported from Claude Code\n\n- Answer in German.\n"
+    assert rules.read_bytes() == expected.replace("\n", line_end).encode()

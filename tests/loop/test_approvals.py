@@ -159,3 +159,17 @@ def test_a_newer_plan_of_the_same_request_takes_the_older_ones_place(user, shop)
     newer = user.run("run", "publish-branch")["plan"]["id"]
     user.write(user.state / "plans/deadbeef.json", "[1]")
     assert [plan["id"] for plan in user.ok("status")["data"]["waiting"]] == [newer]
+
+
+def test_a_plan_that_cannot_be_approved_yet_does_not_hold_up_the_others(user, shop):
+    user.run("exec", "--", "git", "push", "--force", env=AGENT)
+    mild = user.run("exec", "--", "touch", "x", env=AGENT)["plan"]["id"]
+
+    reply = user.terminal("approve", answers=["y"])
+
+    data = user.ok("status")["data"]
+    assert (reply.code, "passed over" in reply.out) == (0, True)
+    assert ([one["risk"] for one in data["waiting"]], [one["id"] for one in data["approved"]]) == (["L3"], [mild])
+    assert mild in user.plain("status").out
+    user.ok("apply", mild)
+    assert user.ok("status")["data"]["approved"] == []

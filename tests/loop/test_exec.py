@@ -85,7 +85,7 @@ def test_at_a_terminal_the_child_has_one_and_gets_ctrl_c(user, script):
     child.sendintr()
     child.expect(pexpect.EOF)
     child.close()
-    assert child.exitstatus == 130
+    assert child.signalstatus == signal.SIGINT
 
 
 def test_a_person_is_asked_at_the_terminal_though_the_input_is_piped(user, shop):

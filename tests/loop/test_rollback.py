@@ -176,3 +176,12 @@ def test_an_undo_command_does_not_run_once_the_runs_check_has_stopped_holding(us
     user.ok("run", "tag")
     user.git("tag", "-f", "-m", "Notes by hand", "v1")
     assert user.run("rollback", "--yes").ending == (4, "refused", "conflict")
+
+
+def test_walking_back_names_the_push_that_it_cannot_take_back(user, shop):
+    pushed = user.approved("run", "publish-branch", env=AGENT)["run"]
+    reply = user.ok("rollback", "--yes")
+    assert (reply["status"], reply["notices"]) == (
+        "unchanged",
+        [f"Run {pushed} (Run publish-branch) cannot be undone, and stays."],
+    )

@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from tests.support.user import AGENT, TOKEN, files_holding
@@ -145,3 +147,31 @@ def test_making_an_entry_private_takes_its_earlier_values_and_what_was_derived_a
     user.ok("memory", "set", "doctor", "Heron", "--privacy", "private")
     memory.add("The doctor costs 90", "--privacy", "private")
     assert [len(memory.found("doctor", "--archived", env=env)) for env in ({}, AGENT)] == [4, 0]
+
+
+def test_a_key_that_two_namespaces_hold_is_pointed_out_and_the_briefing_agrees_with_get(user, memory):
+    user.ok("memory", "set", "allergy", "peanuts", "--pin", "--namespace", "global")
+    (notice,) = user.ok("memory", "set", "allergy", "shellfish")["notices"]
+    assert ("peanuts" in notice, "--namespace global" in notice) == (True, True)
+    assert user.ok("memory", "get", "allergy")["data"]["value"] == "shellfish"
+    assert ("shellfish" in memory.context(), "peanuts" in memory.context()) == (True, False)
+    assert "global has a fact under that key" in user.ok("memory", "forget", "allergy", "--yes")["notices"][0]
+    assert "peanuts" in memory.context()
+
+
+def test_the_list_has_each_entry_once_latest_first_and_only_what_the_caller_may_see(user, memory):
+    def listed(*options, **how):
+        return [one["text"] for one in user.ok("memory", "list", *options, **how)["data"]]
+
+    decided = "We decided to keep invoices in PostgreSQL for the auditors"
+    memory.load([{"text": decided, "at": f"{datetime.now(UTC).date()}T00:00Z"}, {"text": "A turn", "thread": "talk"}])
+    user.ok("memory", "consolidate", "--namespace", "*")
+    memory.add("A private pin", "--privacy", "private", "--pin")
+    assert listed() == ["A private pin", decided]
+    assert (listed("--limit", 1), listed("--pinned"), listed(env=AGENT)) == (["A private pin"],) * 2 + ([decided],)
+
+
+def test_an_entry_is_shown_with_the_day_that_it_was_here(user, memory):
+    memory.load([{"text": "An early start", "at": "2026-03-01T23:30Z"}])
+    shown = user.finish(user.start("memory", "search", "early", env={"TZ": "Asia/Shanghai"})).out
+    assert "2026-03-02" in shown

@@ -84,7 +84,8 @@ def test_a_secret_is_stored_used_and_removed_and_is_in_no_file(user, github, pro
 
 def test_a_piped_secret_becomes_the_source_of_a_profile_that_had_none(user, github, gnome_keyring):
     user.ok("profile", "add", "other", "--provider", "github", "--account", "stray", "--yes")
-    assert command(user, "secret", "set", "other", "token", stdin="\n").code == 2
+    assert command(user, "secret", "set", "other", "token", "--yes", stdin="\n").code == 2
+    assert "secrets" not in (user.control / "profiles/other.yaml").read_text()
     assert command(user, "secret", "set", "other", "token", "--yes", stdin=f"\ufeff{TOKENS['stray']}\r\n").code == 0
     assert command(user, "profile", "verify", "other").code == 0
 
@@ -151,3 +152,23 @@ def test_no_backup_key_is_made_that_nobody_has_saved(user, gnome_keyring, tmp_pa
     assert command(user, "backup", "init", "--yes").ending == (2, "invalid", "invalid_input")
     reply = command(user, "backup", "init", "--recovery-file", tmp_path / "key", "--yes")
     assert (reply["data"]["recipient"] in (tmp_path / "key").read_text(), "AGE-SECRET" in reply.text) == (True, False)
+
+
+def test_storing_a_secret_is_a_plan_that_holds_no_secret(user, github, profile, gnome_keyring):
+    planned = command(user, "secret", "set", "work", "token", "--dry-run")["plan"]["id"]
+    assert command(user, "apply", planned, stdin=TOKENS["octo-work"]).ending == (0, "verified", None)
+    assert command(user, "profile", "verify")["data"][0]["status"] == "verified"
+    assert files_holding(TOKENS["octo-work"], user.state) == []
+
+
+def test_a_backup_key_that_was_not_saved_is_not_kept(user, gnome_keyring):
+    child = user.spawn("backup", "init")
+    child.expect("characters: ")
+    child.sendline("wrong")
+    assert "It is not used" in child.read()
+    assert "object path" not in bus_call(
+        "--dest=org.freedesktop.secrets",
+        "/org/freedesktop/secrets",
+        "org.freedesktop.Secret.Service.SearchItems",
+        "dict:string:string:service,foundation",
+    )

@@ -160,3 +160,30 @@ def test_every_conflict_of_an_update_is_shown_with_both_sides_and_nothing_change
         assert [one["file"] for one in reply["plan"]["conflicts"]] == ["pdf/SKILL.md", "review/SKILL.md"]
         assert all("-my line\n+their line" in one["diff"] for one in reply["plan"]["conflicts"])
     assert snapshot(user.control) == before
+
+
+def test_a_person_settles_each_conflict_at_the_terminal_and_what_gives_way_is_kept(user, upstream):
+    user.ok("skill", "add", upstream.as_uri(), "--yes")
+    for name in ("pdf", "review"):
+        user.write(ours(user, name) / "SKILL.md", skill(name, f"my {name}\n"))
+        user.commit(f"skills/{name}/SKILL.md", skill(name, f"their {name}\n"), cwd=upstream)
+
+    assert user.terminal("skill", "update", answers=["m", "t", "y"]).code == 0
+
+    ends = [(ours(user, name) / "SKILL.md").read_text().splitlines()[-1] for name in ("pdf", "review")]
+    assert ends == ["my pdf", "their review"]
+    assert "my review" in (user.control / ".foundation/set-aside/.agents/skills/review/SKILL.md").read_text()
+
+
+def test_the_plan_says_what_a_borrowed_skill_tells_agents_and_brings(user):
+    folder = user.write("tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies up.\n---\n").parent
+    user.write(folder / "run.sh", "#!/bin/sh\n")
+    assert "tidy tells agents: “Tidies up.” It brings programs: run.sh" in user.plain("skill", "add", folder, "-y").out
+
+
+def test_a_skill_is_shown_with_its_inputs(user):
+    inputs = {"tag": {"type": "string", "description": "What to tag."}, "kind": {"enum": ["a", "b"], "default": "a"}}
+    user.skill("tag", trust=False, inputs={"properties": inputs, "required": ["tag"]}, observe={"x": {"run": ["true"]}})
+    seen = " ".join(user.plain("skill", "show", "tag").out.split())
+    assert 'tag string (required) What to tag. kind a|b "a" Next: A contract runs once' in seen
+    assert user.ok("skill", "check", "tag", "remember")["data"]["skills"] == ["tag", "remember"]

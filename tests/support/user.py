@@ -97,11 +97,11 @@ class User:
         out, err = process.communicate(stdin, timeout=120)
         return Reply(process.returncode, out, err)
 
-    def spawn(self, *words, env=None):
+    def spawn(self, *words, env=None, shell=False):
         environment = os.environ | {"TERM": "dumb"} | (env or {})
         return pexpect.spawn(
-            "foundation",
-            list(map(str, words)),
+            "bash" if shell else "foundation",
+            ["-c", *words] if shell else list(map(str, words)),
             cwd=self.folder,
             env=environment,
             encoding="utf-8",

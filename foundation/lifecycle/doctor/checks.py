@@ -23,7 +23,7 @@ from foundation.workspace.errors import Failed, FoundationError
 from foundation.workspace.git import ask_git, git_in
 from foundation.workspace.names import matching_name
 from foundation.workspace.paths import quoted, real, shown
-from foundation.workspace.relocation import place_of
+from foundation.workspace.relocation import as_placed, place_of
 from foundation.workspace.root import Root, is_set_up
 from foundation.workspace.settings import load_settings
 
@@ -33,7 +33,7 @@ Check = Callable[[], Iterable[Finding]]
 def doctor(session: Session) -> Outcome:
     root = session.root
     first = (control.settings, control.policy, control.rules, control.lock, projects)
-    later = (_registration, _derived, check_identities, contents.skills, _memory, _privacy, _audit_log)
+    later = (_registration, _derived, check_identities, contents.skills, _memory, _backup_key, _privacy, _audit_log)
     checks: list[Check] = [partial(check, root) for check in (*first, contents.loose_files, control.machine_paths)]
     checks += [partial(check, root, session) for check in later]
     with ThreadPoolExecutor(1) as pool:  # git looks at every file too, and can do so meanwhile.
@@ -103,7 +103,9 @@ def _memory(root: Root, session: Session) -> Iterator[Finding]:
                 f"Run `foundation restore --path {quoted(f'{mount.path}=FOLDER')}`, or "
                 f"`foundation memory mount {quoted(name)} --remove`."
             )
-            yield Finding("warning", "dead_link", f"The mount {name}, {mount.path}, is not there.", hint)
+            yield Finding(
+                "warning", "dead_link", f"The mount {name}, {as_placed(mount.path, root)}, is not there.", hint
+            )
     known = ["global", "personal", *project_names(root), *mounts]
     for project in load_projects(root):
         for name in (*project.declared.memory.read, *project.declared.memory.write):
@@ -114,6 +116,19 @@ def _memory(root: Root, session: Session) -> Iterator[Finding]:
                     f"{project.name} names the namespace {name}, which does not exist.",
                     f"Correct {shown(project.file)}.",
                 )
+
+
+def _backup_key(root: Root, session: Session) -> Iterator[Finding]:
+    """A command that would fetch it is not run, as it may ask for something."""
+    if not (settings := load_settings(root).backup).recipient:
+        return
+    from foundation.backup.keys import own_key, own_reference
+
+    try:
+        if not own_reference(settings, session.machine).startswith("command:"):
+            own_key(settings, session.silenced())
+    except FoundationError as error:
+        yield Finding("warning", error.code, f"This machine can make no backup. {error.message}", error.hint)
 
 
 def _privacy(root: Root, session: Session) -> Iterator[Finding]:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from foundation.lifecycle.doctor.contents import secret_in
-from foundation.lifecycle.doctor.cures import FIX, RESTORE
+from foundation.lifecycle.doctor.cures import FIX, RESTORE, backup_of
 from foundation.loop.findings import Finding
 from foundation.projects.model import ENTRY_FILES, Project, load_project, project_names
 from foundation.projects.remotes import unrecorded_remotes
 from foundation.workspace.errors import BadFile, FoundationError
 from foundation.workspace.git import ask_git, git_in
 from foundation.workspace.paths import is_portable, quoted, shown
-from foundation.workspace.relocation import place_of
+from foundation.workspace.relocation import as_placed, place_of
 from foundation.workspace.root import Root
 from foundation.workspace.text import read_text
 from foundation.workspace.tree import walk
@@ -46,7 +46,9 @@ def _links(project: Project, owners: dict[Path, str]) -> Iterator[Finding]:
             move = f"`foundation restore --path {quoted(f'{link.path}=FOLDER')}`"
             clone = "`foundation restore` to clone it, or " if link.remote and is_portable(link.path) else ""
             hint = f"Run {clone}{unlink}. If it is somewhere else, run {move}."
-            yield Finding("fault", "dead_link", f"{name} links {link.path}, which is not there.", hint)
+            yield Finding(
+                "fault", "dead_link", f"{name} links {as_placed(link.path, project.root)}, which is not there.", hint
+            )
         elif not is_portable(link.path):
             message = f"{name} links {link.path}, a path that another machine may not have."
             yield Finding(
@@ -55,13 +57,20 @@ def _links(project: Project, owners: dict[Path, str]) -> Iterator[Finding]:
 
 
 def _entry_files(project: Project) -> Iterator[Finding]:
+    if not project.folder.exists():
+        cure = RESTORE if project.declared.remote else FIX
+        if not project.declared.remote and (backup := backup_of(project.root)):
+            cure = f"Run {backup}. Only if no backup has it, start it afresh: `foundation doctor --fix`."
+        yield Finding(
+            "fault", "not_found", f"The folder of project {project.name}, {shown(project.folder)}, is not there.", cure
+        )
+        return
     for name in ENTRY_FILES:
         try:
             read_text(project.folder / name)
         except BadFile as error:
             is_in_git = (project.folder / ".git").exists() and ask_git(project.folder, "ls-tree", "HEAD", "--", name)
             restore = f"Run `{git_in(project.folder)} restore --source=HEAD {name}`." if is_in_git else FIX
-            restore = RESTORE if project.declared.remote and not project.folder.exists() else restore
             yield Finding.of(error)._replace(hint=restore if error.code == "not_found" else error.hint)
 
 

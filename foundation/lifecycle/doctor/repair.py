@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from foundation.lifecycle.doctor.cures import backup_of
 from foundation.loop.changes import Changes
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
@@ -21,12 +22,14 @@ class Repair:
         root, scope = session.root, session.scope(session.root.path)
         projects = load_projects(root)
         session.report("Observe", f"{counted(len(projects), 'project')} and the generated views")
-        changes = Changes()
+        changes, notes = Changes(), []
         active = [project for project in projects if not project.declared.archived]
         for project in active:
             can_be_cloned = project.declared.remote and not project.folder.exists()
             if not (can_be_cloned or all((project.folder / name).exists() for name in ENTRY_FILES)):
                 add_skeleton(changes, project)
+                if not project.folder.exists() and (backup := backup_of(root)):
+                    notes.append(f"{project.name} starts blank. If a backup has it, say no, and run {backup}")
         recorded = [project for project in active if record_remotes(project, changes)]
         session.settle(changes, "Bring the generated views up to date")
         if not changes.steps:
@@ -40,6 +43,7 @@ class Repair:
             root.path,
             changes.steps,
             scope,
+            notes=notes,
             needs_person="changes where a routed project is cloned from"
             if any(one.has_authority for one in recorded)
             else None,

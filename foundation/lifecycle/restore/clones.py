@@ -55,7 +55,7 @@ class Clones:
         root, address = Root(project.root.path), arguments[arguments.index("--") + 1]
         if not self.may_sign_in and project.profiles and parts_of_address(address)[1]:
             message = f"{address} was not tried, as no profile signs in."
-            raise Refused(message, hint="Sign its profile in.", code="secret_not_set")
+            raise Refused(message, hint=f"Sign the profiles of {project.name} in.", code="secret_not_set")
         RoutedGit(root, self.machine, root.path, project)(address, *arguments, timeout=timeout)
 
 

@@ -56,7 +56,7 @@ def drill(operation: Restore, session: Session) -> Outcome:
         losses = [
             loss for loss in losses if loss.kind not in ("memory", "evidence") and shown(root.path) not in loss.detail
         ]
-        is_full = any(name.is_full for name in names_among([reply["data"].get("snapshot_file", "")]))
+        is_full = any(name.is_full for name in names_among([reply["data"].get("file", "")]))
         if not is_full and holds_private(root.memory):
             cure = "Only a target added with --trusted gets them, at the next `foundation backup create`."
             losses.append(Loss("memory", "memory", "Its private entries are not in this snapshot.", cure))

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from foundation.lifecycle.keeping import set_aside
 from foundation.lifecycle.readability import flaw_in, is_read_by_us
 from foundation.lifecycle.restore.history import History
 from foundation.lifecycle.template import audited_template, first_lock, skill_of
 from foundation.lifecycle.update.merging import is_as_locked
 from foundation.loop.changes import Changes
 from foundation.loop.files import FileState
+from foundation.loop.keeping import set_aside
 from foundation.projects.model import ENTRY_FILES, Project
 from foundation.workspace.bundle import Bundle
 from foundation.workspace.commits import LINK, PROGRAM

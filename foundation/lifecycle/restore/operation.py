@@ -113,7 +113,8 @@ class Restore:
         )
 
     def _relocate(self, root: Root, session: Session, changes: Changes) -> None:
-        stored = [link.path for project in load_projects(root) for link in project.declared.links]
+        links = [link for project in load_projects(root) for link in project.declared.links]
+        stored, to_clone = [link.path for link in links], {link.path for link in links if link.remote}
         stored += [mount.path for mount in load_settings(root).memory.mounts.values()]
         places = {path: real(absolute(folder, session.folder)) for path, folder in self.paths.items()}
         # A shell may have written `~` out.
@@ -124,6 +125,9 @@ class Restore:
                 raise Invalid(f"Nothing links or mounts `{path}`.", hint=hint, code="not_found")
             if place.is_relative_to(root.path) or real(absolute("~", session.folder)).is_relative_to(place):
                 raise Invalid(f"{shown(place)} is in the root, or holds your home.", hint="Name the code's own folder.")
+            if not (place.is_dir() or path in to_clone):
+                message = f"{shown(place)} is not a folder, and {path} has no remote to clone there."
+                raise Invalid(message, hint="Check the path, or copy the folder there first.", code="not_found")
         if places:
             changes.write_private(
                 session.machine.paths_file, with_relocations(root, {path: str(place) for path, place in places.items()})

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from foundation.backup import health
-from foundation.backup.keys import checked_reference
+from foundation.backup.keys import checked_reference, own_reference
 from foundation.backup.naming import names_among
 from foundation.backup.opening import Opened, open_snapshot
 from foundation.backup.stores import S3
@@ -21,6 +21,7 @@ from foundation.loop.session import Session
 from foundation.loop.work import Work
 from foundation.workspace.errors import FoundationError, Invalid
 from foundation.workspace.paths import absolute, real
+from foundation.workspace.plain import without_none
 from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
 
@@ -66,7 +67,10 @@ def from_backup(
             changes.note(f"Entries that were forgotten since stay forgotten: {count}")
         with contextlib.suppress(FoundationError):  # Mending comes later, and words it.
             settings = load_settings(root).backup
-            if changes.steps and (settings.key, settings.recipient) == ("keyring", opened.key.recipient):
+            if changes.steps and (own_reference(settings, session.machine), settings.recipient) == (
+                "keyring",
+                opened.key.recipient,
+            ):
                 why = "Only this machine's keyring gets it."
                 changes.steps.append(
                     Work("put the backup key into the keyring", {}, why, opened.key.keep_in_keyring, is_optional=True)
@@ -86,4 +90,7 @@ def remembered(opened: Opened, session: Session, outcome: Outcome) -> Outcome:
         targets = {health.location(one, root): one for one in load_settings(root).backup.targets.values()}
         for name in names_among([opened.file]):
             health.note_restored(root, session.machine, targets.get(source), name)
-    return replace(outcome, data=(outcome.data or {}) | {"snapshot_file": opened.file})
+    about = without_none(
+        {"snapshot": next((name.id for name in names_among([opened.file])), None), "file": opened.file}
+    )
+    return replace(outcome, data=(outcome.data or {}) | about)

@@ -129,9 +129,11 @@ def lacking(source: Root, root: Root, changes: Changes) -> dict[Path, Path]:
     parts = {root.path / part.name: part for part in sorted(source.path.iterdir()) if part.is_dir()}
     if not (is_vacant(root.control) and any(map(Path.is_dir, parts))):
         _require_same(root, source.control)
-    changes.note(
-        f"{shown(root.path)} has this root already, and gets only the folders that it lacks. --to DIR gives all"
-    )
+    if present := [place.name for place in parts if not is_vacant(place)]:
+        changes.note(
+            f"{shown(root.path)} gets only the folders that it lacks. These stay as they are here, whatever the source "
+            f"has in them: {', '.join(present)}. Move one away to get the source's, or give --to DIR for all"
+        )
     namespaces = [] if is_vacant(root.memory) else sorted(filter(Path.is_dir, source.memory.glob("*")))
     lost = {place: part for part in namespaces if not os.path.lexists(place := root.memory / part.name)}
     return lost | {

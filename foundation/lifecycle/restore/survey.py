@@ -7,13 +7,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from foundation.backup.keys import own_key
+from foundation.backup import health
+from foundation.backup.keys import own_key, own_reference
 from foundation.hosts.catalog import HOSTS
 from foundation.hosts.check import enforcement
 from foundation.identity.account import Account, clean_environment_for
 from foundation.identity.profile import load_profile, profile_names
 from foundation.identity.scope import policy_of
 from foundation.lifecycle.doctor.control import machine_paths
+from foundation.lifecycle.doctor.cures import backup_of
+from foundation.loop.arrivals import is_vacant
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.projects.model import ENTRY_FILES, Project, load_projects
@@ -26,7 +29,7 @@ from foundation.workspace.errors import BadFile, Failed, FoundationError, explai
 from foundation.workspace.git import ask_git, remote_of
 from foundation.workspace.paths import find_program, is_portable, quoted, shown
 from foundation.workspace.plain import Json, without_none
-from foundation.workspace.relocation import place_of
+from foundation.workspace.relocation import as_placed, place_of
 from foundation.workspace.secret_shapes import mask
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import counted
@@ -39,7 +42,7 @@ _REFUSED_LOGIN = re.compile("(?i)authentication failed|could not read username|p
 
 
 class Row(NamedTuple):
-    kind: Literal["host", "skill", "project", "profile", "backup", "tool"]
+    kind: Literal["host", "skill", "project", "profile", "memory", "backup", "tool"]
     name: str
     status: Status
     detail: str | None = None
@@ -88,6 +91,7 @@ class Survey:
         with ThreadPoolExecutor(8) as pool:  # A service that does not answer takes half a minute.
             states = pool.map(lambda name: _tried(self._profile, name), names)
             yield from (Row("profile", name, *next(states)) for name in self.session.counting("Signing in", names))
+        yield from self._memory()
         if load_settings(root).backup.recipient:
             yield Row("backup", "key", *self._backup_key())
         for name, server in load_settings(root).mcp_servers.items():
@@ -146,15 +150,16 @@ class Survey:
                 states.append(_unreached(self.lost_folders[place]))
             elif place is None or not place.is_dir():
                 why = "has no remote" if is_portable(link.path) and not link.remote else "is not on this machine"
-                cure = f"Say where it is: `foundation restore --path {quoted(f'{link.path}=FOLDER')}`."
+                cure = f"Say where {link.path} is: `foundation restore --path {quoted(f'{link.path}=FOLDER')}`."
                 states.append(("missing", f"{link.path} {why}.", cure))
             elif link.remote and not _is_clone(place):
-                cure = f"Move it away, and run {_AGAIN} to clone {link.remote}."
+                cure = f"Move {link.path} away, and run {_AGAIN} to clone {link.remote}."
                 states.append(("missing", f"{link.path} is there and is kept, but is no clone.", cure))
         if project.folder in self.lost_folders:
             states.append(_unreached(self.lost_folders[project.folder]))
         elif absent := [name for name in ENTRY_FILES if not (project.folder / name).is_file()]:
-            cure = "Copy it from the old machine, or start it afresh with `foundation doctor --fix`."
+            bring = f"run {backup}" if (backup := backup_of(project.root)) else "copy it from the old machine"
+            cure = f"For {shown(project.folder)}, {bring}, or start it afresh with `foundation doctor --fix`."
             states.append(
                 ("missing", f"{shown(project.folder)} lacks {', '.join(absent)}, and no remote has given them.", cure)
             )
@@ -186,11 +191,25 @@ class Survey:
             )
         return "restored", f"read back as {profile.account}", None
 
+    def _memory(self) -> Iterator[Row]:
+        """Only what is missing. GLOBAL's repository holds none of it."""
+        root, settings = self.session.root, load_settings(self.session.root)
+        for name in settings.sync.remotes:
+            if not (root.memory / name / ".git").exists():
+                yield Row("memory", name, "missing", "Its remote has not been fetched.", "Run `foundation sync`.")
+        is_all_from_git = is_vacant(root.memory) and not health.known(root, self.session.machine)
+        if is_all_from_git and (backup := backup_of(root)):
+            yield Row("memory", "all", "missing", "Memory is empty, and a backup may have it.", f"Run {backup}.")
+        for name, mount in settings.memory.mounts.items():
+            if not ((place := place_of(mount.path, root)) and place.is_dir()):
+                cure = f"Say where it is: `foundation restore --path {quoted(f'{mount.path}=FOLDER')}`."
+                yield Row("memory", name, "missing", f"The mount {as_placed(mount.path, root)} is not there.", cure)
+
     def _backup_key(self) -> _State:
         """Without it this machine makes no backup, though it may have come from one."""
         settings = load_settings(self.session.root).backup
-        put = "Run `foundation backup init`" if settings.key == "keyring" else f"Put the key at {settings.key}"
-        cure = f"{put}. Then run `foundation schedule`, as the nightly job does not move."
+        option = "" if own_reference(settings, self.session.machine) == "keyring" else " --key FILE"
+        cure = f"To back up from here, run `foundation backup init{option}`, then `foundation schedule`."
         if not self.may_sign_in:
             return "needs sign-in", "It was not tried.", cure
         try:

@@ -43,13 +43,13 @@ class Schedule:
     name: ClassVar[str] = "schedule"
 
     scheduler: Scheduler | None = None
-    at: str = "03:00"
+    at: str | None = None
     remove: bool = False
     only_print: bool = False
 
     def plan(self, session: Session) -> Plan | Outcome:
-        machine, changes, job = session.machine, Changes(), self._job(session)
-        earlier = (read_json(schedule_file(machine)) or {}).get("scheduler")
+        machine, changes, as_set_up = session.machine, Changes(), read_json(schedule_file(session.machine)) or {}
+        earlier, job = as_set_up.get("scheduler"), _job(self.at or as_set_up.get("time", "03:00"), session)
         scheduler = self.scheduler or earlier or (None if self.remove else _usual())
         if scheduler == "kubernetes" or (scheduler and self.only_print):
             return Outcome("ok", data={"text": _text(scheduler, job, session)})
@@ -79,22 +79,17 @@ class Schedule:
             else "The job has none of your shell's secrets. `foundation status` shows how each night went.",
         )
 
-    def _job(self, session: Session) -> Job:
-        time = re.fullmatch(r"([01]?\d|2[0-3])[:：]([0-5]\d)", self.at.strip())
-        if time is None:
-            raise Invalid(f"`{self.at}` is not a time of day.", hint="Write it as 03:00.")
-        # The configured root is not named, so that the job follows it when it moves.
-        root = (
-            [] if registered_roots(session.machine)[:1] == [session.root.path] else ["--root", str(session.root.path)]
-        )
-        folders = [
-            found.parent for name in ("git", "ssh", "gh", "aws") if (found := find_program(name, session.folder))
-        ]
-        path = os.pathsep.join(dict.fromkeys([*map(str, folders), "/usr/local/bin", "/usr/bin", "/bin"]))
-        env = {"HOME": str(Path.home()), "PATH": path} | {
-            name: os.environ[name] for name in _PASSED if name in os.environ
-        }
-        return Job([*own_command(), "nightly", *root], env, int(time[1]), int(time[2]))
+
+def _job(at: str, session: Session) -> Job:
+    time = re.fullmatch(r"([01]?\d|2[0-3])[:：]([0-5]\d)", at.strip())
+    if time is None:
+        raise Invalid(f"`{at}` is not a time of day.", hint="Write it as 03:00.")
+    # The configured root is not named, so that the job follows it when it moves.
+    root = [] if registered_roots(session.machine)[:1] == [session.root.path] else ["--root", str(session.root.path)]
+    folders = [found.parent for name in ("git", "ssh", "gh", "aws") if (found := find_program(name, session.folder))]
+    path = os.pathsep.join(dict.fromkeys([*map(str, folders), "/usr/local/bin", "/usr/bin", "/bin"]))
+    env = {"HOME": str(Path.home()), "PATH": path} | {name: os.environ[name] for name in _PASSED if name in os.environ}
+    return Job([*own_command(), "nightly", *root], env, int(time[1]), int(time[2]))
 
 
 def _usual() -> Scheduler:

@@ -3,15 +3,16 @@
 import json
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from foundation.lifecycle.keeping import set_aside
 from foundation.lifecycle.readability import flaw_in
 from foundation.lifecycle.sync.remote import Remote
 from foundation.lifecycle.template import skill_of
 from foundation.loop.changes import Changes, conflict_in
 from foundation.loop.files import FileState
+from foundation.loop.keeping import set_aside
 from foundation.loop.session import Session
 from foundation.skills.library import Skill
 from foundation.workspace.commits import LINK, PROGRAM, Tracked, contents_of, differing, files_of
@@ -32,7 +33,7 @@ from foundation.workspace.tree import Content
 class ControlSync:
     session: Session
     remote: Remote
-    keep: Side | None
+    side_for: Callable[[str], Side | None]
     changes: Changes
     conflicts: list[Json] = field(default_factory=list)
     incoming: list[str] = field(default_factory=list)
@@ -131,7 +132,7 @@ class ControlSync:
             merge = Merge(mine, theirs)
         if merge.is_conflict and not self._is_settled(name, merge, mine):
             return
-        if result := merge.keeping(self.keep):
+        if result := merge.keeping(self.side_for(name)):
             self.changes.write(
                 path, result.data, executable=result.executable, show=not name.startswith(".foundation/")
             )
@@ -143,7 +144,7 @@ class ControlSync:
         state, data = self.changes.current(path)
         mine = state and Content(os.fsencode(state.content) if state.kind == "link" else data)
         is_conflict = not (same_text(mine, base) or same_text(mine, theirs))
-        if is_conflict and not (self._is_settled(name, Merge(mine, theirs), mine) and self.keep == "theirs"):
+        if is_conflict and not (self._is_settled(name, Merge(mine, theirs), mine) and self.side_for(name) == "theirs"):
             return
         if theirs is None:
             self._delete(name)
@@ -160,11 +161,11 @@ class ControlSync:
                 self.changes.remove_if_empty(parent)
 
     def _is_settled(self, name: str, merge: Merge, mine: Content | None) -> bool:
-        if self.keep is None:
+        if self.side_for(name) is None:
             self.conflicts.append(conflict_in(f"GLOBAL/{name}", "both devices changed it (- here, + there)", merge))
-        elif self.keep == "theirs" and mine:
+        elif self.side_for(name) == "theirs" and mine:
             set_aside(self.session.root, self.changes, name, mine)
-        return self.keep is not None
+        return self.side_for(name) is not None
 
 
 def _merged_lock(*versions: Content | None) -> Merge | None:

@@ -12,13 +12,13 @@ from foundation.loop.changes import Changes
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
+from foundation.loop.settling import Settling
 from foundation.loop.step import Check, Verdict
 from foundation.loop.work import Work
 from foundation.memory.reach import Reach
 from foundation.projects.remotes import address_of
 from foundation.workspace.errors import FoundationError, explain
 from foundation.workspace.git import git_in, remote_of
-from foundation.workspace.merge import Side
 from foundation.workspace.plain import Json
 from foundation.workspace.root import require_set_up
 from foundation.workspace.settings import load_settings
@@ -27,16 +27,15 @@ _PUSHED = "What is pushed stays at the remote."
 
 
 @dataclass(frozen=True)
-class Sync:
+class Sync(Settling):
     name: ClassVar[str] = "sync"
 
-    keep: Side | None = None
     only: Literal["global", "memory"] | None = None
 
     def plan(self, session: Session) -> Plan | Outcome:
         root, scope = session.root, session.scope(session.root.path)
         require_set_up(root, session.machine)
-        run = _Run(session, self.keep)
+        run = _Run(session, self)
         if self.only != "memory" and (address := remote_of(root.control)):
             run.attempt("GLOBAL", partial(run.plan_control, address))
         if self.only != "global":
@@ -57,7 +56,7 @@ class Sync:
             run.changes.steps,
             scope,
             [Check({"summary": "ask each remote for its head", "expect": "it has what is here"}, run.verdict)],
-            confirm=bool(weighty or self.keep),
+            confirm=bool(weighty or self.keep or self.choices),
             needs_person=f"takes in changes to {', '.join(weighty[:5])}" if weighty else None,
             notes=run.changes.notes,
             conflicts=conflicts,
@@ -68,7 +67,7 @@ class Sync:
 @dataclass
 class _Run:
     session: Session
-    keep: Side | None
+    sides: Settling
     changes: Changes = field(default_factory=Changes)
     control: ControlSync | None = None
     states: dict[str, str | FoundationError] = field(default_factory=dict)
@@ -82,7 +81,7 @@ class _Run:
 
     def plan_control(self, address: str) -> None:
         remote = Remote(self.session.root.control, address, self.session)
-        control = ControlSync(self.session, remote, self.keep, Changes())
+        control = ControlSync(self.session, remote, lambda name: self.sides.side_for(f"GLOBAL/{name}"), Changes())
         control.plan()
         self.control, self.changes = control, control.changes
         if not control.conflicts and (control.must_push or control.incoming):
@@ -104,7 +103,7 @@ class _Run:
                     shelf,
                     Remote(shelf.folder, address, self.session),
                     address in trusted,
-                    self.keep,
+                    self.sides.keep,
                     reach,
                     self.session,
                 )

@@ -5,18 +5,19 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from foundation.lifecycle.keeping import set_aside
 from foundation.lifecycle.readability import flaw_in
+from foundation.lifecycle.rule_merging import IMPORTED
 from foundation.lifecycle.template import audit, blaming_template, skill_of
 from foundation.lifecycle.update.upstream import Upstream
 from foundation.loop.changes import Changes, conflict_in
+from foundation.loop.keeping import set_aside
 from foundation.workspace.disk import digest
 from foundation.workspace.errors import Refused
 from foundation.workspace.merge import Merge, Side, merge_file, same_text
 from foundation.workspace.paths import real, shown
 from foundation.workspace.plain import Json
 from foundation.workspace.root import BASE, Root
-from foundation.workspace.text import as_text
+from foundation.workspace.text import as_text, encode_like
 from foundation.workspace.tree import Content
 
 
@@ -91,6 +92,8 @@ class Merging:
         own = self._own_name(name)
         base, mine, theirs = self._base(name), self.changes.content(self.root.control / own), self.taken[name]
         merge, problem = merge_file(base, mine, theirs), _problem(base, mine, theirs)
+        if merge.is_conflict and name == self.root.rules_file.name:
+            merge = _merged_above_imports(base, mine, theirs) or merge
         unreadable = [
             one for one in dict.fromkeys(merge) if one and not same_text(one, mine) and flaw_in(name, one.data)
         ]
@@ -147,6 +150,16 @@ class Merging:
         for name, content in files.items():
             if content:
                 self.changes.write(folder / name, content.data, executable=content.executable, show=show)
+
+
+def _merged_above_imports(base: Content | None, mine: Content | None, theirs: Content | None) -> Merge | None:
+    """`import` adds to the end of the rules, and so may a source. That is no conflict, and costs neither its lines."""
+    head, mark, imported = ((mine and as_text(mine.data)) or "").partition(f"\n{IMPORTED}")
+    if not (mine and theirs and mark) or any(mark in (as_text(one.data) or "") for one in (base, theirs) if one):
+        return None
+    sides = merge_file(base, Content(head.encode()), theirs)
+    texts = [f"{(one and as_text(one.data)) or ''}".rstrip("\n") + f"\n{mark}{imported}" for one in sides]
+    return Merge(*(mine._replace(data=encode_like(text, mine.data)) for text in texts))
 
 
 def _problem(base: Content | None, mine: Content | None, theirs: Content | None) -> str:

@@ -1,8 +1,6 @@
-"""The plan of an update, and settling its conflicts at a terminal."""
+"""The plan of an update."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from foundation.lifecycle.doctor.control import require_healthy
@@ -11,32 +9,27 @@ from foundation.lifecycle.template import skill_of
 from foundation.lifecycle.update.merging import Merging
 from foundation.lifecycle.update.upstream import label_of, read_upstream
 from foundation.loop.changes import Changes
-from foundation.loop.engine import Options, carry_out
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
+from foundation.loop.settling import Settling
 from foundation.skills.library import Skill
 from foundation.skills.trust import is_trusted, trust_step
 from foundation.workspace.errors import BadFile
 from foundation.workspace.lockfile import lock_bytes, read_lock
-from foundation.workspace.merge import Side
 from foundation.workspace.paths import quoted
 from foundation.workspace.plain import Json
 from foundation.workspace.root import LOCK, require_set_up
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import counted
 
-_ANSWERS: dict[str, Side] = {"m": "mine", "mine": "mine", "t": "theirs", "theirs": "theirs"}
-
 
 @dataclass(frozen=True)
-class Update:
+class Update(Settling):
     name: ClassVar[str] = "update"
 
     source: str | None = None
     ref: str | None = None
-    keep: Side | None = None
-    choices: Mapping[str, Side] = field(default_factory=dict)
 
     def plan(self, session: Session) -> Plan | Outcome:
         root, changes = session.root, Changes()
@@ -51,7 +44,7 @@ class Update:
         session.report(
             "Observe", f"{upstream.label}: {len(upstream.changed):,} of its files differ from the last update"
         )
-        merging = Merging(root, changes, lock, upstream, lambda name: self.choices.get(name, self.keep))
+        merging = Merging(root, changes, lock, upstream, self.side_for)
         merging.run(lambda names: session.counting("Merging", names))
         data = _summary(merging)
         if not merging.taken and upstream.origin == lock.get("source"):
@@ -112,17 +105,3 @@ def _with_trust_step(outcome: Outcome, merging: Merging, session: Session) -> Ou
     ]
     untrusted = [skill.name for skill in skills if skill.has_contract and not is_trusted(skill, session.machine)]
     return replace(outcome, data=outcome.data | {"untrusted": untrusted}, next=trust_step(untrusted))
-
-
-def update(operation: Update, session: Session, options: Options) -> Outcome:
-    """A person at a terminal settles each conflict, and is then shown the plan that follows from their choices."""
-    outcome = carry_out(operation, session, options)
-    if not (outcome.plan and "conflicts" in outcome.plan and session.has_person) or options.yes or options.dry_run:
-        return outcome
-    choices = {}
-    for conflict in outcome.plan["conflicts"]:
-        answer = session.door.ask_text(f"{Path(conflict['file'])}: keep [m]ine, take [t]heirs, or stop? [m/t/S]")
-        if answer.lower() not in _ANSWERS:
-            return outcome
-        choices[conflict["file"]] = _ANSWERS[answer.lower()]
-    return carry_out(replace(operation, choices=choices), session, options)
