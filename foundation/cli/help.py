@@ -1,5 +1,6 @@
 """A command's --help, in the words and the order of the reference."""
 
+import re
 import shutil
 from typing import Any
 
@@ -45,3 +46,9 @@ class Group(TyperGroup):
         with formatter.indentation():
             formatter.write_paragraph()
             formatter.write_text(first.epilog or "")
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Each with its whole first sentence, which the library would cut short."""
+        listed = [(name, one) for name, one in self.commands.items() if not one.hidden]
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, re.split(r"(?<=\.) ", one.help or "")[0]) for name, one in listed])

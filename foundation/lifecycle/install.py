@@ -65,8 +65,10 @@ class Install:
         session.report("Observe", f"{shown(root.path)} is free; the template has {counted(len(files), 'file')}")
         session.report("Diagnose", "the template holds no unfilled placeholder, secret or escaping link")
         changes = Changes()
-        for name, shipped in files.items():
+        # The settings come last, so that they and their list of hosts are one step.
+        for name, shipped in sorted(files.items(), key=lambda pair: pair[0] == "foundation.yaml"):
             changes.write(root.control / name, shipped.data, executable=shipped.executable)
+        set_hosts(root, changes, self.hosts)
         write_views(Root(root.path, changes), changes)
         for name, shipped in files.items():
             changes.write(root.control / BASE / name, shipped.data, executable=shipped.executable, show=False)
@@ -74,7 +76,6 @@ class Install:
         changes.folder(root.memory, PRIVATE_FOLDER)
         changes.write_private(machine.roots_file, registry([root.path, *registered_roots(machine)]))
         if self.hosts:
-            set_hosts(root, changes, self.hosts)
             Reconciliation(Root(root.path, changes), machine, changes).run()
         changes.commit(root.control, "Install foundation")
         earlier = [path for path in registered_roots(machine)[:1] if path != root.path and Root(path).exists()]

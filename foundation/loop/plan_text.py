@@ -33,10 +33,11 @@ def plan_lines(plan: Json, *, in_full: bool) -> Iterator[Line]:
     for label, value in particulars_of(plan):
         yield (f"  {label:<8} ", "dim"), one_line(value)
     steps = [step for step in plan["steps"] if not is_bookkeeping(step, plan)]
-    for place, run in groupby(steps, lambda step: None if in_full else _skills_folder(step)):
+    for place, run in groupby(steps, lambda step: None if in_full else _gathered_under(step)):
         alike = list(run)
         if place and len(alike) > _MOST_ALIKE:
-            names = dict.fromkeys(Path(step["path"]).relative_to(place).parts[0] for step in alike)
+            inside = [Path(step["path"]).relative_to(place) for step in alike]
+            names = dict.fromkeys(one.parts[0] if place.endswith("skills") else one.as_posix() for one in inside)
             yield "  ", ("L1", RISK_STYLES["L1"]), f"  create in {shown(place)}: {one_line(', '.join(names))}"
             continue
         for step in alike:
@@ -78,9 +79,14 @@ def particulars_of(plan: Json) -> Iterator[tuple[str, str]]:
         yield "input", f"{name} = {json.dumps(value, ensure_ascii=False)}"
 
 
-def _skills_folder(step: Json) -> str | None:
+def _gathered_under(step: Json) -> str | None:
+    """The folder under which a new file is named together with its like."""
     is_new = step["kind"] == "file" and (step["action"], step["risk"]) == ("create", "L1")
-    found = re.match(r".*?[/\\]\.\w+[/\\]skills(?=[/\\])", step["path"]) if is_new else None
+    found = (
+        re.match(r".*?[/\\]\.\w+[/\\]skills(?=[/\\])|.*[/\\]GLOBAL(?=[/\\](?!profiles.+yaml))", step["path"])
+        if is_new
+        else None
+    )
     return found[0] if found else None
 
 
@@ -140,7 +146,9 @@ def details_of(step: Json, *, in_full: bool) -> Iterator[Line]:
 
 
 def _diff(text: str) -> Iterator[Line]:
-    for line in text.split("\n") if text else ():
+    for line in (
+        re.sub(r"\A@@ -0,0 .*\n", "", text).split("\n") if text else ()
+    ):  # What is all new has no place to name.
         yield "      ", (line, _DIFF_STYLES.get(line[:1], ""))
 
 

@@ -116,4 +116,6 @@ class SharedChange(Step):
 def _lines(value: Any) -> list[str]:
     if isinstance(value, list) and any("\n" in item for item in value if isinstance(item, str)):
         value = "".join(value)
-    return mask(value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)).splitlines()
+    if isinstance(value, dict):  # One line for each key, so that a change shows where it is.
+        value = "\n".join(f"{key}: {json.dumps(item, ensure_ascii=False)}" for key, item in value.items())
+    return mask(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).splitlines()

@@ -99,7 +99,7 @@ class Restore:
 
         if not changes.steps:
             said = f"{shown(root.path)} is set up as far as it can be; `foundation update` brings newer texts."
-            return survey.ending(replace(nothing_to_do(said), notices=changes.notes))
+            return ending(replace(nothing_to_do(said), notices=changes.notes))
         session.report("Diagnose", f"{counted(len(changes.steps), 'step')} missing; this machine's own files are kept")
         return Plan(
             self.name,
