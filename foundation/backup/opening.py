@@ -18,7 +18,7 @@ from foundation.loop.audit import AuditLog
 from foundation.loop.session import Session
 from foundation.projects.model import ENTRY_FILES
 from foundation.workspace import s3
-from foundation.workspace.disk import PRIVATE_FOLDER
+from foundation.workspace.disk import BINARY, PRIVATE_FOLDER
 from foundation.workspace.errors import Failed, FoundationError, Invalid, Refused
 from foundation.workspace.paths import absolute, real
 from foundation.workspace.root import Root
@@ -144,7 +144,7 @@ def _is_for_planning(name: str) -> bool:
 
 def _write(path: Path, member: Member) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0), 0o600), "wb") as file:
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | BINARY, 0o600), "wb") as file:
         pour(member.content, file)
     path.chmod(member.header.mode & 0o777)
     os.utime(path, (member.header.mtime, member.header.mtime))

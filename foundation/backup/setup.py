@@ -9,7 +9,8 @@ from foundation.backup.keys import PROMPT, Key, checked_reference, key_at, own_p
 from foundation.gate.caller import refuse_agent
 from foundation.identity import keychain
 from foundation.loop.changes import Changes
-from foundation.loop.engine import Options, carry_out
+from foundation.loop.engine import carry_out
+from foundation.loop.options import Options
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session

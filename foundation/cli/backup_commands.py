@@ -1,17 +1,15 @@
 """backup, sync, schedule and nightly."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 from foundation.cli import backup_views, views
 from foundation.cli.command import Keep, carry_out, command, group, settling
+from foundation.loop.options import Options
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
-
-if TYPE_CHECKING:
-    from foundation.loop.engine import Options
 
 top = typer.Typer()
 app = group("Make, check and repair encrypted backups.")
@@ -24,7 +22,7 @@ Name = Annotated[str, Argument(metavar="NAME", help="The target's name.")]
 @command(app, "init", example="foundation backup init")
 def init(
     session: Session,
-    options: "Options",
+    options: Options,
     key: Annotated[
         str | None,
         Option(
@@ -46,7 +44,7 @@ def init(
 @command(target, "add", example="foundation backup target add disk /media/backup --trusted")
 def add_target(
     session: Session,
-    options: "Options",
+    options: Options,
     name: Name,
     place: Annotated[str, Argument(metavar="PLACE", help="A folder, or s3://BUCKET/PREFIX.")],
     profile: Annotated[
@@ -81,7 +79,7 @@ def list_targets(session: Session) -> Outcome:
 
 
 @command(target, "remove", example="foundation backup target remove disk")
-def remove_target(session: Session, options: "Options", name: Name) -> Outcome:
+def remove_target(session: Session, options: Options, name: Name) -> Outcome:
     """Stop backing up to a target. Its snapshots stay."""
     from foundation.backup.targets import RemoveTarget
 
@@ -89,7 +87,7 @@ def remove_target(session: Session, options: "Options", name: Name) -> Outcome:
 
 
 @command(app, "create", example="foundation backup create", view=backup_views.copies)
-def create(session: Session, options: "Options") -> Outcome:
+def create(session: Session, options: Options) -> Outcome:
     """Write a snapshot to every target, read each copy back and decrypt it, then prune."""
     from foundation.backup.creating import CreateBackup
 
@@ -105,7 +103,7 @@ def list_(session: Session) -> Outcome:
 
 
 @command(app, "verify", example="foundation backup verify", view=backup_views.copies)
-def verify(session: Session, options: "Options") -> Outcome:
+def verify(session: Session, options: Options) -> Outcome:
     """Check every copy's SHA-256, and repair a damaged or missing one from a healthy one."""
     from foundation.backup.verifying import VerifyBackups
 
@@ -115,7 +113,7 @@ def verify(session: Session, options: "Options") -> Outcome:
 @command(top, "sync", example="foundation sync", view=backup_views.states)
 def sync(
     session: Session,
-    options: "Options",
+    options: Options,
     keep: Keep = None,
     only: Annotated[
         Literal["global", "memory"] | None,
@@ -131,7 +129,7 @@ def sync(
 @command(top, "schedule", example="foundation schedule --at 02:30", view=views.text)
 def schedule(
     session: Session,
-    options: "Options",
+    options: Options,
     scheduler: Annotated[
         Literal["systemd", "cron", "launchd", "windows", "kubernetes"] | None,
         Option(

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -11,12 +10,12 @@ from foundation import wiring
 from foundation.cli.doors import JsonDoor, TerminalDoor, View
 from foundation.cli.help import Command, Group
 from foundation.cli.streams import StandardStreams
+from foundation.loop.options import Options
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.workspace import clock
 
 if TYPE_CHECKING:
-    from foundation.loop.engine import Options
     from foundation.loop.plan import Operation
     from foundation.loop.settling import Settling
 
@@ -77,8 +76,6 @@ def command(
         def invoke(context: typer.Context, root_option: str | None, as_json: bool, **arguments: Any) -> int:
             dry_run = arguments.get("dry_run", False)
             if plans:
-                from foundation.loop.engine import Options
-
                 arguments["options"] = Options(**{option.name: arguments.pop(option.name) for option in PLANNING})
             arguments.pop("yes", None)
             face = JsonDoor() if as_json else door(in_full=dry_run)
@@ -102,17 +99,17 @@ def command(
     return register
 
 
-def carry_out(operation: "Operation", session: Session, options: "Options") -> Outcome:
+def carry_out(operation: "Operation", session: Session, options: Options) -> Outcome:
     from foundation.loop import engine
 
     return engine.carry_out(operation, session, options)
 
 
-def settling(operation: "Settling", session: Session, options: "Options") -> Outcome:
+def settling(operation: "Settling", session: Session, options: Options) -> Outcome:
     from foundation.loop.settling import carry_out_settling
 
     return carry_out_settling(operation, session, options)
 
 
-def waiting(options: "Options", wait: bool, length: str | None) -> "Options":
-    return replace(options, wait=clock.seconds_in(length or "1h") if wait or length else 0)
+def waiting(options: Options, wait: bool, length: str | None) -> Options:
+    return options._replace(wait=clock.seconds_in(length or "1h") if wait or length else 0)

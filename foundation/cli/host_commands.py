@@ -1,6 +1,6 @@
 """host, import, mcp and hook."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -9,11 +9,9 @@ from foundation.cli import views
 from foundation.cli.command import Force, carry_out, command, group
 from foundation.cli.doors import ExecDoor
 from foundation.cli.help import Command
+from foundation.loop.options import Options
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
-
-if TYPE_CHECKING:
-    from foundation.loop.engine import Options
 
 top = typer.Typer()
 app = group("Connect agent hosts, and check them.")
@@ -32,7 +30,7 @@ def list_(session: Session) -> Outcome:
 @command(app, "connect", example="foundation host connect claude codex")
 def connect(
     session: Session,
-    options: "Options",
+    options: Options,
     names: Annotated[
         list[str] | None, Argument(metavar="[NAME]...", help=f"{_NAMES}; by default all that are found.")
     ] = None,
@@ -47,7 +45,7 @@ def connect(
 @command(app, "disconnect", example="foundation host disconnect codex")
 def disconnect(
     session: Session,
-    options: "Options",
+    options: Options,
     names: Annotated[list[str], Argument(metavar="NAME...", help="The hosts.")],
     force: Force = False,
 ) -> Outcome:
@@ -71,7 +69,7 @@ def check(
 @command(top, "import", example="foundation import --dry-run")
 def import_(
     session: Session,
-    options: "Options",
+    options: Options,
     path: Annotated[
         str | None, Argument(metavar="[PATH]", help="A root made by personal-agent-foundation, to adopt instead.")
     ] = None,

@@ -1,7 +1,7 @@
 """profile, secret, exec, launchers, and git's credential helper."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -9,11 +9,9 @@ from typer import Argument, Option
 from foundation.cli import identity_views
 from foundation.cli.command import Argv, Profile, Wait, WaitFor, carry_out, command, group, waiting
 from foundation.cli.doors import ExecDoor, HelperDoor
+from foundation.loop.options import Options
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
-
-if TYPE_CHECKING:
-    from foundation.loop.engine import Options
 
 top = typer.Typer()
 profile = group("Add, check and remove identities.")
@@ -33,7 +31,7 @@ Key = Annotated[str, Argument(metavar="KEY", help="Which of its secrets, such as
 )
 def exec_(
     session: Session,
-    options: "Options",
+    options: Options,
     argv: Argv,
     profile: Profile = None,
     wait: Wait = False,
@@ -49,7 +47,7 @@ def exec_(
 @command(top, "launchers", example="foundation launchers gh aws")
 def launchers(
     session: Session,
-    options: "Options",
+    options: Options,
     programs: Annotated[
         list[str] | None, Argument(metavar="[PROGRAM]...", help="By default, those of your profiles.")
     ] = None,
@@ -74,7 +72,7 @@ def git_credential(session: Session, action: Annotated[str, Argument()], project
 @command(profile, "add", example="foundation profile add work --provider github --account octo-work")
 def add(
     session: Session,
-    options: "Options",
+    options: Options,
     name: Name,
     provider: Annotated[
         str,
@@ -138,7 +136,7 @@ def verify(
 @command(profile, "default", example="foundation profile default home")
 def default(
     session: Session,
-    options: "Options",
+    options: Options,
     name: Name,
     remove: Annotated[bool, Option("--remove", help="Have no default instead.")] = False,
 ) -> Outcome:
@@ -149,7 +147,7 @@ def default(
 
 
 @command(profile, "remove", example="foundation profile remove work")
-def remove(session: Session, options: "Options", name: Name) -> Outcome:
+def remove(session: Session, options: Options, name: Name) -> Outcome:
     """Remove a profile that nothing uses."""
     from foundation.identity.operations import RemoveProfile
 
@@ -157,7 +155,7 @@ def remove(session: Session, options: "Options", name: Name) -> Outcome:
 
 
 @command(secret, "set", example="foundation secret set work token")
-def set_(session: Session, options: "Options", owner: Owner, key: Key) -> Outcome:
+def set_(session: Session, options: Options, owner: Owner, key: Key) -> Outcome:
     """Store a secret, typed at a hidden prompt or piped in. For people only."""
     from foundation.identity.storing import SetSecret
 
@@ -165,7 +163,7 @@ def set_(session: Session, options: "Options", owner: Owner, key: Key) -> Outcom
 
 
 @command(secret, "remove", example="foundation secret remove work token")
-def remove_(session: Session, options: "Options", owner: Owner, key: Key) -> Outcome:
+def remove_(session: Session, options: Options, owner: Owner, key: Key) -> Outcome:
     """Delete a secret from the keyring. For people only."""
     from foundation.identity.storing import RemoveSecret
 

@@ -1,6 +1,6 @@
 """apply, rollback, log, approve, deny, passphrase, grant, policy explain."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -8,11 +8,9 @@ from typer import Argument, Option
 from foundation import wiring
 from foundation.cli import loop_views, views
 from foundation.cli.command import Argv, Wait, WaitFor, carry_out, command, group, waiting
+from foundation.loop.options import Options
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
-
-if TYPE_CHECKING:
-    from foundation.loop.engine import Options
 
 app = typer.Typer()
 grant = group("See and end standing permissions.")
@@ -22,7 +20,7 @@ PlanId = Annotated[str, Argument(metavar="PLAN", help="A plan's id or hash.")]
 
 
 @command(app, "apply", example="foundation apply 3fa9c1d2", view=views.applied)
-def apply(session: Session, options: "Options", plan: PlanId, wait: Wait = False, wait_for: WaitFor = None) -> Outcome:
+def apply(session: Session, options: Options, plan: PlanId, wait: Wait = False, wait_for: WaitFor = None) -> Outcome:
     """Run a saved plan, if nothing that it depends on has changed."""
     from foundation.loop.engine import apply_saved
 
@@ -32,7 +30,7 @@ def apply(session: Session, options: "Options", plan: PlanId, wait: Wait = False
 @command(app, "rollback", example="foundation rollback --dry-run")
 def rollback(
     session: Session,
-    options: "Options",
+    options: Options,
     run: Annotated[
         str | None, Argument(metavar="[RUN]", help="By default the latest of this project, or of GLOBAL outside one.")
     ] = None,

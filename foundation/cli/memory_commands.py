@@ -1,17 +1,15 @@
 """memory."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from foundation.cli import memory_views as views
 from foundation.cli.command import carry_out, command, group
+from foundation.loop.options import Options
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.workspace.paths import absolute
-
-if TYPE_CHECKING:
-    from foundation.loop.engine import Options
 
 app = group("Remember, recall and forget.")
 
@@ -111,7 +109,7 @@ def list_(
 @command(app, "forget", example='foundation memory forget --query "peanut allergy" --dry-run')
 def forget(
     session: Session,
-    options: "Options",
+    options: Options,
     ids: Annotated[list[str] | None, Argument(metavar="[ID]...", help="The entries, or a fact's key.")] = None,
     query: Annotated[str | None, Option(metavar="WORDS", help="Or every entry that holds all of these words.")] = None,
     namespace: Within = None,
@@ -125,7 +123,7 @@ def forget(
 @command(app, "import", example="foundation memory import ~/.openclaw/workspace")
 def import_(
     session: Session,
-    options: "Options",
+    options: Options,
     path: Annotated[
         str, Argument(metavar="PATH", help="JSON Lines, an OpenClaw workspace, or a memory folder of Claude Code.")
     ],
@@ -141,7 +139,7 @@ def import_(
 @command(app, "mount", example="foundation memory mount vault ~/Obsidian --project shop")
 def mount(
     session: Session,
-    options: "Options",
+    options: Options,
     name: Annotated[str, Argument(metavar="NAME", help="Its name as a namespace.")],
     folder: Annotated[str | None, Argument(metavar="[DIR]", help="A folder of Markdown.")] = None,
     projects: Annotated[
@@ -163,7 +161,7 @@ def mount(
 @command(app, "remote", example="foundation memory remote global git@example.com:me/memory.git --trusted")
 def remote(
     session: Session,
-    options: "Options",
+    options: Options,
     namespace: Annotated[str, Argument(metavar="NAMESPACE", help="Each has a repository of its own.")],
     address: Annotated[str | None, Argument(metavar="[URL]", help="The repository's address.")] = None,
     trusted: Annotated[bool, Option("--trusted", help="It may have personal entries, not only public ones.")] = False,
@@ -211,7 +209,7 @@ def related(
 @command(app, "consolidate", example="foundation memory consolidate --all")
 def consolidate(
     session: Session,
-    options: "Options",
+    options: Options,
     namespace: Into = None,
     everywhere: Annotated[bool, Option("--all", help="Every namespace that you may write.")] = False,
 ) -> Outcome:

@@ -1,16 +1,14 @@
 """project add | list | show | link | route | archive."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from foundation.cli import views
 from foundation.cli.command import carry_out, command, group
+from foundation.loop.options import Options
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
-
-if TYPE_CHECKING:
-    from foundation.loop.engine import Options
 
 app = group("Add, link and look at projects.")
 
@@ -22,7 +20,7 @@ Paths = Annotated[list[str] | None, Option("--path", metavar="DIR", help="A fold
 @command(app, "add", example="foundation project add shop --path ~/code/shop")
 def add(
     session: Session,
-    options: "Options",
+    options: Options,
     name: Name,
     folders: Folders = None,
     paths: Paths = None,
@@ -58,7 +56,7 @@ def show(
 @command(app, "link", example="foundation project link shop ~/code/shop-docs")
 def link(
     session: Session,
-    options: "Options",
+    options: Options,
     name: Name,
     folders: Folders = None,
     paths: Paths = None,
@@ -73,7 +71,7 @@ def link(
 @command(app, "route", example="foundation project route shop work")
 def route(
     session: Session,
-    options: "Options",
+    options: Options,
     name: Name,
     profile: Annotated[str, Argument(metavar="PROFILE", help="The profile's name.")],
     remove: Annotated[bool, Option("--remove", help="Remove the route instead.")] = False,
@@ -87,7 +85,7 @@ def route(
 @command(app, "archive", example="foundation project archive shop")
 def archive(
     session: Session,
-    options: "Options",
+    options: Options,
     name: Name,
     reopen: Annotated[bool, Option("--reopen", help="Make it active again.")] = False,
 ) -> Outcome:

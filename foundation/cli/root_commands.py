@@ -1,6 +1,6 @@
 """install, restore, update, uninstall, status, doctor, context."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -8,11 +8,9 @@ from typer import Argument, Option
 from foundation.cli import status_view, views
 from foundation.cli.command import Force, Keep, carry_out, command, settling
 from foundation.context.budget import DEFAULT_BUDGET
+from foundation.loop.options import Options
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
-
-if TYPE_CHECKING:
-    from foundation.loop.engine import Options
 
 app = typer.Typer()
 
@@ -20,7 +18,7 @@ app = typer.Typer()
 @command(app, "install", example="foundation install ~/Agent --language zh")
 def install(
     session: Session,
-    options: "Options",
+    options: Options,
     root: Annotated[str | None, Argument(metavar="[ROOT]", help="A new or empty folder; ~/Agent by default.")] = None,
     language: Annotated[
         str | None, Option(metavar="en|zh", help="The texts' language; by default the locale's.")
@@ -44,7 +42,7 @@ def install(
 @command(app, "restore", example="foundation restore git@example.com:me/global.git", view=views.restored)
 def restore(
     session: Session,
-    options: "Options",
+    options: Options,
     source: Annotated[
         str | None,
         Argument(metavar="[SOURCE]", help="A root, GLOBAL's git URL or a backup target; by default your root."),
@@ -88,7 +86,7 @@ def restore(
 @command(app, "update", example="foundation update --dry-run")
 def update(
     session: Session,
-    options: "Options",
+    options: Options,
     source: Annotated[
         str | None, Option("--from", metavar="DIR|URL", help="A source laid out like foundation's repository.")
     ] = None,
@@ -102,7 +100,7 @@ def update(
 
 
 @command(app, "uninstall", example="foundation uninstall --dry-run")
-def uninstall(session: Session, options: "Options", force: Force = False) -> Outcome:
+def uninstall(session: Session, options: Options, force: Force = False) -> Outcome:
     """Take our entries out of every host and of git's config. The root stays."""
     from foundation.lifecycle.uninstall import Uninstall
 
@@ -120,16 +118,19 @@ def status(session: Session) -> Outcome:
 @command(app, "doctor", example="foundation doctor", view=views.findings)
 def doctor(
     session: Session,
-    options: "Options",
+    options: Options,
     fix: Annotated[
         bool, Option("--fix", help="Plan to write what is generated: views, entry files, remotes, routing.")
     ] = False,
 ) -> Outcome:
     """Check the root, and give the cure for each finding."""
-    from foundation.lifecycle.doctor.checks import doctor
-    from foundation.lifecycle.doctor.repair import Repair
+    if fix:
+        from foundation.lifecycle.doctor.repair import Repair
 
-    return carry_out(Repair(), session, options) if fix else doctor(session)
+        return carry_out(Repair(), session, options)
+    from foundation.lifecycle.doctor.checks import doctor
+
+    return doctor(session)
 
 
 @command(app, "context", example="foundation context --budget 2000", view=views.text)

@@ -1,17 +1,15 @@
 """run, and the skill and connector commands."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from foundation.cli import skill_views, views
 from foundation.cli.command import Keep, Profile, Wait, WaitFor, carry_out, command, group, settling, waiting
+from foundation.loop.options import Options
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
-
-if TYPE_CHECKING:
-    from foundation.loop.engine import Options
 
 top = typer.Typer()
 app = group("Write, add, check and trust skills.")
@@ -23,7 +21,7 @@ Name = Annotated[str, Argument(metavar="NAME", help="The skill's name.")]
 @command(top, "run", example="foundation run publish-branch --input branch=main", view=skill_views.skill_result)
 def run(
     session: Session,
-    options: "Options",
+    options: Options,
     skill: Annotated[str, Argument(metavar="SKILL", help="The skill's name.")],
     inputs: Annotated[
         list[str] | None,
@@ -47,7 +45,7 @@ def run(
 @command(app, "new", example="foundation skill new release-notes")
 def new(
     session: Session,
-    options: "Options",
+    options: Options,
     name: Name,
     description: Annotated[str | None, Option(metavar="TEXT", help="What it does, and when to use it.")] = None,
     no_contract: Annotated[bool, Option("--no-contract", help="Instructions only.")] = False,
@@ -64,7 +62,7 @@ Ref = Annotated[str | None, Option("--ref", metavar="REF", help="A branch, tag o
 @command(app, "add", example="foundation skill add anthropics/skills --skill pdf")
 def add(
     session: Session,
-    options: "Options",
+    options: Options,
     source: Annotated[str, Argument(metavar="SOURCE", help="A folder, a git URL, or owner/repo on GitHub.")],
     skills: Annotated[
         list[str] | None, Option("--skill", metavar="NAME", help="Which of its skills; by default all.")
@@ -81,7 +79,7 @@ def add(
 @command(app, "update", example="foundation skill update pdf --dry-run")
 def update(
     session: Session,
-    options: "Options",
+    options: Options,
     names: Annotated[list[str] | None, Argument(metavar="[NAME]...", help="By default every added skill.")] = None,
     keep: Keep = None,
     ref: Ref = None,
@@ -93,7 +91,7 @@ def update(
 
 
 @command(app, "remove", example="foundation skill remove pdf")
-def remove(session: Session, options: "Options", name: Name) -> Outcome:
+def remove(session: Session, options: Options, name: Name) -> Outcome:
     """Remove a skill from GLOBAL and from every host."""
     from foundation.skills.borrowing import RemoveSkill
 
@@ -103,7 +101,7 @@ def remove(session: Session, options: "Options", name: Name) -> Outcome:
 @command(app, "promote", example="foundation skill promote r-3fa9c1d2 tag-release --input tag=v1.2.0")
 def promote(
     session: Session,
-    options: "Options",
+    options: Options,
     run: Annotated[str, Argument(metavar="RUN", help="A verified run.")],
     name: Name,
     inputs: Annotated[
@@ -147,7 +145,7 @@ def check(
 
 
 @command(app, "trust", example="foundation skill trust release-notes")
-def trust(session: Session, options: "Options", name: Name) -> Outcome:
+def trust(session: Session, options: Options, name: Name) -> Outcome:
     """Let a skill's contract run, for as long as its files stay as they are. For people only."""
     from foundation.skills.trust import TrustSkill
 

@@ -1,16 +1,14 @@
 """The task commands."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from foundation.cli import task_views
 from foundation.cli.command import carry_out, command, group
+from foundation.loop.options import Options
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
-
-if TYPE_CHECKING:
-    from foundation.loop.engine import Options
 
 app = group("Hand work to other agents, each with less authority, and check what comes back.")
 
@@ -31,7 +29,7 @@ def _repeated(flag: str, metavar: str, text: str) -> Any:
 )
 def assign(
     session: Session,
-    options: "Options",
+    options: Options,
     name: Annotated[str, Argument(metavar="NAME", help="A name for the task.")],
     goal: Annotated[str, Option(metavar="TEXT", help="What is to be done.")],
     inputs: Annotated[Many, _repeated("--input", "TEXT", "A file, an address or a fact to start from.")] = None,
@@ -80,7 +78,7 @@ def assign(
 )
 def start(
     session: Session,
-    options: "Options",
+    options: Options,
     names: Annotated[list[str], Argument(metavar="NAME... [-- COMMAND...]", help="The tasks, and what runs them.")],
     host: Annotated[
         str | None, Option(metavar="NAME", help="claude or codex. What follows `--` is then added to its arguments.")
@@ -131,7 +129,7 @@ def report(
 @command(app, "accept", example="foundation task accept refunds")
 def accept(
     session: Session,
-    options: "Options",
+    options: Options,
     name: Name,
     timeout: Annotated[str, Option(metavar="DURATION", help="The time limit of each check.")] = "10m",
     no_sandbox: NoSandbox = False,

@@ -24,8 +24,9 @@ from foundation.lifecycle.doctor.checks import doctor
 from foundation.lifecycle.status import status
 from foundation.loop import answers
 from foundation.loop.cards import card_of, waiting_cards
-from foundation.loop.engine import Options, carry_out
+from foundation.loop.engine import carry_out
 from foundation.loop.history import latest_entry
+from foundation.loop.options import Options
 from foundation.loop.outcome import Outcome
 from foundation.loop.rollback import Rollback
 from foundation.loop.session import NotingDoor, Session

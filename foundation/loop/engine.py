@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from foundation.gate.approvals import Approvals
@@ -13,6 +13,7 @@ from foundation.gate.tasks import Tasks
 from foundation.loop.confirm import Consent, confirm, needs_person
 from foundation.loop.execution import Execution
 from foundation.loop.holding import held_session, hold_to_brief, require_open
+from foundation.loop.options import Options
 from foundation.loop.outcome import Outcome
 from foundation.loop.plan import ID_LENGTH, Operation, Plan, tasks_in
 from foundation.loop.reading import only_read
@@ -28,14 +29,6 @@ from foundation.workspace.text import counted
 _KEPT_CODES = ("invalid_policy", "forbidden", "identity_mismatch", "identity_unknown", "newer_format", "task_ended")
 _PAUSE = 0.2
 _LOGGED_CODES = ("forbidden", "identity_mismatch", "no_route", "stale_plan")
-
-
-@dataclass(frozen=True)
-class Options:
-    dry_run: bool = False
-    yes: bool = False
-    expect: str | None = None
-    wait: float = 0  # How many seconds to wait for a person's answer.
 
 
 def carry_out(operation: Operation, session: Session, options: Options) -> Outcome:

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
-from foundation.loop.engine import Options, carry_out
+from foundation.loop.engine import carry_out
+from foundation.loop.options import Options
 from foundation.loop.outcome import Outcome
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session

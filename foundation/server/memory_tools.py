@@ -7,7 +7,8 @@ from mcp.server.mcpserver import MCPServer
 from mcp.types import CallToolResult, ToolAnnotations
 from pydantic import Field
 
-from foundation.loop.engine import Options, carry_out
+from foundation.loop.engine import carry_out
+from foundation.loop.options import Options
 from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.memory import adding, evaluating, facts, forgetting, graph, reviewing, searching

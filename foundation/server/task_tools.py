@@ -6,7 +6,8 @@ from mcp.server.mcpserver import MCPServer
 from mcp.types import CallToolResult
 from pydantic import Field
 
-from foundation.loop.engine import Options, carry_out
+from foundation.loop.engine import carry_out
+from foundation.loop.options import Options
 from foundation.server.answering import ACTS, READS, Cwd, DryRun, Tools, reply
 from foundation.tasks import ending
 from foundation.tasks.accepting import AcceptTask

@@ -17,8 +17,9 @@ from foundation.context.budget import DEFAULT_BUDGET
 from foundation.context.command import context as briefing
 from foundation.lifecycle.status import status as overview
 from foundation.loop.answers import approve_in_form, deny
-from foundation.loop.engine import Options, answer_so_far, apply_saved, carry_out
+from foundation.loop.engine import answer_so_far, apply_saved, carry_out
 from foundation.loop.exec import Exec
+from foundation.loop.options import Options
 from foundation.loop.outcome import Outcome
 from foundation.loop.plan_text import plan_text
 from foundation.loop.session import Session

@@ -11,7 +11,7 @@ from foundation.workspace.errors import Failed
 
 PRIVATE_FILE = 0o600
 PRIVATE_FOLDER = 0o700
-_BINARY = getattr(os, "O_BINARY", 0)
+BINARY = getattr(os, "O_BINARY", 0)
 
 
 def digest(data: bytes) -> str:
@@ -118,7 +118,7 @@ def read_json(path: Path) -> dict[str, Any] | None:
 
 
 def _write(path: Path, data: bytes, flag: int) -> None:
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | _BINARY | flag, PRIVATE_FILE)
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | BINARY | flag, PRIVATE_FILE)
     try:
         rest = memoryview(data)
         while rest:

@@ -1,12 +1,11 @@
 """Lists and hashes the content of a folder, such as a skill or a template."""
 
-import io
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from foundation.workspace.disk import file_digest, json_digest
+from foundation.workspace.disk import BINARY, file_digest, json_digest
 from foundation.workspace.errors import BadFile
 from foundation.workspace.paths import real
 
@@ -65,9 +64,20 @@ def contents(folder: Path) -> Iterator[tuple[str, Content]]:
         files |= {f"{name}/{entry.path.removeprefix(target).replace(os.sep, '/')}": entry for entry in inside}
     for name, entry in files.items():
         if entry.is_file():
-            with io.FileIO(entry.path) as file:
-                data = file.read()
-            yield name, Content(data, is_executable(entry.stat().st_mode))
+            status = entry.stat()
+            yield name, Content(_read(entry.path, status.st_size), is_executable(status.st_mode))
+
+
+def _read(path: str, size: int) -> bytes:
+    """With half the system calls of a file object, which counts at ten thousand files."""
+    descriptor = os.open(path, os.O_RDONLY | BINARY)
+    try:
+        data = os.read(descriptor, size + 1)
+        while len(data) != size and (more := os.read(descriptor, 1 << 20)):
+            data += more
+        return data
+    finally:
+        os.close(descriptor)
 
 
 def read_tree(folder: Path) -> dict[str, Content]:

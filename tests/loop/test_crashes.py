@@ -14,8 +14,9 @@ from foundation import wiring
 from foundation.lifecycle.importing import Import
 from foundation.loop.audit import AuditLog
 from foundation.loop.changes import Changes
-from foundation.loop.engine import Options, carry_out
+from foundation.loop.engine import carry_out
 from foundation.loop.files import FileState
+from foundation.loop.options import Options
 from foundation.loop.outcome import Outcome
 from foundation.loop.plan import Plan
 from foundation.loop.rollback import Rollback

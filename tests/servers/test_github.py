@@ -42,7 +42,7 @@ def test_forty_commands_at_once_each_act_as_their_own_account(user, shop, blog, 
 def test_add_without_an_account_reads_it_back_and_offers_it(user, github):
     reply = user.terminal("profile", "add", "mine", "--provider", "github", answers=["y"], env=STRAY)
     assert reply.out.index("says that the account is octo-home") < reply.out.index("[y/N]")
-    assert user.ok("profile", "verify", "mine")["data"]["account"] == "octo-home"
+    assert user.ok("profile", "verify", "mine")["data"][0]["account"] == "octo-home"
 
 
 def test_a_mismatch_stops_before_the_command_and_names_both_accounts(user, blog, work):
@@ -54,7 +54,7 @@ def test_a_mismatch_stops_before_the_command_and_names_both_accounts(user, blog,
     assert work.changes() == []
     assert user.ok("log", "--project", "blog")["data"][0]["status"] == "refused"
     everyone = user.run("profile", "verify", env=env)
-    assert (everyone.code, [one["verified"] for one in everyone["data"]]) == (4, [False, True])
+    assert (everyone.code, [one["status"] for one in everyone["data"]]) == (4, ["refused", "verified"])
 
 
 @pytest.mark.parametrize(

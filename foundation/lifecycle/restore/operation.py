@@ -21,7 +21,8 @@ from foundation.lifecycle.restore.sources import brought_in
 from foundation.lifecycle.restore.survey import Survey
 from foundation.loop.arrivals import Arrival
 from foundation.loop.changes import Changes
-from foundation.loop.engine import Options, carry_out
+from foundation.loop.engine import carry_out
+from foundation.loop.options import Options
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session

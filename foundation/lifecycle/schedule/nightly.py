@@ -60,7 +60,8 @@ def nightly(session: Session) -> Outcome:
 def _parts(session: Session) -> dict[str, Callable[[], Outcome]]:
     from foundation.backup.creating import CreateBackup
     from foundation.lifecycle.sync.operation import Sync
-    from foundation.loop.engine import Options, carry_out
+    from foundation.loop.engine import carry_out
+    from foundation.loop.options import Options
     from foundation.loop.plan import Operation
     from foundation.memory.consolidating import Consolidate
     from foundation.workspace.settings import load_settings

@@ -56,7 +56,8 @@ def read_upstream(given: str | None, ref: str | None, lock: Json, values: Json, 
         upstream = Upstream(origin)
         left_alone += () if bundle.skills.is_dir() else (SKILLS_PREFIX,)  # A source of rules alone drops no skill.
         for name, content in shipped_files(bundle, values):
-            session.door.progress("Comparing", len(upstream.names), max(len(known), len(upstream.names) + 1))
+            if name.endswith("SKILL.md"):
+                session.door.progress("Comparing", len(upstream.names), max(len(known), len(upstream.names) + 1))
             if name == "foundation.yaml":
                 format_of(parse_yaml(decode(content.data, name), f"{upstream.label}: {name}"))
             if not (is_personal(name) or name.startswith(left_alone)):
