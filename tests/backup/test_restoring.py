@@ -1,8 +1,10 @@
+import gzip
 import io
 import os
 import shutil
 import subprocess
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -236,3 +238,21 @@ def test_nobody_is_led_to_start_afresh_what_a_backup_holds(user, key, tmp_path):
     (user.root / "shop").rename(user.home / "blank")
     user.ok("restore", tmp_path / "disk", "--key", key, "--yes")
     assert (user.root / "shop/STATUS.md").read_text() == "Chapter three."
+
+
+def test_a_snapshot_of_format_1_opens_whole(newcomer, tmp_path):
+    user, key, file = newcomer, new_key(tmp_path / "key"), tmp_path / "20261225T205608265Z-0996123a-full.tar.age"
+    plain = gzip.decompress((Path(__file__).parents[1] / "fixtures/snapshot-1.tar.gz").read_bytes())
+    subprocess.run([need("age"), "-e", "-i", key, "-o", file], input=plain, check=True)
+
+    user.ok("restore", tmp_path, "--key", key, "--no-sign-in", "--yes")
+
+    user.folder = user.root / "shop"
+    (target,) = user.ok("backup", "target", "list")["data"]
+    assert (target["place"], target["trusted"], target["keep_last"]) == ("~/disk", True, 30)
+    assert all(text in user.ok("context")["data"]["text"] for text in ("Add refunds.", "harbour: Kiel", "octo-work"))
+    assert {one["privacy"] for one in user.ok("memory", "list")["data"]} == {"private", "personal"}
+    assert user.ok("memory", "search", "handoff")["data"][0]["kind"] == "evidence"
+    assert (user.root / "memory/personal/tombstones.txt").read_text().startswith("m-")
+    assert user.ok("log", "--verify")["data"]["entries"] > 10
+    assert "Run project-handoff" in user.plain("log").out
