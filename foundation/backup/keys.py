@@ -19,6 +19,7 @@ from foundation.workspace.text import read_text
 PROMPT = "prompt"
 
 _FORMS = "Write keyring, env:NAME, command:ARGV or file:PATH."
+_THE_KEY = "the backup key"
 _GIVE_IT = "Give --key file:PATH, env:NAME or command:ARGV."
 _SAY_WHERE = "`foundation backup init --key REF` says where it is on this machine: file:PATH, env:NAME or command:ARGV."
 _typed: dict[str, str] = {}  # A plan is made again before it runs, and must not ask again.
@@ -69,9 +70,9 @@ def secret_at(reference: str, what: str, session: Session, cure: str) -> str:
     kind, _, rest = reference.partition(":")
     if kind == PROMPT:
         if what not in _typed and session.has_person:
-            typed = session.door.ask_secret(f"{what.capitalize()}, or the path of its file (hidden)")
-            is_a_path = "\0" not in typed and os.path.isfile(file := absolute(typed.strip(), session.folder))
-            _typed[what] = read_text(file) if is_a_path else typed
+            _typed[what] = (
+                _asked_key(session) if what == _THE_KEY else session.door.ask_secret(f"{what.capitalize()} (hidden)")
+            )
         value, trouble = _typed.get(what), "there is nobody to ask"
     elif kind == "file":
         file = absolute(rest, session.folder)
@@ -92,9 +93,15 @@ def secret_at(reference: str, what: str, session: Session, cure: str) -> str:
     return value
 
 
+def _asked_key(session: Session) -> str:
+    typed = session.door.ask_secret("The backup key, or the path of its file (hidden)")
+    is_a_path = "\0" not in typed and os.path.isfile(file := absolute(typed.strip(), session.folder))
+    return read_text(file) if is_a_path else typed
+
+
 def key_at(reference: str, recipient: str | None, session: Session, cure: str = _GIVE_IT) -> Key:
     if reference != "keyring":
-        return Key(secret_at(reference, "the backup key", session, cure))
+        return Key(secret_at(reference, _THE_KEY, session, cure))
     if not (stored := recipient and keychain.get(f"backup/{recipient}")):
         hint = "Run `foundation backup init`, and give it the recovery key; or name that with --key."
         raise Refused("This machine's keyring does not have the backup key.", hint=hint, code="secret_not_set")

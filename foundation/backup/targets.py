@@ -93,7 +93,8 @@ class AddTarget:
 
     def _target(self, place: str, earlier: Target | None) -> Target:
         fields = earlier.model_dump() if earlier else {}
-        if earlier and earlier.place != place:  # Trust was given to a place, not to a name.
+        # Trust was given to a place, not to a name; and a bucket's service is in its profile.
+        if earlier and (earlier.place, earlier.profile) != (place, self.profile or earlier.profile):
             fields = {key: fields[key] for key in ("keep_last", "keep_months")}
         fields |= without_none({key: getattr(self, key) for key in Target.model_fields}) | {"place": place}
         if fields.get("keep_last", 1) < 1 or fields.get("keep_months", 0) < 0:

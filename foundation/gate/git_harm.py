@@ -34,9 +34,9 @@ def _branch_in(ref: str, folder: Path | None) -> str:
     try:
         if folder is None or (top := repository_of(folder)) is None:
             return ""
-        data = pointed_at(top / ".git") or top / ".git"
-        if ref != "HEAD" and data.parent.name == "worktrees":
-            data = data.parent.parent
+        data = top / ".git"
+        if elsewhere := pointed_at(data):
+            data = elsewhere.parent.parent if ref != "HEAD" and elsewhere.parent.name == "worktrees" else elsewhere
         return (data / ref).read_text("utf-8").strip().split("/", 2)[2]
     except (OSError, ValueError, IndexError):
         return ""

@@ -56,7 +56,6 @@ class SetSecret:
             [check],
             request={"profile": owner},
             confirm=bool(changes.steps),
-            walk_back=False,
             asks=lambda asking: typed.append(_typed(f"The {self.key} of {owner} (hidden)", asking)),
             next=f"`foundation profile verify {quoted(owner)}` checks whose it is." if profile else None,
         )

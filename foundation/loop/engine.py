@@ -190,6 +190,8 @@ def _wait(plan: Plan, operation: Operation, session: Session) -> Outcome:
     else:
         message = f"Plan {plan.id} needs confirming, and there is nobody to ask. Nothing was changed."
         step = f"`foundation apply {plan.id} --yes` confirms and runs it."
+        if plan.asks:
+            step = "Run the same command again with --yes. Any input that was piped in has not been kept."
     session.report("Confirm", "waiting")
     return Outcome("waiting", message, plan.description, next=step)
 

@@ -49,7 +49,8 @@ def _set(fact: Fact, session: Session, library: Library, shelf: Shelf) -> Outcom
     for other, where in elsewhere(key, shelf.namespace, library.reach):
         if other.text != value:
             session.door.notice(
-                f"{where.namespace} has {mask(other.full_text)}, which stays. "
+                f"{where.namespace} has {mask(other.full_text)}, which "
+                f"stays{' in every briefing' * (other.pinned and not pinned)}. "
                 f"--namespace {quoted(where.namespace)} changes that one."
             )
     if [(entry, place)] == earlier:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 
-from foundation.memory.entry import Entry, plain
+from foundation.memory.entry import Entry
 from foundation.memory.notation import PIN, pieces
 from foundation.memory.reach import Reach
 from foundation.memory.shelf import CURATED, THREADS, Shelf, thread_file
@@ -13,21 +13,17 @@ _CONTENDERS = 8
 
 
 def pinned(reach: Reach) -> list[Entry]:
-    """The nearest namespace's first. A pinned key has its nearest value, as `memory get` gives it."""
-    shelves = [shelf for shelf in reach.shelves() if shelf.is_ours]
-    while shelves and PIN not in shelves[-1].text(CURATED):
-        shelves.pop()
-    entries = [entry for shelf in shelves for entry in _curated(shelf) if reach.may_see(entry)]
-    wanted, found = {plain(entry.key) or entry.id for entry in entries if entry.pinned}, dict[str, Entry]()
-    for entry in entries:
-        if (key := plain(entry.key) or entry.id) in wanted:
-            found.setdefault(key, entry)
+    """The nearest namespace's first, as its facts outrank those of the same key further off."""
+    found: dict[str, Entry] = {}
+    for shelf in reach.shelves():
+        if shelf.is_ours and PIN in shelf.text(CURATED):
+            own = {
+                entry.key.casefold() or entry.id: entry
+                for entry in shelf.entries(CURATED)
+                if entry.pinned and reach.may_see(entry)
+            }
+            found |= {key: entry for key, entry in own.items() if key not in found}
     return list(found.values())
-
-
-def _curated(shelf: Shelf) -> list[Entry]:
-    """In the file's order, but of two facts under one key only the later."""
-    return list({plain(entry.key) or entry.id: entry for entry in shelf.entries(CURATED)}.values())
 
 
 def turns(thread: str, reach: Reach, tail: int = _TAIL) -> list[Entry]:

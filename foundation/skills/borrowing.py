@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from foundation.loop.changes import Changes, conflict_in
-from foundation.loop.keeping import set_aside
+from foundation.loop.keeping import give_way
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan
 from foundation.loop.session import Session
@@ -216,7 +216,7 @@ class UpdateSkills(Settling):
                 problem = f"you and {source.address} changed the same lines (- yours, + its)"
                 conflicts.append(conflict_in(f"{name}/{file}", problem, merge))
             elif merge.is_conflict and side == "theirs" and file in mine:
-                set_aside(root, changes, (SKILLS / name / file).as_posix(), mine[file])
+                give_way(root, changes, (SKILLS / name / file).as_posix(), mine[file])
             merged |= {file: result} if (result := merge.keeping(side)) else {}
         changes.write_tree(root.skills / name, merged)
         pin(root, changes, name, _origin(source, folder, ref), theirs)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from foundation.loop.session import Session
 from foundation.skills.front_matter import front_matter_of
 from foundation.workspace.errors import FoundationError, Invalid, suggest
 from foundation.workspace.names import matching_name
@@ -62,6 +63,13 @@ def skills_here(root: Root, project_folders: Sequence[Path]) -> list[Skill]:
     for folder in (root.skills, *(folder / SKILLS for folder in project_folders)):
         found |= {skill.name: skill for skill in skills_in(folder) if skill.name not in found}
     return list(found.values())
+
+
+def usable_skill(name: str, session: Session, project_folders: Sequence[Path]) -> Skill:
+    """A worker is refused before any search, whose hint would name skills beyond its brief."""
+    if session.task and not matching_name(name, session.task.limits.skills):
+        raise session.task.refusal(f"run the skill {name}")
+    return find_skill(session.root, name, project_folders)
 
 
 def find_skill(root: Root, name: str, project_folders: Sequence[Path] = ()) -> Skill:

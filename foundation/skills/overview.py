@@ -5,7 +5,7 @@ from foundation.loop.outcome import Outcome
 from foundation.loop.session import Session
 from foundation.skills.contract import Contract, contract_document
 from foundation.skills.front_matter import read_front_matter
-from foundation.skills.library import Skill, find_skill, skills_here
+from foundation.skills.library import Skill, skills_here, usable_skill
 from foundation.skills.pins import pins_of
 from foundation.skills.trust import is_bundled, is_trusted, trust_step
 from foundation.workspace.errors import FoundationError
@@ -18,9 +18,7 @@ def list_skills(session: Session) -> Outcome:
 
 
 def show_skill(name: str, session: Session) -> Outcome:
-    skill = find_skill(session.root, name, session.scope().places.project)
-    if skill not in usable_skills(session) and session.task:
-        raise session.task.refusal(f"use the skill {skill.name}")
+    skill = usable_skill(name, session, session.scope().places.project)
     about = describe_skill(skill, session)
     return Outcome("ok", data=about, next=trust_step([skill.name] if about.get("trusted") is False else []))
 

@@ -11,7 +11,7 @@ from foundation.loop.plan import Plan
 from foundation.loop.session import Session
 from foundation.skills.contract import Steps, load_contract
 from foundation.skills.inputs import resolve_inputs
-from foundation.skills.library import Skill, find_skill
+from foundation.skills.library import Skill, usable_skill
 from foundation.skills.planner import Planner
 from foundation.skills.trust import is_trusted
 from foundation.workspace.errors import Invalid, Refused
@@ -47,9 +47,7 @@ class RunSkill:
     def plan(self, session: Session) -> Plan | Outcome:
         scope = session.scope()
         scope.require_active()
-        skill = find_skill(session.root, self.skill, scope.places.project)
-        if session.task and skill.name not in session.task.limits.skills:
-            raise session.task.refusal(f"run the skill {skill.name}")
+        skill = usable_skill(self.skill, session, scope.places.project)
         about = {"name": skill.name, "hash": skill.hash}
         if self.steps is None:
             steps = self._contract(skill, session)

@@ -28,6 +28,8 @@ def open_bucket(bucket: str, prefix: str, access: Access) -> "S3Store":
 
     if not (access.access_key_id and access.secret_access_key):
         raise ValueError("there are no keys")  # Or obstore would ask the machine's metadata service for some.
+    if not all(key.isascii() and key.isprintable() for key in (access.access_key_id, access.session_token)):
+        raise ValueError("a key is not one line of plain text")  # It goes into a header, where obstore would panic.
     given = {"endpoint": access.endpoint_url, "session_token": access.session_token}
     with _ENVIRONMENT:
         # obstore lets these outrank its arguments, and would send another account's token along.

@@ -285,6 +285,16 @@ def test_changing_one_option_of_a_target_keeps_the_others_but_trust_stays_with_i
     assert declared("other") == ["~/other", False, False, 30, 12]
 
 
+def test_trust_does_not_follow_a_bucket_to_another_service(user):
+    for name, trust in (("nas", ["--trusted"]), ("cloud", [])):
+        address = f"endpoint_url=http://127.0.0.1:9/{name}"
+        user.ok("profile", "add", name, "--provider", "s3", "--account", "bk", "--set", address, "--yes")
+        user.ok("backup", "target", "add", "far", "s3://bk/f", "--profile", name, *trust, "--yes")
+        user.ok("backup", "target", "add", "far", "s3://bk/f", "--keep-last", 3, "--yes")
+        (row,) = user.ok("backup", "target", "list")["data"]
+        assert (row["profile"], row["trusted"]) == (name, bool(trust))
+
+
 def test_the_targets_are_listed_with_their_last_good_backup(user, key):
     assert user.plain("backup", "target", "list").out.count("never") == 2
     made = user.ok("backup", "create")["data"]["snapshot"]

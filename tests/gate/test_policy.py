@@ -197,3 +197,12 @@ def test_a_projects_rules_follow_its_folder_and_an_agent_cannot_shed_them(user, 
     user.skill("tag", act=[note("a", run=["git", "-C", str(shop), "tag", "v1"])], verify=PASSES)
     assert user.run("run", "tag", cwd=user.home).ending == (4, "refused", "forbidden")
     assert user.run("project", "link", "shop", shop, "--remove", "--yes", env=AGENT).ending == (3, "waiting", None)
+
+
+@pytest.mark.parametrize("folder", ["worktrees", "elsewhere"])
+def test_the_default_branch_is_known_in_any_folder_and_in_its_worktrees(user, folder):
+    repository = user.repository(folder)
+    user.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/trunk", cwd=repository)
+    user.git("worktree", "add", user.home / "beside", cwd=repository)
+    words = ("policy", "explain", "--", "git", "push", "--force-with-lease", "origin", "trunk")
+    assert [user.ok(*words, cwd=place)["data"]["risk"] for place in (repository, user.home / "beside")] == ["L3"] * 2

@@ -342,3 +342,17 @@ def test_imported_rules_do_not_conflict_with_what_a_source_adds_at_the_end(user,
 
     expected = f"{theirs.read_text()}\n# Imported from Claude Code\n\n- Answer in German.\n"
     assert rules.read_bytes() == expected.replace("\n", line_end).encode()
+
+
+def test_imported_rules_that_were_moved_up_hide_no_change_below_them(user, source):
+    rules, theirs = user.control / "GLOBAL_CONTEXT.md", source / "GLOBAL/GLOBAL_CONTEXT.md"
+    theirs.write_text(f"# Rules\n\n{RULES}")
+    update(user, source)
+    rules.write_text(f"# Rules\n\n# Imported from Codex\n\nBe brief.\n\n{RULES.replace('Rule 3.', 'Mine.')}")
+    theirs.write_text(f"# Rules\n\n{RULES.replace('Rule 3.', 'Theirs.').replace('Rule 9.', 'Never push.')}")
+
+    update(user, source, "--keep", "mine")
+
+    assert rules.read_text().endswith(
+        "Be brief.\n\n" + RULES.replace("Rule 3.", "Mine.").replace("Rule 9.", "Never push.")
+    )

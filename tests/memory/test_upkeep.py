@@ -149,11 +149,13 @@ def test_making_an_entry_private_takes_its_earlier_values_and_what_was_derived_a
     assert [len(memory.found("doctor", "--archived", env=env)) for env in ({}, AGENT)] == [4, 0]
 
 
-def test_a_key_that_two_namespaces_hold_is_pointed_out_and_the_briefing_agrees_with_get(user, memory):
+def test_a_key_that_two_namespaces_hold_is_pointed_out_and_only_a_pin_replaces_a_pin(user, memory):
     user.ok("memory", "set", "allergy", "peanuts", "--pin", "--namespace", "global")
     (notice,) = user.ok("memory", "set", "allergy", "shellfish")["notices"]
     assert ("peanuts" in notice, "--namespace global" in notice) == (True, True)
     assert user.ok("memory", "get", "allergy")["data"]["value"] == "shellfish"
+    assert ("shellfish" in memory.context(), "peanuts" in memory.context()) == (False, True)
+    user.ok("memory", "set", "allergy", "shellfish", "--pin")
     assert ("shellfish" in memory.context(), "peanuts" in memory.context()) == (True, False)
     assert "global has a fact under that key" in user.ok("memory", "forget", "allergy", "--yes")["notices"][0]
     assert "peanuts" in memory.context()

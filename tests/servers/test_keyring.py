@@ -84,10 +84,13 @@ def test_a_secret_is_stored_used_and_removed_and_is_in_no_file(user, github, pro
 
 def test_a_piped_secret_becomes_the_source_of_a_profile_that_had_none(user, github, gnome_keyring):
     user.ok("profile", "add", "other", "--provider", "github", "--account", "stray", "--yes")
+    assert "again with --yes" in command(user, "secret", "set", "other", "token", stdin="some-secret")["next"]
     assert command(user, "secret", "set", "other", "token", "--yes", stdin="\n").code == 2
     assert "secrets" not in (user.control / "profiles/other.yaml").read_text()
     assert command(user, "secret", "set", "other", "token", "--yes", stdin=f"\ufeff{TOKENS['stray']}\r\n").code == 0
     assert command(user, "profile", "verify", "other").code == 0
+    user.ok("rollback", "--yes")
+    assert "secrets" not in (user.control / "profiles/other.yaml").read_text()
 
 
 def test_a_locked_keyring_is_not_an_empty_one(user, profile, gnome_keyring):

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from tests.support.contracts import PASSES, note, trace
-from tests.support.user import AGENT, snapshot
+from tests.support.user import AGENT, TOKEN, snapshot
 
 BODY = "one\ntwo\nthree\nfour\nfive\n"
 
@@ -187,3 +187,10 @@ def test_a_skill_is_shown_with_its_inputs(user):
     seen = " ".join(user.plain("skill", "show", "tag").out.split())
     assert 'tag string (required) What to tag. kind a|b "a" Next: A contract runs once' in seen
     assert user.ok("skill", "check", "tag", "remember")["data"]["skills"] == ["tag", "remember"]
+
+
+def test_a_version_that_gives_way_with_a_secret_is_refused_by_its_own_name(user, upstream):
+    user.ok("skill", "add", upstream.as_uri(), "--yes")
+    user.write(ours(user, "pdf") / "old.md", TOKEN)
+    user.commit("skills/pdf/old.md", "new", cwd=upstream)
+    assert "GLOBAL/.agents/skills/pdf/old.md" in user.run("skill", "update", "--keep", "theirs", "--yes").complaint

@@ -12,7 +12,7 @@ from foundation.lifecycle.sync.remote import Remote
 from foundation.lifecycle.template import skill_of
 from foundation.loop.changes import Changes, conflict_in
 from foundation.loop.files import FileState
-from foundation.loop.keeping import set_aside
+from foundation.loop.keeping import give_way
 from foundation.loop.session import Session
 from foundation.skills.library import Skill
 from foundation.workspace.commits import LINK, PROGRAM, Tracked, contents_of, differing, files_of
@@ -164,7 +164,7 @@ class ControlSync:
         if self.side_for(name) is None:
             self.conflicts.append(conflict_in(f"GLOBAL/{name}", "both devices changed it (- here, + there)", merge))
         elif self.side_for(name) == "theirs" and mine:
-            set_aside(self.session.root, self.changes, name, mine)
+            give_way(self.session.root, self.changes, name, mine)
         return self.side_for(name) is not None
 
 

@@ -10,7 +10,7 @@ from foundation.lifecycle.rule_merging import IMPORTED
 from foundation.lifecycle.template import audit, blaming_template, skill_of
 from foundation.lifecycle.update.upstream import Upstream
 from foundation.loop.changes import Changes, conflict_in
-from foundation.loop.keeping import set_aside
+from foundation.loop.keeping import give_way
 from foundation.workspace.disk import digest
 from foundation.workspace.errors import Refused
 from foundation.workspace.merge import Merge, Side, merge_file, same_text
@@ -104,7 +104,7 @@ class Merging:
             self.conflicts.append(conflict_in(name, f"{problem} (- yours, + its)", merge))
             return
         if merge.is_conflict and side == "theirs" and mine:
-            set_aside(self.root, self.changes, own, mine)
+            give_way(self.root, self.changes, own, mine)
         if (result := merge.keeping(side)) != mine:
             self.results[own] = result
 
@@ -120,7 +120,7 @@ class Merging:
             self.conflicts.append({"file": skill, "problem": problem})
         elif side == "theirs":
             for name in edited:
-                set_aside(self.root, self.changes, name, mine[name])
+                give_way(self.root, self.changes, name, mine[name])
             self.results |= dict.fromkeys(mine)
 
     def _own_name(self, name: str) -> str:
@@ -155,7 +155,9 @@ class Merging:
 def _merged_above_imports(base: Content | None, mine: Content | None, theirs: Content | None) -> Merge | None:
     """`import` adds to the end of the rules, and so may a source. That is no conflict, and costs neither its lines."""
     head, mark, imported = ((mine and as_text(mine.data)) or "").partition(f"\n{IMPORTED}")
-    if not (mine and theirs and mark) or any(mark in (as_text(one.data) or "") for one in (base, theirs) if one):
+    shipped = {line for one in (base, theirs) if one for line in (as_text(one.data) or "").splitlines() if line.strip()}
+    # If the person has moved them up, the source's own lines follow, and must be merged as ever.
+    if not (mine and theirs and mark) or (shipped - set(head.splitlines())) & set(f"{mark}{imported}".splitlines()):
         return None
     sides = merge_file(base, Content(head.encode()), theirs)
     texts = [f"{(one and as_text(one.data)) or ''}".rstrip("\n") + f"\n{mark}{imported}" for one in sides]
