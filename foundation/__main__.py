@@ -12,8 +12,11 @@ _INTERRUPTED = 130
 def main() -> None:
     arguments = sys.argv[1:]
     if arguments == ["--version"]:
-        print(f"foundation {__version__}")
-        return
+        try:
+            os.write(1, f"foundation {__version__}\n".encode())
+            return
+        except OSError:
+            pass  # The command line tries again, and words the failure.
     if arguments[:1] == ["hook"] and {"--help", "-h"}.isdisjoint(arguments):
         gc.disable()  # A hook lives for milliseconds; collecting and tidying up would be a tenth of them.
         from foundation.hook.door import run_hook

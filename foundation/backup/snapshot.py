@@ -30,12 +30,13 @@ from foundation.workspace.git import ask_git
 from foundation.workspace.machine import Machine
 from foundation.workspace.paths import real, shown
 from foundation.workspace.root import Root
+from foundation.workspace.text import legible
 from foundation.workspace.tree import LITTER
 
 _SMALL = CHUNK  # A file up to this size is read whole before its header is written, so it can be read again.
 _TRIES = 5
 _SHELF = re.compile("memory(/[^/]+(/private)?)?")
-_KEY_SIZES = range(74, 400)  # Of an age key's file, whatever its name.
+_KEY_SIZES = range(74, 800)  # Of an age key's file, whatever its name, also in UTF-16.
 
 Item = tuple[str, str, os.stat_result]  # Its name in the snapshot, its path, and what it was when it was listed.
 
@@ -136,8 +137,8 @@ class Snapshot:
 def _is_secret(name: str, path: str, size: int) -> bool:
     with contextlib.suppress(FileNotFoundError):
         if name == ".npmrc":
-            return bool(re.search(rb"_(auth\w*|password) *= *[^$\s]", Path(path).read_bytes()))
-        if size in _KEY_SIZES and re.fullmatch(rb"(#.*\n)*AGE-SECRET-KEY-1\w+\s*", Path(path).read_bytes()):
+            return bool(re.search(r"_(auth\w*|password) *= *[^$\s]", legible(Path(path).read_bytes())))
+        if size in _KEY_SIZES and re.fullmatch(r"(#.*\n)*AGE-SECRET-KEY-1\w+\s*", legible(Path(path).read_bytes())):
             return True
     if name.startswith(".env"):
         return may_hold_secrets(name)

@@ -25,7 +25,7 @@ from foundation.cli import (
 )
 from foundation.cli.doors import ExecDoor, JsonDoor, TerminalDoor
 from foundation.cli.help import Group
-from foundation.cli.screen import lost_output
+from foundation.cli.screen import lost_output, say
 from foundation.loop.outcome import Outcome
 from foundation.workspace.errors import Invalid
 from foundation.workspace.secret_shapes import mask
@@ -68,7 +68,7 @@ def _start(
     context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
 ) -> None:
     if version or context.invoked_subcommand is None:
-        print(f"foundation {__version__}" if version else context.get_help())
+        say(f"foundation {__version__}" if version else context.get_help())
         raise typer.Exit
 
 

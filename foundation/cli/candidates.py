@@ -102,6 +102,7 @@ _WORDS = {
     "language": ("en", "zh"),
     "max_risk": ("L0", "L1", "L2", "L3"),
     "privacy": ("public", "personal", "private"),
+    "kind": ("note", "preference", "decision", "summary", "lesson"),
     "outcome": ("done", "blocked", "failed"),
 }
 

@@ -1,5 +1,6 @@
 """Shell completion. The scripts only pass the typed words on, so they never need updating."""
 
+import re
 from typing import Any
 
 from foundation.cli.candidates import candidates
@@ -26,7 +27,7 @@ compdef _foundation foundation""",
 function __foundation_words
   set -l typed (commandline -ct)
   set -l found (foundation __complete (commandline -opc)[2..] "$typed" 2>/dev/null)
-  set -q found[1]; and printf '%s\\n' $found; or __fish_complete_path "$typed"
+  set -q found[1]; and printf '%s\\n' $found; or complete -C "__foundation_files $typed"
 end
 complete -c foundation -f -a '(__foundation_words)'""",
 }
@@ -35,17 +36,21 @@ complete -c foundation -f -a '(__foundation_words)'""",
 def completions(command: Any, words: list[str]) -> list[str]:
     """`words` are those after `foundation`. The last is being typed."""
     *before, typed = words or [""]
+    # bash splits `--namespace=gl` at the sign and completes the rest; the others complete the whole word.
+    option, sign, value = typed.partition("=") if re.match("--[a-z-]+=", typed) else ("", "", typed.removeprefix("="))
+    before, typed = [word for word in (*before, option) if word not in ("", "=")], value
     path = []
     while hasattr(command, "commands") and before and before[0] in command.commands:
         command = command.commands[before[0]]
         path.append(before.pop(0))
     if hasattr(command, "commands"):
         found = [name for name, inner in command.commands.items() if not inner.hidden]
+        found += ["--help", *([] if path else ["--version"])] if typed.startswith("-") else []
     elif "--" in before:
         found = []
     else:
         found = _for_command(command, path, before, typed)
-    return sorted(word for word in found if word.startswith(typed.replace("\\ ", " ")))
+    return sorted(option + sign + word for word in found if word.startswith(typed.replace("\\ ", " ")))
 
 
 def _for_command(command: Any, path: list[str], before: list[str], typed: str) -> list[str]:

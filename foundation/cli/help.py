@@ -6,6 +6,8 @@ from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
+from foundation.cli.screen import say
+
 
 def spelled(parameter: Any) -> str:
     flags = "" if parameter.param_type_name == "argument" else ", ".join([*parameter.opts, *parameter.secondary_opts])
@@ -24,7 +26,22 @@ def _fit(formatter: Any) -> None:
     formatter.width = max(30, min(shutil.get_terminal_size().columns - 1, 110))
 
 
-class Command(TyperCommand):
+def _show_help(context: Any, _: object, is_asked_for: bool) -> None:
+    if is_asked_for:
+        say(context.get_help())
+        context.exit()
+
+
+class _Helpful:
+    def get_help_option(self, ctx: Any) -> Any:
+        """The library's own way of printing takes a reader that has left, such as `head`, for a fault."""
+        option = super().get_help_option(ctx)  # type: ignore[misc]
+        if option:
+            option.callback = _show_help
+        return option
+
+
+class Command(_Helpful, TyperCommand):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         _fit(formatter)
         formatter.write_text(" ".join(["Usage:", ctx.command_path, "[OPTIONS]", *map(spelled, arguments_of(self))]))
@@ -38,7 +55,7 @@ class Command(TyperCommand):
         self.format_epilog(ctx, formatter)
 
 
-class Group(TyperGroup):
+class Group(_Helpful, TyperGroup):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         _fit(formatter)
         super().format_help(ctx, formatter)

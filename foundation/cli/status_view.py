@@ -52,7 +52,9 @@ def _backup(backup: Json) -> str:
         if minutes >= 60
         else counted(minutes, "minute")
     )
-    copies = f"{backup['copies']} copies with the root itself, {'one' if backup['off_site'] else 'none'} off-site"
+    copies = (
+        f"{counted(backup['copies'], 'copy')} with the root itself, {'one' if backup['off_site'] else 'none'} off-site"
+    )
     return f"the last good one is {age} old; {copies}" + (
         "" if backup["three_copies_one_off_site"] else " (aim for 3, one off-site)"
     )

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from foundation.gate.risk import Risk
 from foundation.gate.shell import Part, moved
 from foundation.workspace.paths import real
+from foundation.workspace.text import legible
 
 _SECRET_FILE = (
     r"(^|/)(\.ssh/(id_[^/]*(?<!\.pub)|[^/]*\.(pem|key)|[^/]*\*[^/]*(?<!\.pub))|id_(rsa|dsa|ecdsa|ed25519)(_sk)?"
@@ -62,7 +63,7 @@ def is_secret_file(word: str, folder: Path | None) -> bool:
         return False
     try:
         with path.open("rb") as file:
-            return bool(re.search(b"PRIVATE KEY|AGE-SECRET-KEY", file.read(300)))
+            return bool(re.search("PRIVATE KEY|AGE-SECRET-KEY", legible(file.read(600))))
     except OSError:
         return False
 

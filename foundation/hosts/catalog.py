@@ -73,7 +73,18 @@ def wants_of(host: Host, setup: Setup) -> Iterator[Want]:
     if (file := host.rules_file()) and not any(map(real(file).is_relative_to, folders)):
         yield setup.rules_in(file)
     if (folder := real(host.linked_skills)) != real(root.skills):
-        yield from (Want(folder / name, value) for name, value in setup.skills.items())
+        yield from _skills_in(folder, setup)
+
+
+def _skills_in(folder: Path, setup: Setup) -> Iterator[Want]:
+    """A link cannot safely become a folder in one plan. So it leads to the copy instead, which is in machine state."""
+    can_link = load_settings(setup.root).link_skills
+    for name, value in setup.skills.items():
+        if isinstance(value, dict) and (can_link or (folder / name).is_symlink()):
+            yield Want(copy := setup.machine.config / "skill-copies" / name, value, is_marked=True)
+            yield Want(folder / name, copy)
+        else:
+            yield Want(folder / name, value)
 
 
 def _link_or_copy(skill: Skill, changes: Changes, *, can_link: bool) -> Path | dict[str, Content]:

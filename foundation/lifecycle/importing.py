@@ -151,7 +151,9 @@ class _Import:
             or not (folder / "SKILL.md").exists()
         ):
             return False
-        if b"../" in (folder / "SKILL.md").read_bytes() or any((folder / name).exists() for name in _MACHINE_BOUND):
+        if "../" in legible((folder / "SKILL.md").read_bytes()) or any(
+            (folder / name).exists() for name in _MACHINE_BOUND
+        ):
             raise Invalid(f"It refers to files beside it, or holds {' or '.join(_MACHINE_BOUND)}.", hint="")
         own_name = name_of(real(folder))
         for name in (own_name, f"{own_name[:50]}-{host.name}"):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from foundation.gate.approvals import Approvals, person
-from foundation.gate.caller import refuse_agent
+from foundation.gate.caller import PERSON, refuse_agent
 from foundation.gate.grants import Grant, Grants, grant_length
 from foundation.gate.passphrase import Passphrase
 from foundation.loop.audit import AuditLog
@@ -50,7 +50,8 @@ def approve(reference: str | None, length: str | None, session: Session) -> Outc
             raise refusals[0]
         hint = f"It keeps waiting. `foundation deny {references[0]}` turns it down."
         raise Refused("Nothing was approved.", hint=hint, code="declined")
-    step = ", ".join(f"`foundation apply {plan_id}`" for plan_id in approved) + ", or the same command again, runs it."
+    commands = ", ".join(f"`foundation apply {plan_id}`" for plan_id in approved)
+    step = f"If whoever asked is waiting, they go on now. Otherwise {commands}, or the same command again, runs it."
     return Outcome("ok", "\n".join(approved.values()), data={"approved": list(approved)}, next=step)
 
 
@@ -58,7 +59,8 @@ def _approve(saved: SavedPlan, lifetime: timedelta | None, session: Session) -> 
     plan, machine, by = saved.plan, session.machine, f"{person()} ({session.door.place})"
     _refuse_applied(saved)
     grant = None if lifetime is None else Grant.for_plan(plan, lifetime, by)
-    session.door.notice(f"Plan {plan['id']} was asked for by {saved.caller} at {clock.local_time(saved.at)}.")
+    caller = "you" if saved.caller == PERSON else saved.caller
+    session.door.notice(f"Plan {plan['id']} was asked for by {caller} at {clock.local_time(saved.at)}.")
     session.door.show(plan)
     if grant:
         session.door.notice(f"A grant also covers later plans, unseen: {grant.summary}.")

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
@@ -17,12 +18,12 @@ from foundation.loop.shared import SharedChange, read_part, shared_text
 from foundation.loop.step import Step
 from foundation.workspace.disk import PRIVATE_FILE, digest
 from foundation.workspace.errors import BadFile, Refused, Uneditable
-from foundation.workspace.git import git_in
+from foundation.workspace.git import ask_git, git_in
 from foundation.workspace.merge import Merge
 from foundation.workspace.parts import Part
 from foundation.workspace.paths import real, shown
 from foundation.workspace.plain import Json, without_none
-from foundation.workspace.root import Files
+from foundation.workspace.root import LOCK, Files
 from foundation.workspace.secret_shapes import first_secret, mask, refuse_secret
 from foundation.workspace.text import TEXT_LIMIT, as_text, decode, encode_like, legible, within_limit
 from foundation.workspace.tree import LITTER, Content, is_executable, read_tree
@@ -260,7 +261,19 @@ class Changes(Files):
         if is_first:
             self.steps.append(Repository(repository, create=True))
         _refuse_unfinished_merge(self.on_disk(repository))
+        paths += [] if is_first else self._old_spellings(repository, paths)
         self.steps.append(Commit(repository, tuple(dict.fromkeys(paths)), message, is_first, joins))
+
+    def _old_spellings(self, repository: Path, paths: list[str]) -> list[str]:
+        """The person may have renamed x.yaml to x.yml. A commit of GLOBAL that had both could not be restored."""
+        twins = {re.sub(r"\.ya?ml$", ".yml" if name.endswith(".yaml") else ".yaml", name) for name in paths} - set(
+            paths
+        )
+        gone = {name for name in twins if not self.exists(repository / name)}
+        if not (gone and self.exists(repository / LOCK)):
+            return []
+        tracked = ask_git(self.on_disk(repository), "ls-tree", "-r", "-z", "--name-only", "HEAD") or ""
+        return sorted(gone.intersection(tracked.split("\0")))
 
     def _write(
         self,

@@ -28,7 +28,7 @@ def new_run_id() -> str:
     return f"r-{os.urandom(4).hex()}"
 
 
-class Entry:
+class JournalEntry:
     def __init__(self, folder: Path, run: str) -> None:
         self.folder = folder
         self.run = run
@@ -81,23 +81,23 @@ class Journal:
         self._active = machine.state / "journal" / "active"
         self._done = machine.state / "journal" / "done"
 
-    def open(self) -> Entry:
+    def open(self) -> JournalEntry:
         run = new_run_id()
-        entry = Entry(self._active / run, run)
+        entry = JournalEntry(self._active / run, run)
         disk.make_private_folder(entry.kept)
         return entry
 
-    def begin(self, entry: Entry, intent: Json, steps: Iterable[Step]) -> None:
+    def begin(self, entry: JournalEntry, intent: Json, steps: Iterable[Step]) -> None:
         for index, step in enumerate(steps):
             step.keep(entry.slot(index))
         disk.write_json(entry.folder / "intent.json", intent)
         disk.sync_folder(self._active)
 
-    def unfinished(self) -> list[Entry]:
+    def unfinished(self) -> list[JournalEntry]:
         names = sorted(os.listdir(self._active)) if self._active.is_dir() else []
-        return [Entry(self._active / name, name) for name in names if name.startswith("r-")]
+        return [JournalEntry(self._active / name, name) for name in names if name.startswith("r-")]
 
-    def is_abandoned(self, entry: Entry) -> bool:
+    def is_abandoned(self, entry: JournalEntry) -> bool:
         from filelock import Timeout
 
         try:
@@ -106,13 +106,13 @@ class Journal:
         except Timeout:
             return False
 
-    def finished(self) -> Iterator[Entry]:
+    def finished(self) -> Iterator[JournalEntry]:
         """The runs that are still kept, latest first."""
         for folder in self._done_folders():
-            if (entry := Entry(folder, folder.name.split("_")[1])).record:
+            if (entry := JournalEntry(folder, folder.name.split("_")[1])).record:
                 yield entry
 
-    def archive(self, entry: Entry) -> None:
+    def archive(self, entry: JournalEntry) -> None:
         disk.make_private_folder(self._done)
         older = self._done_folders()
         order = int(older[0].name.split("_")[0]) + 1 if older else 1
@@ -125,7 +125,7 @@ class Journal:
                 (folder / "record.json").unlink(missing_ok=True)
                 disk.remove_tree(folder)
 
-    def discard(self, entry: Entry) -> None:
+    def discard(self, entry: JournalEntry) -> None:
         (entry.folder / "intent.json").unlink(missing_ok=True)  # First, so that half a folder is never recovered.
         disk.remove_tree(entry.folder)
 

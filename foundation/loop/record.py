@@ -5,7 +5,7 @@ from pathlib import Path
 
 from foundation.loop.audit import AuditLog
 from foundation.loop.evidence import write_evidence
-from foundation.loop.journal import Entry, Journal
+from foundation.loop.journal import Journal, JournalEntry
 from foundation.loop.plan import task_id_in, tasks_in
 from foundation.loop.session import Session
 from foundation.loop.step import changing
@@ -90,7 +90,7 @@ def record_of(run: str, intent: Json, ending: Ending, phases: list[Json]) -> Jso
     return dict(mask_all(without_none(record)))
 
 
-def close(entry: Entry, record: Json, session: Session, *, after_crash: bool = False) -> None:
+def close(entry: JournalEntry, record: Json, session: Session, *, after_crash: bool = False) -> None:
     """Publish a concluded run's record. After a crash this may be the second try."""
     log, journal = AuditLog(session.machine), Journal(session.machine)
     if evidence := record.get("evidence"):

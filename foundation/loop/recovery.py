@@ -5,7 +5,7 @@ from pathlib import Path
 
 from foundation.loop.arrivals import Arrival
 from foundation.loop.files import FileChange
-from foundation.loop.journal import Entry, Journal
+from foundation.loop.journal import Journal, JournalEntry
 from foundation.loop.moves import Move
 from foundation.loop.record import Ending, close, record_of
 from foundation.loop.repositories import Commit, Repository
@@ -46,7 +46,7 @@ def recover(session: Session) -> None:
                 raise Failed(message, hint=cause.hint, code=cause.code) from None
 
 
-def _settle(entry: Entry, journal: Journal, session: Session) -> None:
+def _settle(entry: JournalEntry, journal: Journal, session: Session) -> None:
     if entry.intent is None:
         journal.discard(entry)
         return
@@ -64,7 +64,7 @@ def _settle(entry: Entry, journal: Journal, session: Session) -> None:
     session.door.notice(_account(record))
 
 
-def _undo(entry: Entry, steps: list[Json], local: dict[int, Step]) -> Ending:
+def _undo(entry: JournalEntry, steps: list[Json], local: dict[int, Step]) -> Ending:
     marks, ending = entry.marks(), Ending()
     # Nothing after the first outside step that did not end can have started.
     reached = next((i for i in range(len(steps)) if i not in local and f"done {i}" not in marks), len(steps) - 1)

@@ -9,7 +9,7 @@ from foundation.loop.calls import Call, CallStep, judge_call
 from foundation.loop.changes import Changes
 from foundation.loop.commands import Command, CommandStep, judge
 from foundation.loop.files import FileChange, kept_content, same_content
-from foundation.loop.journal import Entry
+from foundation.loop.journal import JournalEntry
 from foundation.loop.moves import Move
 from foundation.loop.plan import fingerprint
 from foundation.loop.probes import Address, Probe, expectation, result_digest
@@ -25,7 +25,7 @@ from foundation.workspace.plain import Json
 
 @dataclass
 class Reversal:
-    entry: Entry
+    entry: JournalEntry
     original: Json
     scope: Scope | None
     changes: Changes = field(default_factory=Changes)

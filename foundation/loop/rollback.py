@@ -9,7 +9,7 @@ from typing import ClassVar
 from foundation.loop.audit import AuditLog
 from foundation.loop.commands import CommandStep
 from foundation.loop.files import FileChange
-from foundation.loop.journal import MOST_RUNS, Entry, Journal
+from foundation.loop.journal import MOST_RUNS, Journal, JournalEntry
 from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.plan import Plan, task_id_in
 from foundation.loop.repositories import Commit, Repository
@@ -66,7 +66,7 @@ class Rollback:
         )
 
 
-def _standing(journal: Journal) -> Iterator[tuple[Entry, Json]]:
+def _standing(journal: Journal) -> Iterator[tuple[JournalEntry, Json]]:
     """The runs that are in effect, latest first. Rolling a rollback back puts its run in effect again."""
     undone = set()
     for entry in journal.finished():
@@ -75,7 +75,7 @@ def _standing(journal: Journal) -> Iterator[tuple[Entry, Json]]:
             yield entry, entry.record
 
 
-def _named(run: str, standing: list[tuple[Entry, Json]], session: Session) -> Entry | Outcome:
+def _named(run: str, standing: list[tuple[JournalEntry, Json]], session: Session) -> JournalEntry | Outcome:
     for entry, record in standing:
         if entry.run == run and record["undoable"]:
             return entry
@@ -88,7 +88,7 @@ def _named(run: str, standing: list[tuple[Entry, Json]], session: Session) -> En
     raise Refused(f"Run {run} cannot be rolled back: {why}.", hint=hint, code="irreversible")
 
 
-def _latest(standing: list[tuple[Entry, Json]], session: Session) -> Entry | Outcome:
+def _latest(standing: list[tuple[JournalEntry, Json]], session: Session) -> JournalEntry | Outcome:
     project, task = session.scope().project, session.task and session.task.id
     here = [(entry, record) for entry, record in standing if record["root"] == str(session.root.path)]
     for entry, record in here:
@@ -116,7 +116,7 @@ def _name_what_stays(project: str | None, session: Session, since: str | None) -
             return
 
 
-def _refuse_built_upon(target: Entry, standing: list[tuple[Entry, Json]]) -> None:
+def _refuse_built_upon(target: JournalEntry, standing: list[tuple[JournalEntry, Json]]) -> None:
     """Taking a repository away would strand whatever later runs put into it."""
     steps = target.steps
     made = [Path(step["path"]) for step in steps if step["kind"] == Repository.kind and step["action"] == "create"]

@@ -30,6 +30,7 @@ from foundation.workspace import clock
 from foundation.workspace.disk import digest
 from foundation.workspace.errors import Invalid, Refused
 from foundation.workspace.paths import absolute, real, shown
+from foundation.workspace.text import counted
 
 _BATCH = 5000  # Other writers get the lock in between.
 
@@ -63,7 +64,10 @@ class ImportMemory:
             session.door.notice(f"Left out: {line}")
         if not ids:
             return nothing_to_do("There is no new entry in it.", data=data)
-        what, version = f"add {len(ids):,} entries to {shelf.namespace}", {"entries": digest("".join(ids).encode())}
+        what, version = (
+            f"add {counted(len(ids), 'entry')} to {shelf.namespace}",
+            {"entries": digest("".join(ids).encode())},
+        )
         step = Work(
             what,
             version,
@@ -170,4 +174,4 @@ def _read_back(batches: Batches) -> Verdict:
     for (shelf, file), entries in batches.items():
         if lost := {entry.id for entry in entries} - {entry.id for entry in shelf.entries(file)}:
             return Verdict(False, f"{min(lost)} is not in {shelf.folder / file}.")
-    return Verdict(True, f"all {sum(map(len, batches.values())):,} entries read back from their files")
+    return Verdict(True, f"{counted(sum(map(len, batches.values())), 'entry')} read back from the files")

@@ -28,7 +28,7 @@ def address_for(given: str, as_path: Path) -> str:
 
 
 def unreachable(address: str, said: str) -> Failed:
-    message = f"{address} cannot be reached: {' '.join(said.split())}"
+    message = f"{address} cannot be reached: {' '.join(said.split()).rstrip('.')}."
     return Failed(message, hint="Check the address and your access to it.", code="unreachable")
 
 

@@ -300,3 +300,15 @@ def test_the_targets_are_listed_with_their_last_good_backup(user, key):
     made = user.ok("backup", "create")["data"]["snapshot"]
     user.ok("backup", "target", "remove", "NAS", "--yes")
     assert [(row["name"], row["snapshot"]) for row in user.ok("backup", "target", "list")["data"]] == [("disk", made)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_of_secrets_is_left_out_however_it_was_saved(user, key, encoding):
+    files = {
+        ".npmrc": "_authToken=dummy\n",
+        "copy.txt": key.read_text(),
+        "site.pem": "-----BEGIN PRIVATE" + " KEY-----\n",
+    }
+    for name, text in files.items():
+        user.write(user.root / "shop/docs" / name, text.replace("\n", "\r\n").encode(encoding))
+    assert user.ok("backup", "create")["data"]["left_out"] == [f"shop/docs/{name}" for name in files]

@@ -38,6 +38,10 @@ def test_completion_knows_commands_options_and_names(user, shop):
         "update --keep ": ["mine", "theirs"],
         "backup target remove ": ["disk"],
         "completion z": ["zsh"],
+        "--v": ["--version"],
+        "memory search --namespace=gl": ["--namespace=global"],
+        "memory search --namespace = gl": ["global"],
+        "memory add x --kind le": ["lesson"],
     }
     assert {line: user.plain("__complete", *line.split(" ")).out.splitlines() for line in expected} == expected
 
@@ -60,6 +64,9 @@ def test_the_first_tab_completes_in_a_real_shell(user, shell, loading):
     assert terminal.expect(["THE-BLOG", "Invalid"]) == 0
     terminal.sendline("foundation run publish-branch --input bra\tx --input branch=y")
     assert terminal.expect(["is given twice", "KEY=VALUE", "no input", "extra argument"]) == 0
+    user.write("my-code/app.txt", "")
+    terminal.sendline("foundation project add b --dry-run --path ~/my-c\t")
+    assert terminal.expect(["path: ~/my-code", "not a folder"]) == 0
     terminal.close(force=True)
 
 
@@ -80,7 +87,11 @@ def test_no_color_is_heeded(user):
 
 @pytest.mark.parametrize(
     ("script", "code", "said"),
-    [("skill list | true", 0, ""), ("status >&-", 0, ""), ("status >/dev/full", 1, "could not be written")],
+    [
+        *((f"{words} | true", 0, "") for words in ("skill list", "--help", "--version")),
+        *((f"{words} >/dev/full", 1, "could not be written") for words in ("status", "run --help", "--version", "")),
+        ("status >&-", 0, ""),
+    ],
 )
 def test_output_that_goes_nowhere_is_no_traceback(user, script, code, said):
     done = subprocess.run(

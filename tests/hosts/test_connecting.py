@@ -283,3 +283,22 @@ def test_after_uninstall_no_host_is_called_connected(user):
     assert not any(host["connected"] for host in user.ok("host", "list")["data"])
     assert (status["hosts"], "uninstalled" in status["warnings"][0]) == ([], True)
     assert [[one["code"] for one in host["findings"]] for host in checked["data"]] == [["not_registered"]] * 2
+
+
+@pytest.mark.parametrize("link_skills", [True, False])
+def test_a_linked_skill_that_is_saved_with_a_mark_is_mended_for_the_host_and_its_source_stays(user, link_skills):
+    user.ok("host", "connect", "claude", "--yes")
+    user.write(user.root.joinpath("GLOBAL/foundation.yaml"), f"format: 1\nhosts: claude\nlink_skills: {link_skills}\n")
+    source, seen = (folder / "skills/remember/SKILL.md" for folder in (user.control / ".agents", user.home / ".claude"))
+    clean = source.read_bytes()
+    for saved in (clean.decode().encode("utf-16"), clean):
+        source.write_bytes(saved)
+        user.ok("host", "connect", "claude", "--yes")
+        assert (seen.read_bytes(), source.read_bytes()) == (clean, saved)
+        assert user.ok("host", "check")["data"][0]["findings"] == []
+    user.ok("host", "disconnect", "claude", "--yes")
+    assert (seen.exists(), source.read_bytes(), (user.home / ".config/foundation/skill-copies").exists()) == (
+        False,
+        clean,
+        False,
+    )

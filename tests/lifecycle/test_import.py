@@ -137,3 +137,10 @@ def test_the_plan_calls_the_rules_the_persons_own_and_says_where_they_go(user):
     user.write(".claude/CLAUDE.md", "Answer briefly.\n")
     steps = [step["summary"] for step in user.ok("import", "--dry-run")["plan"]["steps"]]
     assert "remove your rules (`import` moves them to GLOBAL) from ~/.claude/CLAUDE.md" in steps
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_skill_that_needs_its_neighbours_stays_however_it_was_saved(user, encoding):
+    text = "---\nname: mine\ndescription: Mine.\n---\nSee ../shared/x.md\n"
+    user.write(".claude/skills/mine/SKILL.md", text.encode(encoding))
+    assert "stays where it is" in user.ok("import", "--yes")["message"]

@@ -380,3 +380,13 @@ def test_a_folder_that_is_elsewhere_here_must_exist_and_is_shown_where_it_is(use
     assert all("~/old (here ~/new)" in user.plain("project", *words).out for words in (["list"], ["show", "thesis"]))
     (user.home / "new").rename(user.home / "newer")
     assert "~/old (here ~/new), which is not there" in user.run("doctor").complaint
+
+
+def test_a_file_that_was_renamed_to_yml_is_committed_once_and_restores(user, tmp_path):
+    (user.control / "foundation.yaml").rename(user.control / "foundation.yml")
+    user.ok("backup", "target", "add", "disk", tmp_path / "disk", "--yes")
+    assert user.git("status", "--porcelain", cwd=user.control) == ""
+    remote = user.publish(user.control, tmp_path / "global.git")
+    user.move_in(tmp_path / "new")
+    user.ok("restore", remote, "--yes")
+    assert [one["name"] for one in user.ok("backup", "target", "list")["data"]] == ["disk"]

@@ -14,7 +14,7 @@ from foundation.workspace.paths import quoted
 from foundation.workspace.plain import Json
 
 if TYPE_CHECKING:
-    from foundation.connectors.calendar.entries import Entry
+    from foundation.connectors.calendar.items import CalendarItem
     from foundation.connectors.calendar.server import Server, Stored
 
 LONGEST_RANGE = 370 * DAY
@@ -41,10 +41,10 @@ def _server(call: Call) -> "Server":
     return Server(call)
 
 
-def _entry(text: str) -> "Entry":
-    from foundation.connectors.calendar.entries import Entry
+def _item(text: str) -> "CalendarItem":
+    from foundation.connectors.calendar.items import CalendarItem
 
-    return Entry(text)
+    return CalendarItem(text)
 
 
 class List(Read):
@@ -63,16 +63,16 @@ class List(Read):
         found, unreadable = [], []
         for text in _server(call).around(first - DAY, last + DAY):
             try:
-                entry = _entry(text)
-                found += [(one, entry.described(one, clock)) for one in entry.between(start, end, clock)]
-            except (ValueError, TypeError, KeyError) as error:  # One bad entry neither hides the day nor is hidden.
+                item = _item(text)
+                found += [(one, item.described(one, clock)) for one in item.between(start, end, clock)]
+            except (ValueError, TypeError, KeyError) as error:  # One bad item neither hides the day nor is hidden.
                 unreadable.append({"title": "An event that cannot be read", "problem": str(error)})
         found.sort(key=lambda pair: (clock.instant(pair[0].start), not pair[1]["all_day"], pair[1]["title"]))
         return [about for _, about in found] + unreadable
 
 
 class Replacing(Change, ABC):
-    """Every change puts one text of an entry in place of another, and its undo puts the first back."""
+    """Every change puts one text of an item in place of another, and its undo puts the first back."""
 
     repeatable = True
 
@@ -104,7 +104,7 @@ class Add(Replacing):
 
     def plan(self, call: Call) -> Effect | Done:
         given, clock, server = call.inputs, Clock.of(call), _server(call)
-        from foundation.connectors.calendar.entries import Entry
+        from foundation.connectors.calendar.items import CalendarItem
 
         start, end = clock.span(given["start"], given.get("end"))
         texts = {"summary": given["title"]} | {name: given.get(name, "") for name in ("location", "description")}
@@ -113,7 +113,7 @@ class Add(Replacing):
         # The id follows from the event, so a second try finds the first. One that was edited since is another event.
         for attempt in itertools.count():
             uid = f"foundation-{json_digest([texts, moments, attempt])[:32]}"
-            address, text = server.address_for(uid), Entry.new(uid, start, end, **texts).text
+            address, text = server.address_for(uid), CalendarItem.new(uid, start, end, **texts).text
             if any(one["after"] == text for one in call.earlier):
                 return Done(f"An earlier step adds “{given['title']}” already.")
             if not server.fetch(address):
@@ -138,10 +138,10 @@ class Move(Replacing):
 
     def plan(self, call: Call) -> Effect | Done:
         given, clock, server = call.inputs, Clock.of(call), _server(call)
-        from foundation.connectors.calendar.entries import length_of
+        from foundation.connectors.calendar.items import length_of
 
-        entry = _entry((stored := server.find(given["id"])).text)
-        event = entry.occurrence(given.get("occurrence"), clock)
+        item = _item((stored := server.find(given["id"])).text)
+        event = item.occurrence(given.get("occurrence"), clock)
         is_alike = isinstance(event.start, datetime) == isinstance(clock.read(given["start"]), datetime)
         if not (is_alike or "end" in given):
             raise Invalid("That would change whether the event is all-day.", hint="If you mean that, give `end` too.")
@@ -149,9 +149,9 @@ class Move(Replacing):
         old, new = clock.in_words(event.start, event.end), clock.in_words(start, end)
         if old == new:
             return Done(f"{_title(event)} is there already: {new}.")
-        _alone(entry, event, clock, lambda: entry.move(event, start, end))
+        _alone(item, event, clock, lambda: item.move(event, start, end))
         summary = f"move {_title(event)} in {server.calendar_name} to {new}"
-        return _editing(summary, [f"from: {old}"], call, stored, entry.text, f"{_title(event)} is fetched as {new}")
+        return _editing(summary, [f"from: {old}"], call, stored, item.text, f"{_title(event)} is fetched as {new}")
 
 
 class Delete(Replacing):
@@ -163,24 +163,24 @@ class Delete(Replacing):
 
     def plan(self, call: Call) -> Effect:
         given, clock, server = call.inputs, Clock.of(call), _server(call)
-        entry = _entry((stored := server.find(given["id"])).text)
-        if entry.repeats and given["series"] == ("occurrence" in given):
+        item = _item((stored := server.find(given["id"])).text)
+        if item.repeats and given["series"] == ("occurrence" in given):
             raise Invalid("That event repeats.", hint="Give either `occurrence`, or `series: true` for all of it.")
-        is_whole = given["series"] or not entry.repeats
-        event = entry.events[0] if given["series"] else entry.occurrence(given.get("occurrence"), clock)
-        what = f"{'the whole series ' if is_whole and entry.repeats else ''}{_title(event)}"
+        is_whole = given["series"] or not item.repeats
+        event = item.events[0] if given["series"] else item.occurrence(given.get("occurrence"), clock)
+        what = f"{'the whole series ' if is_whole and item.repeats else ''}{_title(event)}"
         summary = f"delete {what} from {server.calendar_name}: {clock.in_words(event.start, event.end)}"
         if not is_whole:
-            _alone(entry, event, clock, lambda: entry.skip(event))
-        after = entry.text if entry.events and not is_whole else None
+            _alone(item, event, clock, lambda: item.skip(event))
+        after = item.text if item.events and not is_whole else None
         return _editing(summary, [], call, stored, after, f"{server.calendar_name} no longer gives back {what}")
 
 
-def _alone(entry: "Entry", event: Any, clock: Clock, edit: Callable[[], None]) -> None:
+def _alone(item: "CalendarItem", event: Any, clock: Clock, edit: Callable[[], None]) -> None:
     """An exception can stand for all later times too, and the plan names only one."""
-    before = entry.others(event, clock)
+    before = item.others(event, clock)
     edit()
-    if _entry(entry.text).others(event, clock) != before:
+    if _item(item.text).others(event, clock) != before:
         raise Refused("That would change other times of the series too.", hint="Do it in a calendar program.")
 
 
@@ -190,7 +190,7 @@ def _title(event: Any) -> str:
 
 def _editing(summary: str, details: list[str], call: Call, old: "Stored", after: str | None, shows: str) -> Effect:
     data = {"id": call.inputs["id"], "address": old.address, "before": old.text, "after": after, "shows": shows}
-    if guests := _entry(old.text).guests:
+    if guests := _item(old.text).guests:
         details.append(f"the server may write to its guests, which no undo takes back: {', '.join(guests)}")
     return Effect(
         summary, data, [*details, "undo: put it back as it was"], subject=data["id"], risk="L3" if guests else None

@@ -11,7 +11,7 @@ from caldav.davclient import DAVClient
 from caldav.lib import error as dav
 
 from foundation.connectors import Call, Failed, Invalid, Refused, Unknown
-from foundation.connectors.calendar.entries import Entry
+from foundation.connectors.calendar.items import CalendarItem
 from foundation.connectors.network import authority_of, not_signed_in, require_account, timeout_of, unreachable
 from foundation.workspace.web import is_loopback
 
@@ -98,17 +98,19 @@ class Server:
         return _is_same(self.fetch(address), text)
 
     def replace(self, address: str, old: str | None, new: str | None) -> None:
-        """None is no entry. It may be repeated, and never overwrites what someone else has written."""
+        """None is no item. It may be repeated, and never overwrites what someone else has written."""
         found = self.fetch(address)
         if _is_same(found, new):
             return
-        if not _is_same(found, old) or (found and old and Entry(found.text).trimmings != Entry(old).trimmings):
+        if not _is_same(found, old) or (
+            found and old and CalendarItem(found.text).trimmings != CalendarItem(old).trimmings
+        ):
             raise _changed_meanwhile()
         headers = {"Content-Type": "text/calendar; charset=utf-8"}
         headers |= {"If-None-Match": "*"} if not found else {"If-Match": found.etag} if found.etag[:1] == '"' else {}
         try:
             status = self.client.request(
-                address, "PUT" if new else "DELETE", Entry(new).stamped if new else "", headers
+                address, "PUT" if new else "DELETE", CalendarItem(new).stamped if new else "", headers
             ).status
         except dav.DAVError as error:
             status = error.status or 503
@@ -144,7 +146,7 @@ class Server:
 
 
 def _is_same(found: Stored | None, text: str | None) -> bool:
-    return Entry(found.text).substance == Entry(text).substance if found and text else not (found or text)
+    return CalendarItem(found.text).substance == CalendarItem(text).substance if found and text else not (found or text)
 
 
 def _changed_meanwhile() -> Refused:

@@ -1,4 +1,4 @@
-"""One entry of a calendar: an event, or a series with its exceptions."""
+"""One item of a calendar: an event, or a series with its exceptions."""
 
 import copy
 import re
@@ -19,19 +19,19 @@ _LISTS = ("ATTENDEE", "ATTACH", "CATEGORIES", "RRULE")
 _UTC = Clock(ZoneInfo("UTC"))
 
 
-class Entry:
+class CalendarItem:
     def __init__(self, text: str) -> None:
         self.calendar: Any = icalendar.Calendar.from_ical(text)
 
     @classmethod
-    def new(cls, uid: str, start: Moment, end: Moment, **texts: str) -> "Entry":
-        entry, event = cls("BEGIN:VCALENDAR\nVERSION:2.0\nPRODID:-//foundation//EN\nEND:VCALENDAR"), icalendar.Event()
+    def new(cls, uid: str, start: Moment, end: Moment, **texts: str) -> "CalendarItem":
+        item, event = cls("BEGIN:VCALENDAR\nVERSION:2.0\nPRODID:-//foundation//EN\nEND:VCALENDAR"), icalendar.Event()
         for name, value in {"uid": uid, **texts}.items():
             if value:
                 event.add(name, value)
-        entry.calendar.add_component(event)
-        entry._set_times(event, start, end)
-        stored = cls(entry.text).events[0]
+        item.calendar.add_component(event)
+        item._set_times(event, start, end)
+        stored = cls(item.text).events[0]
         for name, value in texts.items():
             # Servers drop control characters, and the library reads `\N` as a line break.
             if (
@@ -40,7 +40,7 @@ class Entry:
             ):
                 message = f"A calendar cannot hold the {name} as it is: it has a control character, or `\\N`."
                 raise Invalid(message, hint="Take that out.")
-        return entry
+        return item
 
     @property
     def events(self) -> list[Any]:
