@@ -22,15 +22,19 @@ from foundation.workspace.root import SKILLS, Root
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 
 
+def shipped_rules() -> list[str]:
+    """Our own files that a policy is made from, which change when foundation is installed again."""
+    return [
+        f"{_PACKAGE}/gate/built_in.yaml",
+        f"{_PACKAGE}/context/gather.py",
+        *inside(f"{_PACKAGE}/identity/providers"),
+    ]
+
+
 class Outline:
     def __init__(self, root: Root, machine: Machine, *, save: bool = True) -> None:
         self.root, self.machine, self.save = root, machine, save
-        shipped = [
-            f"{_PACKAGE}/gate/built_in.yaml",
-            f"{_PACKAGE}/context/gather.py",
-            *inside(f"{_PACKAGE}/identity/providers"),
-        ]
-        self.known = self._kept("root", [*shipped, *settings_files(root, machine)], self._gather)
+        self.known = self._kept("root", [*shipped_rules(), *settings_files(root, machine)], self._gather)
         self.folders = {name: list(map(Path, project["folders"])) for name, project in self.known["projects"].items()}
         self._locations: dict[Path, Location] = {}
         self._grounds: dict[Location, Ground] = {}

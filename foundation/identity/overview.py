@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from foundation.identity.account import Account, clean_environment_for
 from foundation.identity.profile import Profile, load_profile, load_profiles, profile_names
 from foundation.identity.views import users_of
-from foundation.loop.outcome import Outcome
+from foundation.loop.outcome import Outcome, nothing_to_do
 from foundation.loop.session import Session
 from foundation.projects.model import load_projects
 from foundation.workspace.errors import FoundationError
@@ -59,6 +59,8 @@ def verify_profiles(names: Sequence[str], session: Session) -> Outcome:
         except FoundationError as error:
             errors.append(error)
             rows.append({"name": name, "status": error.status, "error": mask_all(error.describe())})
+    if not rows:
+        return nothing_to_do("There is no profile yet.", next="`foundation profile add` adds one.", data=[])
     message = f"{len(rows) - len(errors)} of {counted(len(rows), 'profile')} read back as expected."
     if errors:
         return Outcome(errors[0].status, message, data=rows, error=errors[0].describe())

@@ -93,9 +93,13 @@ def _shipped() -> Mapping[str, Provider]:
     return _read_all(SHIPPED, Files())
 
 
+def own_providers(root: Root) -> dict[str, Provider]:
+    return _read_all(root.providers, root.files)
+
+
 def load_providers(root: Root) -> dict[str, Provider]:
     providers = dict(_shipped())
-    for name, own in _read_all(root.providers, root.files).items():
+    for name, own in own_providers(root).items():
         providers[name] = providers[name].extended(own) if name in providers else own
     return providers
 
@@ -126,5 +130,5 @@ def shipped_policy() -> Policy:
 
 def provider_policy(root: Root) -> Policy:
     """The built-in rules, with those of the person's own providers over them."""
-    own = {f"GLOBAL/providers/{name}.yaml": one for name, one in _read_all(root.providers, root.files).items()}
+    own = {f"GLOBAL/providers/{name}.yaml": one for name, one in own_providers(root).items()}
     return with_layer(shipped_policy(), own)

@@ -15,6 +15,8 @@ from foundation.workspace.yaml_reader import Document, parse_yaml
 from foundation.workspace.yaml_writer import dump_yaml
 
 _FRONT_MATTER = re.compile(r"(\s*)---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+# Our parser has taken it, and a strict reader finds no date, tag or alias in it to stumble over.
+_ONLY_WORDS = re.compile(r"([a-z-]+: [^\W\d][^\n\xa0]*\n)+")
 _FIELD = re.compile(r"""^['"]?([\w-]+)['"]?:[ \t]*(.*(?:\n[ \t]+.*)*)""", re.MULTILINE)
 
 
@@ -83,7 +85,8 @@ def strictly(data: bytes, file: Path, name: str | None) -> bytes:
     block = _FIELD.sub(mended, block)
     block = block if "name" in front.document.value or not name else dump_yaml({"name": name}) + block
     try:
-        yaml.load(block, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        if front.warnings or block != original or not _ONLY_WORDS.fullmatch(block):
+            yaml.load(block, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         fields = front.document.value if block == original and not front.warnings else parse_yaml(block, file).value
         is_mended = isinstance(fields, dict) and (not name or fields.get("name") == name)
     except (BadFile, yaml.YAMLError, ValueError):  # PyYAML raises the last for what only looks like a date.

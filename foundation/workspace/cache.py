@@ -25,16 +25,21 @@ def kept(
 ) -> Json:
     """`build` is given what it gave last time, if anything."""
     file = machine.cache / f"{zlib.crc32(os.fsencode(subject)):08x}.json"
-    signature = [__version__, os.path.expanduser("~"), *(f"{name} {_stamp(name)}" for name in sorted(files))]
+    current = signature(files)
     stored: Json = {}
     with contextlib.suppress(OSError, ValueError):
         stored = json.loads(file.read_bytes())
-    if stored.get("signature") == signature:
+    if stored.get("signature") == current:
         return dict(stored["value"])
-    text = json.dumps({"signature": signature, "value": build(stored.get("value"))})
+    text = json.dumps({"signature": current, "value": build(stored.get("value"))})
     if save:
         keep_for_later(file, text)
     return dict(json.loads(text)["value"])
+
+
+def signature(files: list[str]) -> list[str]:
+    """It differs once any of them has changed, or this program has."""
+    return [__version__, os.path.expanduser("~"), *(f"{name} {_stamp(name)}" for name in sorted(files))]
 
 
 def keep_for_later(file: Path, text: str) -> None:

@@ -250,3 +250,8 @@ def test_a_fault_in_the_options_names_no_line_of_a_file(user, options):
     reply = user.run("profile", "add", "box", "--provider", *options, "--yes")
     assert (reply.code, "box:" in reply.complaint) == (2, False)
     assert reply.complaint.startswith("Profile box cannot be added: ")
+
+
+def test_verifying_no_profile_is_not_called_verified(user):
+    reply = user.ok("profile", "verify")
+    assert (reply["status"], reply["data"]) == ("unchanged", [])

@@ -116,3 +116,10 @@ def test_a_secret_is_found_by_file_and_line_and_not_repeated(user, shop, name):
 def test_a_route_to_a_profile_that_is_gone_is_a_fault(user, shop):
     user.commit("projects/shop.yaml", "routes: {github: gone}\n", cwd=user.control)
     assert codes(user)["no_route"]["level"] == "fault"
+
+
+def test_a_skill_that_was_in_order_is_judged_again_when_the_policy_changes(user):
+    user.skill("look", observe={"x": {"run": ["true"]}})
+    user.ok("doctor")
+    user.write(user.control / "policy.yaml", "rules: [{command: 'true', risk: L2}]\n")
+    assert "this step is L2" in user.run("doctor").complaint

@@ -4,17 +4,18 @@ import contextlib
 import json
 import os
 from collections.abc import Iterator
+from functools import cache, partial
 from pathlib import Path
 
-from foundation import __version__
+from foundation.context.outline import shipped_rules
 from foundation.identity.scope import policy_of
 from foundation.loop.findings import Finding, Severity
 from foundation.loop.session import Session
 from foundation.skills.check import findings_in, secret_finding
 from foundation.skills.library import skills_in
 from foundation.skills.trust import is_trusted
-from foundation.workspace.cache import keep_for_later
-from foundation.workspace.disk import digest
+from foundation.workspace.cache import inside, keep_for_later, signature
+from foundation.workspace.disk import digest, json_digest
 from foundation.workspace.paths import quoted, shown
 from foundation.workspace.root import Root
 from foundation.workspace.tree import walk
@@ -45,13 +46,15 @@ def loose_files(root: Root) -> Iterator[Finding]:
 
 
 def skills(root: Root, session: Session) -> Iterator[Finding]:
-    policy, file = policy_of(root), session.machine.cache / "sound-skills.json"
+    policy, file = cache(partial(policy_of, root)), session.machine.cache / "sound-skills.json"
+    own_rules = [*map(str, root.control.glob("policy.y*ml")), *inside(str(root.providers))]
+    rules = json_digest(signature([*own_rules, *shipped_rules()]))
     known, sound = set(), set()
     with contextlib.suppress(OSError, ValueError, TypeError):
         known = set(json.loads(file.read_bytes()))
     for skill in session.counting("Checking skills", skills_in(root.skills)):
-        stamp = digest(os.fsencode(f"{__version__} {policy.digest} {skill.folder} {_stamps(skill.folder)}"))
-        findings = [] if stamp in known else list(findings_in(skill, policy))
+        stamp = digest(os.fsencode(f"{rules} {skill.folder} {_stamps(skill.folder)}"))
+        findings = [] if stamp in known else list(findings_in(skill, policy()))
         sound |= set() if findings else {stamp}
         yield from findings
         is_usable = all(finding.level == "warning" for finding in findings)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from foundation.context.budget import DEFAULT_BUDGET, tokens
 from foundation.gate.policy_file import PolicyFile
 from foundation.identity.profile import load_profiles
-from foundation.identity.scope import policy_of
+from foundation.identity.provider import own_providers
 from foundation.lifecycle.doctor.cures import RESTORE
 from foundation.loop.findings import Finding
 from foundation.projects.model import load_projects
@@ -27,9 +27,10 @@ def settings(root: Root) -> Iterable[Finding]:
     return ()
 
 
-def policy(root: Root) -> Iterator[Finding]:
-    if fault := policy_of(root).fault:
-        yield Finding.of(fault)
+def policy(root: Root) -> Iterable[Finding]:
+    load(root.policy_file, PolicyFile)
+    own_providers(root)
+    return ()
 
 
 def lock(root: Root) -> Iterator[Finding]:
