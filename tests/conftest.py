@@ -13,7 +13,7 @@ from tests.support.user import User
 # All else is dropped: hosts' markers, tokens, XDG and git variables, the session bus.
 KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "PYTEST_CURRENT_TEST", "FOUNDATION_NO_SKIPS")
 OUTER_ENVIRONMENT = dict(os.environ)
-# A seventh of the tests, and most of the time: real servers, a browser, installing, and failing at every write.
+# A sixth of the tests, and most of the time: real servers, a browser, installing, crashes, and random histories.
 SLOW = (
     "tests/servers/",
     "tests/dashboard/",
@@ -22,8 +22,12 @@ SLOW = (
     "tests/stories/test_setting_up.py",
     "tests/stories/test_a_week.py",
     "tests/stories/test_killed_updates.py",
-    "tests/loop/test_crashes.py::test_files_and_their_commit",
-    "tests/loop/test_crashes.py::test_a_rollback",
+    "tests/stories/test_hard_times.py",
+    "tests/loop/test_crashes.py",
+    "tests/cli/test_terminal.py::test_the_first_tab",
+    "tests/lifecycle/test_restore.py::test_a_damaged_root",
+    "tests/lifecycle/test_sync.py::test_random",
+    "tests/lifecycle/test_update.py::test_random",
 )
 
 
