@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable, Iterable
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,8 +32,8 @@ def _plans(typed: Typed) -> Iterable[str]:
 def _runs(typed: Typed) -> Iterable[str]:
     from foundation.loop.audit import AuditLog
 
-    runs = AuditLog(Machine()).newest_first('"event": "run"')
-    return (run["run"] for run in islice(runs, _MOST_RUNS) if run["undoable"] or typed.command != ["rollback"])
+    runs = AuditLog(Machine()).latest_runs(_MOST_RUNS)
+    return (run["run"] for run in runs if run["undoable"] or typed.command != ["rollback"])
 
 
 def _grants(typed: Typed) -> Iterable[str]:

@@ -62,10 +62,8 @@ def _rules(root: Root, skills: list[Skill]) -> str:
 
 
 def wants_of(host: Host, setup: Setup) -> Iterator[Want]:
-    root = setup.root
-    yield from host.wants(
-        replace(setup, local_host=host.name if host.name in load_settings(root).memory.local_hosts else None)
-    )
+    root, settings = setup.root, load_settings(setup.root)
+    yield from host.wants(replace(setup, local_host=host.name if host.name in settings.memory.local_hosts else None))
     folders = (
         [folder for project in load_projects(root) for folder in project.folders] if host.rules_are_one_agents else []
     )
@@ -73,12 +71,11 @@ def wants_of(host: Host, setup: Setup) -> Iterator[Want]:
     if (file := host.rules_file()) and not any(map(real(file).is_relative_to, folders)):
         yield setup.rules_in(file)
     if (folder := real(host.linked_skills)) != real(root.skills):
-        yield from _skills_in(folder, setup)
+        yield from _skills_in(folder, setup, can_link=settings.link_skills)
 
 
-def _skills_in(folder: Path, setup: Setup) -> Iterator[Want]:
+def _skills_in(folder: Path, setup: Setup, *, can_link: bool) -> Iterator[Want]:
     """A link cannot safely become a folder in one plan. So it leads to the copy instead, which is in machine state."""
-    can_link = load_settings(setup.root).link_skills
     for name, value in setup.skills.items():
         if isinstance(value, dict) and (can_link or (folder / name).is_symlink()):
             yield Want(copy := setup.machine.config / "skill-copies" / name, value, is_marked=True)

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from foundation.workspace import clock, disk
@@ -43,6 +44,9 @@ class AuditLog:
         for line in self._lines_backwards():
             if wanted in line and (entry := _parse(line)):
                 yield entry
+
+    def latest_runs(self, most: int) -> Iterator[Json]:
+        return islice(self.newest_first('"event": "run"'), most)
 
     def oldest_first(self, offset: int) -> Iterator[tuple[int, int, Json]]:
         """The whole entries from a place in the file on, each with where it starts and ends."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import ClassVar
 
@@ -107,7 +106,7 @@ def _latest(standing: list[tuple[JournalEntry, Json]], session: Session) -> Jour
 def _name_what_stays(project: str | None, session: Session, since: str | None) -> None:
     """Walking back passes over a run with no undo, such as a push, which may be the very one that is meant."""
     here = (str(session.root.path), project, session.task and session.task.id)
-    for run in islice(AuditLog(session.machine).newest_first('"event": "run"'), MOST_RUNS):
+    for run in AuditLog(session.machine).latest_runs(MOST_RUNS):
         if run["run"] == since:
             return
         is_lasting = run["risk"] in ("L2", "L3") and not (run["undoable"] or "error" in run or "undoes" in run)

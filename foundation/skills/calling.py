@@ -3,7 +3,6 @@
 import json
 import os
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -126,7 +125,7 @@ class Calling:
 
     def _left_unknown(self, summary: str) -> str | None:
         """The latest run with this very step, if nobody knows how it ended."""
-        for entry in islice(AuditLog(self.session.machine).newest_first('"event": "run"'), _RECENT_ENTRIES):
+        for entry in AuditLog(self.session.machine).latest_runs(_RECENT_ENTRIES):
             if summary in entry.get("unknown", ()):
                 return str(entry["run"])
             if summary in entry.get("steps", ()) and "error" not in entry:

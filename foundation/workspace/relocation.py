@@ -6,7 +6,7 @@ from pathlib import Path
 
 from foundation.workspace.errors import Failed
 from foundation.workspace.machine import Machine
-from foundation.workspace.paths import is_portable, located, shown
+from foundation.workspace.paths import is_portable, located, quoted, shown
 from foundation.workspace.root import Root
 
 
@@ -27,6 +27,16 @@ def place_of(stored: str, root: Root) -> Path | None:
     """None for another system's absolute path, such as C:\\code on Linux, which leads nowhere here."""
     stored = relocations(root).get(stored, stored)
     return located(stored, root.path) if is_portable(stored) or Path(stored).is_absolute() else None
+
+
+def is_there(stored: str, root: Root) -> bool:
+    place = place_of(stored, root)
+    return place is not None and place.is_dir()
+
+
+def relocation_command(stored: str) -> str:
+    """For a hint."""
+    return f"`foundation restore --path {quoted(f'{stored}=FOLDER')}`"
 
 
 def as_placed(stored: str, root: Root) -> str:

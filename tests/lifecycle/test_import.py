@@ -141,6 +141,6 @@ def test_the_plan_calls_the_rules_the_persons_own_and_says_where_they_go(user):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_skill_that_needs_its_neighbours_stays_however_it_was_saved(user, encoding):
-    text = "---\nname: mine\ndescription: Mine.\n---\nSee ../shared/x.md\n"
+    text = "---\nname: mine\ndescription: Mine.\n---\nSee ../neighbour/x.md\n"
     user.write(".claude/skills/mine/SKILL.md", text.encode(encoding))
     assert "stays where it is" in user.ok("import", "--yes")["message"]

@@ -23,7 +23,7 @@ from foundation.workspace.errors import Failed, FoundationError
 from foundation.workspace.git import ask_git, git_in
 from foundation.workspace.names import matching_name
 from foundation.workspace.paths import quoted, real, shown
-from foundation.workspace.relocation import as_placed, place_of
+from foundation.workspace.relocation import as_placed, is_there, relocation_command
 from foundation.workspace.root import Root, is_set_up
 from foundation.workspace.settings import load_settings
 
@@ -98,11 +98,8 @@ def _derived(root: Root, session: Session) -> Iterator[Finding]:
 def _memory(root: Root, session: Session) -> Iterator[Finding]:
     mounts = load_settings(root).memory.mounts
     for name, mount in mounts.items():
-        if not ((place := place_of(mount.path, root)) and place.is_dir()):
-            hint = (
-                f"Run `foundation restore --path {quoted(f'{mount.path}=FOLDER')}`, or "
-                f"`foundation memory mount {quoted(name)} --remove`."
-            )
+        if not is_there(mount.path, root):
+            hint = f"Run {relocation_command(mount.path)}, or `foundation memory mount {quoted(name)} --remove`."
             yield Finding(
                 "warning", "dead_link", f"The mount {name}, {as_placed(mount.path, root)}, is not there.", hint
             )

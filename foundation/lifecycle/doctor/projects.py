@@ -12,7 +12,7 @@ from foundation.projects.remotes import unrecorded_remotes
 from foundation.workspace.errors import BadFile, FoundationError
 from foundation.workspace.git import ask_git, git_in
 from foundation.workspace.paths import is_portable, quoted, shown
-from foundation.workspace.relocation import as_placed, place_of
+from foundation.workspace.relocation import as_placed, place_of, relocation_command
 from foundation.workspace.root import Root
 from foundation.workspace.text import read_text
 from foundation.workspace.tree import walk
@@ -43,7 +43,7 @@ def _links(project: Project, owners: dict[Path, str]) -> Iterator[Finding]:
         if path and owners.setdefault(path, name) != name:
             yield Finding("fault", "conflict", f"{link.path} is linked to {owners[path]} and {name}.", f"Run {unlink}.")
         if not (path and path.is_dir()) and not project.declared.archived:
-            move = f"`foundation restore --path {quoted(f'{link.path}=FOLDER')}`"
+            move = relocation_command(link.path)
             clone = "`foundation restore` to clone it, or " if link.remote and is_portable(link.path) else ""
             hint = f"Run {clone}{unlink}. If it is somewhere else, run {move}."
             yield Finding(

@@ -10,6 +10,7 @@ from foundation.projects.model import load_projects
 from foundation.projects.remotes import address_of, is_on_disk, unrecorded_remotes
 from foundation.workspace.git import ask_git, git_in, remote_of, uncommitted
 from foundation.workspace.paths import is_portable, quoted, real, repository_of, shown
+from foundation.workspace.relocation import relocation_command
 from foundation.workspace.root import Root
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import counted
@@ -36,7 +37,7 @@ def losses_of(root: Root) -> Iterator[Loss]:
                 "Run `foundation doctor --fix`.",
             )
         for path in [link.path for link in project.declared.links if not is_portable(link.path)]:
-            cure = f"There, run `foundation restore --path {quoted(f'{path}=FOLDER')}`."
+            cure = f"There, run {relocation_command(path)}."
             yield Loss("path", project.name, f"{path} is a path of this machine.", cure)
     if root.memory.is_dir() and (count := sum(entry.is_file() for _, entry in walk(str(root.memory)))):
         yield Loss(

@@ -29,7 +29,7 @@ from foundation.workspace.errors import BadFile, Failed, FoundationError, explai
 from foundation.workspace.git import ask_git, remote_of
 from foundation.workspace.paths import find_program, is_portable, quoted, shown
 from foundation.workspace.plain import Json, without_none
-from foundation.workspace.relocation import as_placed, place_of
+from foundation.workspace.relocation import as_placed, is_there, place_of, relocation_command
 from foundation.workspace.secret_shapes import mask
 from foundation.workspace.settings import load_settings
 from foundation.workspace.text import counted
@@ -150,7 +150,7 @@ class Survey:
                 states.append(_unreached(self.lost_folders[place]))
             elif place is None or not place.is_dir():
                 why = "has no remote" if is_portable(link.path) and not link.remote else "is not on this machine"
-                cure = f"Say where {link.path} is: `foundation restore --path {quoted(f'{link.path}=FOLDER')}`."
+                cure = f"Say where {link.path} is: {relocation_command(link.path)}."
                 states.append(("missing", f"{link.path} {why}.", cure))
             elif link.remote and not _is_clone(place):
                 cure = f"Move {link.path} away, and run {_AGAIN} to clone {link.remote}."
@@ -201,8 +201,8 @@ class Survey:
         if is_all_from_git and (backup := backup_of(root)):
             yield Row("memory", "all", "missing", "Memory is empty, and a backup may have it.", f"Run {backup}.")
         for name, mount in settings.memory.mounts.items():
-            if not ((place := place_of(mount.path, root)) and place.is_dir()):
-                cure = f"Say where it is: `foundation restore --path {quoted(f'{mount.path}=FOLDER')}`."
+            if not is_there(mount.path, root):
+                cure = f"Say where it is: {relocation_command(mount.path)}."
                 yield Row("memory", name, "missing", f"The mount {as_placed(mount.path, root)} is not there.", cure)
 
     def _backup_key(self) -> _State:

@@ -161,11 +161,12 @@ class ControlSync:
                 self.changes.remove_if_empty(parent)
 
     def _is_settled(self, name: str, merge: Merge, mine: Content | None) -> bool:
-        if self.side_for(name) is None:
+        side = self.side_for(name)
+        if side is None:
             self.conflicts.append(conflict_in(f"GLOBAL/{name}", "both devices changed it (- here, + there)", merge))
-        elif self.side_for(name) == "theirs" and mine:
+        elif side == "theirs" and mine:
             give_way(self.session.root, self.changes, name, mine)
-        return self.side_for(name) is not None
+        return side is not None
 
 
 def _merged_lock(*versions: Content | None) -> Merge | None:
