@@ -25,9 +25,9 @@ test: .venv/ready
 test-kills: .venv/ready
 	$(BIN)/pytest -n 2 tests/stories/test_killed_updates.py --kills 40 $(ARGS)
 
-# All five real hosts. It needs npm and, for OpenClaw, Node.js 24.16 or later.
+# All six real hosts. It needs npm and, for OpenClaw, Node.js 24.16 or later.
 test-hosts: .venv/ready
-	scripts/install-hosts claude codex gemini opencode openclaw
+	scripts/install-hosts claude codex gemini opencode openclaw copilot
 	FOUNDATION_NO_SKIPS=1 $(BIN)/pytest tests/servers/test_hosts.py tests/servers/test_a_day.py --all-hosts $(ARGS)
 
 # The tests that need no git, with the real Windows Python. It needs wine and micromamba.

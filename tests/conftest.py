@@ -184,5 +184,5 @@ def pytest_addoption(parser):
 
 def pytest_generate_tests(metafunc):
     if "real_host" in metafunc.fixturenames:
-        slow = ["gemini", "opencode", "openclaw"] if metafunc.config.getoption("--all-hosts") else []
+        slow = ["gemini", "opencode", "openclaw", "copilot"] if metafunc.config.getoption("--all-hosts") else []
         metafunc.parametrize("real_host", ["claude", "codex", *slow])

@@ -50,7 +50,7 @@ def identify_caller(event: Json, root: str | None, host: str, *, is_start: bool 
         started_in = read_recorded_start(Machine(), session)
     else:
         started_in = record_start(Machine(), session, named or folder, host)
-    agent, mode = str(event.get("agent_id") or ""), str(event.get("permission_mode") or "")
+    agent, mode = str(event.get("agent_id") or event.get("agentId") or ""), str(event.get("permission_mode") or "")
     is_background = isinstance(given := event.get("tool_input"), dict) and bool(given.get("run_in_background"))
     flags = "has_launchers" in event, "is_probe" in event, is_background
     return Caller(host, root, folder, started_in, session, agent, mode, *flags)

@@ -12,13 +12,13 @@ from foundation.gate.shell_lines import build_prefixes
 from foundation.hook.caller import Caller, NeedsProcess, load_config_and_task
 from foundation.hook.payloads import Answer, ToolCall, parse_mcp_call, parse_tool_call
 from foundation.policy import guard
-from foundation.policy.guard import FindContext, Verdict
+from foundation.policy.guard import FindContext
 from foundation.policy.recursive_reads import list_searches
 from foundation.policy.shell import Language, SimpleCommand
 from foundation.system.errors import Refused
 from foundation.system.json_types import Json
 from foundation.system.paths import find_program, resolve_path
-from foundation.system.platforms.shells import ENV_FILE_IS_READ, get_login_shell
+from foundation.system.platforms.shells import get_login_shell
 from foundation.workspace.host_records import HOSTS
 
 
@@ -122,19 +122,30 @@ def _check_script(
 
         others = [prefixes[other] for other in languages if other != language]
         answer = ask_about_script(script, language, folder, verdict, stops, caller, "".join(others))
-    may_launch = verdict.may_launch and bool(find_context(folder).routed)
-    needs_launchers = answer.script or verdict.launched or (may_launch and _routes_scripts(caller, language, config))
-    if answer.denial or not needs_launchers or _has_launchers(caller, language, verdict, config, calls):
+    may_launch = verdict.may_launch and bool(find_context(folder).routed)  # It runs a program such as `make`.
+    needs_ours = answer.script or may_launch or (programs and (verdict.gated or not _are_launchers(programs, config)))
+    if answer.denial or not needs_ours or _has_launchers(caller, language, config, calls):
         return answer
-    if answer.script or (typed == script and HOSTS[caller.host].rewrite):
+    host = HOSTS[caller.host]
+    if answer.script or (typed == script and host.rewrite):
         write_launchers(config)
         return answer._replace(script=prefixes[language] + (answer.script or script))
-    if typed != script:
-        return answer
+    if host.deny_rules:  # Codex cannot match the person's rules in a script that begins with our line.
+        from foundation.policy.host_rules import refuse_denied_in_host
+
+        refuse_denied_in_host(verdict.commands, host, caller.started_in or folder)
+    return answer if typed != script else Answer(denial=_ask_for_prefix(programs, prefixes))
+
+
+def _ask_for_prefix(programs: list[str], prefixes: dict[Language, str]) -> str:
+    """Return the denial that tells an agent the line which gives its shell the launchers."""
     who = f"`{programs[0]}` would" if programs else "A program that this starts could"
-    what = f"{who} act as whoever is signed in, as this shell has no launchers"
-    lines = f"\nOr, if this shell is {'' if languages[0] == 'sh' else 'not '}PowerShell:\n".join(prefixes.values())
-    return Answer(denial=f"Denied: {what}. Run the same command with this in front of it:\n{lines}")
+    condition = "is PowerShell" if next(iter(prefixes)) == "sh" else "is not PowerShell"
+    lines = f"\nOr, if this shell {condition}:\n".join(prefixes.values())
+    return (
+        f"Denied: {who} act as whoever is signed in, as this shell has no launchers. "
+        f"Run the same command, and your later ones in this project, with this in front of it:\n{lines}"
+    )
 
 
 def _remove_prefix(typed: str, prefixes: dict[Language, str]) -> tuple[str, tuple[Language, ...]]:
@@ -145,30 +156,18 @@ def _remove_prefix(typed: str, prefixes: dict[Language, str]) -> tuple[str, tupl
     return typed, tuple(prefixes)
 
 
-def _routes_scripts(caller: Caller, language: Language, config: ConfigCache) -> bool:
-    """Tell whether the guard must see to the launchers for a program that may start a routed one, such as `make`.
-
-    It does where it can add the line itself, and where the agent has left a shell that has them. PowerShell does not
-    read an env file.
-    """
-    if caller.chosen_shell:
-        return _reads_startup_files(caller._replace(chosen_shell=""), config)
+def _has_launchers(caller: Caller, language: Language, config: ConfigCache, calls: SessionCalls) -> bool:
+    """Tell whether the host puts our launchers first on the PATH of the shell that runs this call."""
     way = HOSTS[caller.host].launchers
-    return way == "rewriting" or (way == "env file" and (language != "sh" or not ENV_FILE_IS_READ))
+    if way == "env file":  # PowerShell does not read that file.
+        return language == "sh" and calls.env_file_mark.exists()
+    return _reads_startup_files(caller, config) if way == "start-up files" else caller.has_plugin_launchers
 
 
-def _has_launchers(
-    caller: Caller, language: Language, verdict: Verdict, config: ConfigCache, calls: SessionCalls
-) -> bool:
-    """Tell whether the shell that runs this call has launchers first on its PATH."""
-    host, machine = HOSTS[caller.host], config.machine
-    if host.launchers == "env file" and language == "sh" and calls.env_file_mark.exists():
-        return True
-    if host.launchers == "start-up files" and _reads_startup_files(caller, config):
-        return True
-    found = [find_program(command.program, Path()) for command in verdict.launched]
-    are_the_persons = bool(found) and all(one and resolve_path(one.parent) == machine.launchers for one in found)
-    return caller.has_plugin_launchers or (are_the_persons and not verdict.gated)
+def _are_launchers(programs: list[str], config: ConfigCache) -> bool:
+    """Tell whether the person has put a launcher for each of the programs on their own PATH."""
+    found = (find_program(program, Path()) for program in programs)
+    return all(one and resolve_path(one.parent) == config.machine.launchers for one in found)
 
 
 def _reads_startup_files(caller: Caller, config: ConfigCache) -> bool:

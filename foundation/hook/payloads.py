@@ -16,7 +16,6 @@ _READERS = re.compile("read|view|grep|search")
 _SEARCHERS = {tool for host in HOSTS.values() for tool in host.search_tools}
 _WRITERS = re.compile("write|edit|replace|patch|create|delete")
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "absolute_path")
-_PROMPT_EVENTS = {"gemini": "BeforeAgent", "cursor": None, "copilot": None}
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 
 
@@ -61,19 +60,17 @@ def get_folder(event: dict[str, Any]) -> str:
 
 def get_session_id(event: dict[str, Any]) -> str | None:
     """Return the id of the host's conversation, if the host gives one."""
-    keys = ("session_id", "conversation_id", "sessionId", "sessionID")
+    # Copilot CLI gives a subagent an id of its own, and names the conversation as its parent.
+    keys = ("session_id", "conversation_id", "parentAgentId", "sessionId", "sessionID")
     return next((str(event[key]) for key in keys if event.get(key)), None)
 
 
 def parse_tool_call(event: dict[str, Any]) -> ToolCall:
     """Work out from a host's event what its tool would run, read, write or search."""
-    name = str(event.get("tool_name") or event.get("toolName") or ("shell" if "command" in event else "")).lower()
+    name = _get_tool_name(event).lower()
     if not name:
         raise ValueError("the host named no tool.")
-    given = event.get("tool_input", event.get("toolArgs", event))
-    if isinstance(given, str):
-        given = json.loads(given) if given.startswith("{") else {"command": given}
-    given = given or {}
+    given = _parse_arguments(event)
     inner = next(
         (
             given[key]
@@ -99,6 +96,8 @@ def parse_tool_call(event: dict[str, Any]) -> ToolCall:
         host = find_disabled_host(str(given), paths)
         return ToolCall(folder, writes=(*paths, *patched, *([str(host.hook_file)] if host else [])))
     if name in _SEARCHERS:
+        if name != "read_many_files":  # There they are patterns. Copilot CLI names the folders to search in this way.
+            paths += tuple(map(_parse_path, _list_values(given, "paths")))
         searches = _list_searched(name, given, paths or (".",))
         return ToolCall(folder, reads=paths, searches=searches, ripgrep=_spell_as_ripgrep(given, paths))
     return ToolCall(folder, reads=paths if _READERS.search(name) else ())
@@ -107,25 +106,30 @@ def parse_tool_call(event: dict[str, Any]) -> ToolCall:
 def parse_mcp_call(event: dict[str, Any], host: str, list_declared: Callable[[], Iterable[str]]) -> McpCall | None:
     """Return the server and the tool that an event calls, or None for one of the host's own tools.
 
-    Where a single `_` joins the two names, only the declared servers can be told apart with certainty.
+    Where a single `_` or `-` joins the two names, only the declared servers can be told apart with certainty.
     """
-    name, (prefix, separator) = str(event.get("tool_name") or ""), HOSTS[host].mcp_naming
+    name, (prefix, separator) = _get_tool_name(event), HOSTS[host].mcp_naming
     if not (separator and name.startswith(prefix) and separator in (name := name.removeprefix(prefix))):
         return None
     named = (event.get("mcp_context") or {}).get("server_name")
-    known = (
-        [named]
-        if named
-        else []
-        if separator != "_"
-        else sorted([*list_declared(), "foundation"], key=len, reverse=True)
-    )
-    server = next((one for one in known if name.startswith(f"{one}{separator}")), None)
+    known = [named] if named else [*list_declared(), "foundation"] if len(separator) == 1 else []
+    server = next((one for one in sorted(known, key=len, reverse=True) if name.startswith(f"{one}{separator}")), None)
     if server is None and name not in HOSTS[host].own_tools:
         server = name.partition(separator)[0]
-    given, call_id = event.get("tool_input"), str(event.get("tool_use_id") or "")
-    arguments = given if isinstance(given, dict) else {}
+    arguments, call_id = _parse_arguments(event), str(event.get("tool_use_id") or "")
     return McpCall(server, name[len(server) + len(separator) :], arguments, call_id) if server else None
+
+
+def _get_tool_name(event: dict[str, Any]) -> str:
+    return str(event.get("tool_name") or event.get("toolName") or ("shell" if "command" in event else ""))
+
+
+def _parse_arguments(event: dict[str, Any]) -> dict[str, Any]:
+    """Return a tool's arguments, which a host sends as an object, as JSON text, or among the event's own fields."""
+    given = event.get("tool_input", event.get("toolArgs", event if "command" in event else None))
+    if isinstance(given, str):
+        given = json.loads(given) if given.startswith("{") else {"command": given}
+    return given or {}
 
 
 def _parse_path(text: str) -> str:
@@ -144,18 +148,22 @@ def _spell_as_ripgrep(given: dict[str, Any], paths: tuple[str, ...]) -> tuple[st
 def _list_searched(name: str, given: dict[str, Any], bases: tuple[str, ...]) -> tuple[str, ...]:
     """List the folders or glob patterns that a search covers. In a search of contents, `pattern` is not a path."""
     keys = {"glob": ("pattern",), "read_many_files": ("paths", "include")}.get(name, ())
-    values = [given[key] for key in keys if given.get(key)]
-    patterns = [str(one) for value in values for one in (value if isinstance(value, list) else [value])]
+    patterns = _list_values(given, *keys)
     return tuple(os.path.join(base, _parse_path(pattern)) for base in bases for pattern in patterns) or bases
+
+
+def _list_values(given: dict[str, Any], *keys: str) -> list[str]:
+    """List the texts under some keys, each of which may hold one or a list."""
+    values = [given[key] for key in keys if given.get(key)]
+    return [str(one) for value in values for one in (value if isinstance(value, list) else [value])]
 
 
 def format_answer(host: str, answer: Answer, event: dict[str, Any]) -> str:
     """Return the guard's answer in a host's form. It never says `allow`, which could skip the host's own prompt."""
-    record, given = HOSTS[host], event.get("tool_input")
+    record = HOSTS[host]
     if answer.denial:
         return _fill_template(record.denial, TEXT=answer.denial)
-    if answer.script and isinstance(given, dict):
-        given = given | {"command": answer.script}
+    given = _parse_arguments(event) | ({"command": answer.script} if answer.script else {})
     if answer.question:
         return _fill_template(record.question, TEXT=answer.question, INPUT=given)
     # Cursor counts silence as a failure, and `allow` could skip its own prompt.
@@ -167,14 +175,9 @@ def format_context(host: str, text: str, event_name: str = "SessionStart") -> st
     return _fill_template(HOSTS[host].context, TEXT=text, EVENT=event_name)
 
 
-def get_prompt_event(host: str) -> str | None:
-    """Return the name under which a host takes context for a prompt, or None if it takes none."""
-    return _PROMPT_EVENTS.get(host, "UserPromptSubmit")
-
-
 def format_prompt_answer(host: str, answer: PromptAnswer) -> str:
     """Return the one answer that holds both the warning and the context, or nothing if there is neither."""
-    event_name = get_prompt_event(host)
+    event_name = HOSTS[host].prompt_event
     parts = (
         format_warning(answer.warning),
         answer.context and event_name and format_context(host, answer.context, event_name),

@@ -14,6 +14,7 @@ from foundation.system.errors import FoundationError, to_user_error
 from foundation.system.paths import resolve_path
 from foundation.system.platforms.children import start_child
 from foundation.workspace.cache import write_cache
+from foundation.workspace.host_records import HOSTS
 
 if TYPE_CHECKING:
     from foundation.memory.access import MemoryScope
@@ -29,7 +30,7 @@ def note_prompt(prompt: str, caller: Caller, *, is_quick: bool) -> payloads.Prom
     config, task = load_config_and_task([caller.folder], caller.root)
     prompt = prompt.rpartition("</hook_context>")[2]  # Gemini CLI puts our briefing in front of a headless prompt.
     has_memory = config.root.memory.is_dir() and any(config.root.memory.iterdir())
-    may_recall = has_memory and bool(prompt.strip()) and payloads.get_prompt_event(caller.host) is not None
+    may_recall = has_memory and bool(prompt.strip()) and bool(HOSTS[caller.host].prompt_event)
     if is_quick:
         if (not task and _has_changed(caller, config)) or (may_recall and _has_work(prompt, caller, config, task)):
             raise NeedsProcess

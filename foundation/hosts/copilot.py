@@ -1,4 +1,4 @@
-"""GitHub Copilot CLI, from its documentation."""
+"""GitHub Copilot CLI."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,6 @@ from foundation.workspace.settings import SkillUse
 
 
 class Copilot(Host):
-    is_tested = False
     can_block_on_failure = False
     server_file_name = "mcp-config.json"
     server_types = (("local", "stdio", None), ("http",))
@@ -39,6 +38,7 @@ class Copilot(Host):
 
     def list_entries(self, inputs: HostInputs) -> Iterator[DesiredEntry]:
         events = {"sessionStart": "start", "userPromptSubmitted": "prompt", "preToolUse": "tool"}
+        events |= {"agentStop": "stop", "sessionEnd": "stop"}
         hooks = {}
         for name, event in events.items():
             lines = {shell: self.build_hook_command(inputs, event, shell) for shell in HOOK_SHELLS}

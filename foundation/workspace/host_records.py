@@ -67,6 +67,7 @@ class HostRecord(NamedTuple):
     question: str = ""  # Makes it ask the person, and on a Yes run the tool with the arguments INPUT.
     rewrite: str = ""  # Makes it run the tool with the arguments INPUT.
     context: str = '{"hookSpecificOutput": {"hookEventName": EVENT, "additionalContext": TEXT}}'
+    prompt_event: str = "UserPromptSubmit"  # The event under which it takes context for a prompt, if it takes any.
     needs_answer: bool = False  # It counts empty output as a failed hook.
 
     @property
@@ -162,6 +163,7 @@ _RECORDS = (
         mcp_naming=("mcp_", "_"),
         rewrite='{"hookSpecificOutput": {"hookEventName": "BeforeTool", "tool_input": INPUT}}',
         search_tools=("glob", "grep_search", "search_file_content", "read_many_files"),
+        prompt_event="BeforeAgent",
         denial=_DECISION,
     ),
     HostRecord(
@@ -206,6 +208,7 @@ _RECORDS = (
         event_key="cursor_version",
         denial='{"permission": "deny", "agent_message": TEXT, "user_message": TEXT}',
         context='{"additional_context": TEXT}',
+        prompt_event="",
         needs_answer=True,
     ),
     HostRecord(
@@ -218,9 +221,13 @@ _RECORDS = (
         rules_name="copilot-instructions.md",
         instruction_files=("AGENTS.md", "CLAUDE.md", "GEMINI.md"),
         settings_names=("settings.json", "config.json"),
+        folder_variable="COPILOT_PROJECT_DIR",
+        launchers="rewriting",
         shell_tools=("bash", "powershell"),
         shell="named",
         search_tools=("grep", "rg", "glob"),
+        mcp_naming=("", "-"),
+        rewrite='{"modifiedArgs": INPUT}',
         denial=f"{{{_PERMISSION}}}",
         context='{"additionalContext": TEXT}',
     ),

@@ -171,10 +171,19 @@ def test_a_way_past_the_launcher_is_denied_with_a_cure_that_works(user, sent, se
     assert session.run(cured).out == "acme\n"
 
 
-def test_a_host_without_launchers_is_told_the_line_that_adds_them(user, sent, monkeypatch):
-    session = HostSession(user, monkeypatch, host="copilot")
-    line = session.run("post who | cat").err.rpartition("\n")[2]
-    assert session.run(f"{line}post who | cat").out == "acme\n"
+@pytest.mark.parametrize("command", ["post who | cat", "sh who.sh"])
+def test_a_host_without_launchers_is_told_the_line_that_adds_them(user, sent, monkeypatch, command):
+    user.write("who.sh", "post who\n")
+    session = HostSession(user, monkeypatch, host="codex")
+    line = session.run(command).err.rpartition("\n")[2]
+    assert session.run(line + command).out == "acme\n"
+
+
+def test_the_line_that_adds_launchers_does_not_get_a_command_past_the_persons_own_rule(user, sent, monkeypatch):
+    session = HostSession(user, monkeypatch, host="codex")
+    line = session.run("make release").err.rpartition("\n")[2]
+    user.write(user.home / ".codex/rules/mine.rules", 'prefix_rule(pattern=["make", "release"], decision="forbidden")')
+    assert "own rule" in session.run(f"{line}make release").err
 
 
 def test_a_change_in_a_project_without_its_route_stops_and_a_read_goes_on(user, sent, session):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from foundation.hook.main import answer_event
+from foundation.workspace.host_records import HOSTS
 from tests.support.user import TOKEN, files_holding
 from tests.support.windows import IS_WINDOWS
 
@@ -80,9 +81,25 @@ def test_the_log_shows_what_the_guard_denied(user, routed):
 
 def test_the_persons_own_launchers_cover_a_host_that_gets_none_from_us(user, routed, monkeypatch):
     folder = user.ok("launchers", "--yes")["data"]["folder"]
-    assert "no launchers" in answer(routed, "gh pr list", host="copilot")["permissionDecisionReason"]
+    assert "no launchers" in answer(routed, "gh pr list", host="cursor")["agent_message"]
     monkeypatch.setenv("PATH", folder, prepend=os.pathsep)
-    assert answer(routed, "gh pr list", host="copilot") == {}
+    assert answer(routed, "gh pr list", host="cursor") == {}
+    assert "no launchers" in answer(routed, "gh pr list && make", host="cursor")["agent_message"]
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_no_host_runs_a_script_in_a_routed_project_without_launchers(user, routed, host):
+    tool = HOSTS[host].shell_tools[0]
+    assert "agent-launchers" in str(answer(routed, "make release", tool, host))
+    assert answer(routed, "ls src | wc -l", tool, host) == {}
+    assert answer(user.home, "make release", tool, host) == {}
+
+
+@pytest.mark.parametrize("paths", ["~/.ssh", ["src", "~/.ssh"]])
+def test_a_search_is_judged_by_each_folder_that_it_names(user, routed, paths):
+    user.write(user.home / ".ssh/id_rsa", "A key.")
+    assert verdict(routed, tool="grep", host="copilot", pattern=".", paths=paths)
+    assert not verdict(routed, tool="grep", host="copilot", pattern=".", paths="src")
 
 
 def test_file_tools_cannot_change_authority_or_read_keys(user, routed):

@@ -112,7 +112,7 @@ def test_what_a_briefing_gave_is_neither_recalled_nor_logged_again(user, shop):
 
 
 @pytest.mark.parametrize(
-    ("host", "event"), [("codex", "UserPromptSubmit"), ("gemini", "BeforeAgent"), ("cursor", None), ("copilot", None)]
+    ("host", "event"), [("codex", "UserPromptSubmit"), ("gemini", "BeforeAgent"), ("cursor", None)]
 )
 def test_each_host_is_answered_in_its_own_form(user, shop, host, event):
     add(user, VAT)

@@ -1,4 +1,4 @@
-"""The real hosts, talking to a scripted model on loopback. `make test-hosts` runs all five."""
+"""The real hosts, talking to a scripted model on loopback. `make test-hosts` runs all six."""
 
 import json
 import os
@@ -31,17 +31,12 @@ def test_the_agent_knows_the_rules_goes_through_the_policy_and_is_stopped_by_the
         "skill-marker", act=[note("sent", "L2")], verify=[{"run": ["cat", "trace"], "expect": "'sent' in result.out"}]
     )
 
-    def shell(command):
-        return driver.shell, {driver.command_key: command} | (
-            {"description": "A test"} if real_host == "opencode" else {}
-        )
-
     def script():
-        said = yield shell("touch forbidden && git push --force origin main")
+        said = yield driver.run("touch forbidden && git push --force origin main")
         assert "This is L3" in said
         plan = json.loads(user.finish(user.start("status", "--json")).out)["data"]["waiting"][0]["id"]
         user.finish(user.start("deny", plan))
-        yield shell("touch everyday; sleep 2")
+        yield driver.run("touch everyday; sleep 2")
         yield driver.tool.format("skill_run"), {"skill": "skill-marker"}
         (waiting,) = json.loads(user.finish(user.start("status", "--json")).out)["data"]["waiting"]
         assert trace(shop) == []
@@ -95,8 +90,7 @@ def test_a_guard_that_cannot_start_blocks_the_command(user, shop, real_host, mon
             user.ok("host", "connect", real_host, "--yes")
 
     def script():
-        described = {"description": "A test"} if real_host == "opencode" else {}
-        yield driver.shell, {driver.command_key: "touch unguarded"} | described
+        yield driver.run("touch unguarded")
 
     assert len(converse(real_host, user, script(), before=connect_and_break)) == 2
     assert not (shop / "unguarded").exists()
@@ -124,11 +118,11 @@ def test_a_server_runs_with_its_limits_its_folder_and_its_default(user, shop, re
     driver, program = DRIVERS[real_host], user.write(user.home / "db/server.py", SERVER)
     server = {"command": sys.executable, "args": ["server.py"], "cwd": "~/db", "env": {"REGION": "${REGION:-eu}"}}
     declare(user, f"  db: {json.dumps(server | limit)}")
-    is_given = real_host != "claude" or "disabled_tools" in limit
+    is_given = {"claude": "enabled_tools", "copilot": "disabled_tools"}.get(real_host) not in limit
 
     def script():
         wait = f"for i in $(seq {30 if is_given else 0}); do test -e ~/db/region && break; sleep 0.3; done; sleep 0.5"
-        yield driver.shell, {driver.command_key: wait} | ({"description": "A test"} if real_host == "opencode" else {})
+        yield driver.run(wait)
 
     last = converse(real_host, user, script(), before=lambda: user.ok("host", "connect", real_host, "--yes"))[-1]
 

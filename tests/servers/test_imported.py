@@ -12,10 +12,12 @@ from tests.support.hosts import DRIVERS, converse, on_path
 pytestmark = pytest.mark.slow
 
 STARTS = {"claude": "/{} ARGUMENT", "codex": "${} ARGUMENT", "gemini": "/{} ARGUMENT", "openclaw": "/skill {} ARGUMENT"}
+STARTS["copilot"] = "/{} ARGUMENT"
 SPAWNS = {
     "claude": ("Agent", {"description": "Look", "prompt": "Go", "subagent_type": "scout", "run_in_background": False}),
     "codex": ("multi_agent_v1/spawn_agent", {"message": "Go", "agent_type": "scout"}),
     "gemini": ("invoke_agent", {"agent_name": "scout", "prompt": "Go"}),
+    "copilot": ("task", {"description": "Look", "prompt": "Go", "agent_type": "scout", "name": "a", "mode": "sync"}),
     "opencode": ("task", {"description": "Look", "prompt": "Go", "subagent_type": "scout"}),
 }
 
@@ -40,11 +42,6 @@ def start_by_name(host, name):
     return ["--command", name, "ARGUMENT"] if host == "opencode" else STARTS[host].format(name)
 
 
-def call_shell(host, command):
-    described = {"description": "A test"} if host == "opencode" else {}
-    return DRIVERS[host].shell, {DRIVERS[host].command_key: command} | described
-
-
 def test_a_command_and_a_deny_rule_from_one_host_hold_in_another(user, shop, real_host, monkeypatch):
     on_path(real_host, monkeypatch)
     files = {
@@ -56,14 +53,14 @@ def test_a_command_and_a_deny_rule_from_one_host_hold_in_another(user, shop, rea
         files = {".codex/prompts/ship.md": "COMMAND-MARKER $ARGUMENTS\n", ".codex/rules/default.rules": rule}
 
     def script():
-        assert "the person denied this in" in (yield call_shell(real_host, "touch denied"))
-        yield call_shell(real_host, "touch allowed")
+        assert "the person denied this in" in (yield DRIVERS[real_host].run("touch denied"))
+        yield DRIVERS[real_host].run("touch allowed")
 
     before, prompt = import_into(real_host, user, files), start_by_name(real_host, "ship")
     first = converse(real_host, user, script(), before=before, prompt=prompt)[0]
 
-    # OpenClaw tells the model which file to read.
-    assert ("skills/ship/SKILL.md" if real_host == "openclaw" else "COMMAND-MARKER") in first
+    # OpenClaw tells the model which file to read, and Copilot CLI expands no command with `-p`.
+    assert {"openclaw": "skills/ship/SKILL.md", "copilot": "/ship"}.get(real_host, "COMMAND-MARKER") in first
     assert "ARGUMENT" in first.replace("$ARGUMENTS", "")
     assert [(shop / name).exists() for name in ("denied", "allowed")] == [False, True]
 
@@ -79,7 +76,7 @@ def test_a_subagent_from_one_host_runs_in_another_with_its_limits(user, shop, re
 
     def lead():
         yield SPAWNS[real_host]
-        yield call_shell(real_host, "sleep 2")
+        yield DRIVERS[real_host].run("sleep 2")
 
     scripts = {"SCOUT-MARKER": (call for call in ()), "": lead()}
     requests = converse(real_host, user, scripts, before=import_into(real_host, user, files))
@@ -103,13 +100,15 @@ def test_a_manual_skill_is_hidden_from_the_model_and_the_person_can_start_it(use
     before, prompt = import_into(real_host, user, files), start_by_name(real_host, "by-hand")
     first = converse(real_host, user, (call for call in ()), before=before, prompt=prompt)[0]
     assert [name in first for name in ("usual-one", "hidden-one")] == [True, False]
-    assert ("by-hand/SKILL.md" if real_host == "openclaw" else "SKILL-MARKER") in first
+    assert {"openclaw": "by-hand/SKILL.md", "copilot": "/by-hand"}.get(real_host, "SKILL-MARKER") in first
 
 
 def test_a_host_starts_with_a_servers_timeouts_and_oauth_settings(user, shop, real_host, monkeypatch):
     on_path(real_host, monkeypatch)
     oauth = {"scopes": ["read"], "callback_port": 8123, "redirect_uri": "http://127.0.0.1:8123/callback"}
     oauth |= {} if real_host == "openclaw" else {"client_id": "app"}
+    if real_host == "copilot":
+        del oauth["scopes"]
 
     def connect():
         server = {"url": "http://127.0.0.1:9/mcp", "startup_timeout": 1.5, "tool_timeout": 90, "oauth": oauth}

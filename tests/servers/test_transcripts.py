@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from foundation.hook.payloads import get_session_id
 from foundation.hosts.desired import HostInputs
 from foundation.sessions.transcripts import list_transcripts, read_turns
 from tests.support.attended import Agent
@@ -20,7 +21,7 @@ name, host, log = sys.argv[1:4]
 event = json.load(sys.stdin)
 if name == "prompt":
     answer = {{"hookEventName": event.get("hook_event_name"), "additionalContext": "{RECALLED}"}}
-    print(json.dumps({{"hookSpecificOutput": answer}}))
+    print(json.dumps(answer if host == "copilot" else {{"hookSpecificOutput": answer}}))
 else:
     turns = [dataclasses.asdict(turn) for turn in read_turns(find_transcript(host, event), {{}})]
     with open(log, "a") as file:
@@ -46,6 +47,8 @@ def spy_on_hooks(user, monkeypatch):
 def write_note(agent, path):
     if agent.host == "codex":
         return agent.type(f"apply_patch <<'END'\n*** Begin Patch\n*** Add File: {path.name}\n+x\n*** End Patch\nEND")
+    if agent.host == "copilot":
+        return agent.call("create", {"path": str(path), "file_text": "x"})
     tools = {"claude": "Write", "gemini": "write_file"}
     key = {"opencode": "filePath", "openclaw": "path"}.get(agent.host, "file_path")
     return agent.call(tools.get(agent.host, "write"), {key: str(path), "content": "x"})
@@ -74,7 +77,7 @@ def test_a_turn_is_in_the_transcript_when_the_host_calls_the_stop_hook(user, sho
     assert [(call.text, call.has_failed) for call in turn.commands] == commands
     assert {call.folder for call in turn.commands} == {str(shop)}
     assert (turn.files, turn.tools) == ([str(shop / "note.txt")], ["mcp__foundation__memory_search"])
-    assert turn.branch == ("main" if real_host in ("claude", "codex") else "")
+    assert turn.branch == ("main" if real_host in ("claude", "codex", "copilot") else "")
     if real_host == "claude":  # The scripted model reports tokens only in this dialect.
         assert (turn.input_tokens, turn.output_tokens) == (len(requests), len(requests))
     assert list(read_turns(transcript, cursor)) == []
@@ -82,5 +85,5 @@ def test_a_turn_is_in_the_transcript_when_the_host_calls_the_stop_hook(user, sho
     stops = [json.loads(line) for line in log.read_text().splitlines()]
     assert len(stops) == (1 if real_host in ("opencode", "openclaw") else 2)
     for stop in stops:
-        assert stop["event"]["session_id"] == transcript.session
+        assert get_session_id(stop["event"]) == transcript.session
         assert stop["turns"] == json.loads(json.dumps([vars(turn)]))

@@ -18,12 +18,13 @@ from tests.support.transcripts import (
     SESSIONS,
     ClaudeSession,
     CodexSession,
+    CopilotSession,
     GeminiSession,
     OpenClawSession,
     OpenCodeSession,
 )
 
-in_files = pytest.mark.parametrize("host", ["claude", "codex", "gemini"])
+in_files = pytest.mark.parametrize("host", ["claude", "codex", "gemini", "copilot"])
 
 
 @pytest.fixture(params=SESSIONS)
@@ -79,7 +80,7 @@ def test_a_turn_holds_the_words_commands_files_tools_and_tokens(session):
     assert (first.files, first.tools) == ([str(session.folder / "Makefile")], [])
     assert (second.commands, second.files, second.tools) == ([], [], ["mcp__foundation__memory_add"])
     assert [(turn.input_tokens, turn.output_tokens) for turn in turns] == [(n * INPUT, n * OUTPUT) for n in (5, 7)]
-    assert (first.folder, first.branch) == (folder, "main" if session.host in ("claude", "codex") else "")
+    assert (first.folder, first.branch) == (folder, "main" if session.host in ("claude", "codex", "copilot") else "")
     assert "2026-05-02T09:00:00+00:00" < first.at < first.ended < second.at < second.ended < "2026-05-02T09:05"
 
 
@@ -168,6 +169,14 @@ def test_what_the_guard_adds_to_a_command_is_left_out(session, languages):
     assert [call.text for call in read(session)[0].commands] == ["git push; . ./x; ls", "git push"]
 
 
+def test_a_subagent_of_copilot_adds_only_its_tokens_to_the_turn(home):
+    session = CopilotSession(home / "shop").prompt("One.")
+    CopilotSession(session.folder, session=session.id, is_subagent=True).prompt("Look.").run("ls").reply("Seen.")
+    (turn,) = read(session)
+    assert (turn.prompt, turn.reply, turn.commands, turn.input_tokens) == ("One.", "", [], 2 * INPUT)
+
+
+@pytest.mark.parametrize("host", [host for host in SESSIONS if host != "copilot"])
 def test_only_the_persons_sessions_are_listed_and_found(session):
     subagent = type(session)(session.folder, is_subagent=True).prompt("Look around.")
     session.prompt("One.")
@@ -188,10 +197,9 @@ def test_a_transcript_that_is_damaged_or_gone_is_not_listed(session):
     assert list(read_turns(transcript, {})) == []
 
 
-@pytest.mark.parametrize("host", ["cursor", "copilot"])
-def test_some_hosts_have_no_transcripts(host, home):
+def test_cursor_has_no_transcripts(home):
     event = ClaudeSession(home).prompt("One.").build_event()
-    assert (list(list_transcripts(host)), find_transcript(host, event)) == ([], None)
+    assert (list(list_transcripts("cursor")), find_transcript("cursor", event)) == ([], None)
 
 
 def test_a_hosts_variable_moves_its_transcripts(session, home, monkeypatch):
@@ -199,6 +207,7 @@ def test_a_hosts_variable_moves_its_transcripts(session, home, monkeypatch):
         "claude": ("CLAUDE_CONFIG_DIR", ".claude"),
         "codex": ("CODEX_HOME", ".codex"),
         "gemini": ("GEMINI_CLI_HOME", ""),
+        "copilot": ("COPILOT_HOME", ".copilot"),
         "opencode": ("XDG_DATA_HOME", ".local/share"),
         "openclaw": ("OPENCLAW_STATE_DIR", ".openclaw"),
     }[session.prompt("One.").host]

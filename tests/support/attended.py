@@ -51,8 +51,8 @@ class Agent:
         return said
 
     def type(self, command):
-        more = {"codex": {"yield_time_ms": 60_000}, "opencode": {"description": "A test"}}.get(self.host, {})
-        return (yield from self.call(self.driver.shell, {self.driver.command_key: command} | more))
+        more = {"yield_time_ms": 60_000} if self.host == "codex" else {}
+        return (yield from self.call(*self.driver.run(command, **more)))
 
     def follow(self, said):
         """Make the one call that a waiting plan's hint names, if `said` is such a hint."""

@@ -28,14 +28,21 @@ class Driver(NamedTuple):
     shell: str
     tool: str
     command_key: str = "command"
+    needs_description: bool = False
+
+    def run(self, command, **more):
+        """Return the call of its shell tool."""
+        described = {"description": "A test"} if self.needs_description else {}
+        return self.shell, {self.command_key: command} | described | more
 
 
 DRIVERS = {
     "claude": Driver("-p hi --allowedTools Bash", "Bash", "mcp__foundation__{}"),
     "codex": Driver("exec --dangerously-bypass-hook-trust hi", "exec_command", "mcp__foundation/{}", "cmd"),
     "gemini": Driver("-m gemini-2.5-flash --approval-mode yolo -p hi", "run_shell_command", "mcp_foundation_{}"),
-    "opencode": Driver("run hi", "bash", "foundation_{}"),
+    "opencode": Driver("run hi", "bash", "foundation_{}", needs_description=True),
     "openclaw": Driver("agent --local --agent main -m hi", "exec", "foundation__{}"),
+    "copilot": Driver("-p hi --allow-all-tools --no-auto-update", "bash", "foundation-{}", needs_description=True),
 }
 
 
@@ -47,6 +54,8 @@ def point_at_model(host, user, url):
     if host == "codex":
         user.write(user.home / ".codex/config.toml", CODEX.format(url=url))
         return {"FAKE_KEY": "dummy"}
+    if host == "copilot":
+        return {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_MODEL": "fake"}
     if host == "gemini":
         settings = {
             "security": {"auth": {"selectedType": "gemini-api-key"}},

@@ -209,6 +209,49 @@ class GeminiSession(Session):
         return self.call(f"mcp_{server}_{tool}", {})
 
 
+class CopilotSession(Session):
+    host = "copilot"
+
+    def locate(self):
+        return HOSTS["copilot"].home / "session-state" / self.id / "events.jsonl"
+
+    def begin(self):
+        if not self.is_subagent:  # Its lines go into the file of its parent, whose id it is given.
+            self.add("session.start", sessionId=self.id, context={"cwd": str(self.folder), "branch": self.branch})
+
+    def add(self, kind, **data):
+        agent = {"agentId": "a1"} if self.is_subagent else {}
+        return self.append({"type": kind, "data": data, "id": self.make_key(), "timestamp": self.tick()} | agent)
+
+    def prompt(self, text):
+        return self.add("user.message", content=text, transformedContent=f"<current_datetime/>{text}")
+
+    def inject(self, text):
+        return self.add("user.message", content=text, source="skill-notes")
+
+    def compact(self, summary):
+        return self.add("session.compaction_complete", summaryContent=summary)
+
+    def reply(self, text):
+        self.add("session.usage_record", usage={"inputTokens": INPUT, "outputTokens": OUTPUT, "cacheReadTokens": 40})
+        return self.add("assistant.message", content=text)
+
+    def call(self, name, given, output="Some output.", code=0, **more):
+        key = self.make_key()
+        self.reply("").add("tool.execution_start", toolCallId=key, toolName=name, arguments=given, **more)
+        result = {"shellExecution": {"exitCode": code}, "success": True, "result": {"content": output}}
+        return self.add("tool.execution_complete", toolCallId=key, **result)
+
+    def run(self, command, output="Some output.", has_failed=False):
+        return self.call("bash", {"command": command}, output, int(has_failed))
+
+    def write(self, name):
+        return self.call("create", {"path": str(self.folder / name), "file_text": "x"})
+
+    def use_tool(self, server, tool):
+        return self.call(f"{server}-{tool}", {}, mcpServerName=server, mcpToolName=tool)
+
+
 class DatabaseSession(Session):
     def execute(self, statement, *values):
         with contextlib.closing(sqlite3.connect(self.file)) as database, database:
@@ -328,4 +371,5 @@ class OpenClawSession(DatabaseSession):
         return self.call(f"{server}__{tool}", {})
 
 
-SESSIONS = {kind.host: kind for kind in (ClaudeSession, CodexSession, GeminiSession, OpenCodeSession, OpenClawSession)}
+_KINDS = (ClaudeSession, CodexSession, GeminiSession, CopilotSession, OpenCodeSession, OpenClawSession)
+SESSIONS = {kind.host: kind for kind in _KINDS}

@@ -8,7 +8,7 @@ from foundation.system.json_types import Json
 
 __all__ = ["find_transcript", "list_transcripts", "read_turns"]
 
-_HOSTS = ("claude", "codex", "gemini", "opencode", "openclaw")
+_HOSTS = ("claude", "codex", "gemini", "opencode", "openclaw", "copilot")
 
 
 def list_transcripts(host: str) -> Iterator[Transcript]:

@@ -1,20 +1,17 @@
 """Claude Code's transcripts: a file of JSON lines for each session, with one line for each block of a response."""
 
-import contextlib
 import re
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from foundation.sessions.transcripts.line_files import (
-    LineFile,
     describe_file,
     describe_files,
     locate_file,
     read_file_turns,
+    wait_for_ending,
 )
 from foundation.sessions.transcripts.records import (
-    DAMAGE,
     Call,
     Record,
     Result,
@@ -30,8 +27,6 @@ from foundation.sessions.turns import Transcript, Turn
 from foundation.system.json_types import Json
 from foundation.workspace.host_records import HOSTS
 
-_LONGEST_WAIT = 0.45  # Seconds.
-_LAST_BYTES = 300_000
 _WRITERS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _INJECTED = ("system-reminder", "ide_opened_file", "ide_selection", "user-prompt-submit-hook")
@@ -47,10 +42,8 @@ def list_transcripts() -> Iterator[Transcript]:
 def find_transcript(event: Json) -> Transcript | None:
     if (file := locate_file(event, _list_files)) is None:
         return None
-    # Claude Code queues its writes, so the Stop hook can start before the last lines are in the file.
-    reply, deadline = get_text(event, "last_assistant_message").strip(), time.monotonic() + _LONGEST_WAIT
-    while reply and not _ends_with_reply(file, reply) and time.monotonic() < deadline:
-        time.sleep(0.02)
+    if reply := get_text(event, "last_assistant_message").strip():
+        wait_for_ending(file, lambda lines: _ends_with_reply(lines, reply))
     return describe_file("claude", file, _identify_session, event)
 
 
@@ -71,14 +64,11 @@ def _identify_session(file: Path, lines: Iterator[Json]) -> tuple[str, str] | No
     return session, get_text(first, "cwd")
 
 
-def _ends_with_reply(path: Path, reply: str) -> bool:
-    """Tell whether the last message in the file is the end of `reply`."""
-    with contextlib.suppress(OSError, *DAMAGE), path.open("rb") as file:
-        lines = LineFile(file).read_entries(max(path.stat().st_size - _LAST_BYTES, 0))
-        last = [line for line, _ in lines if line.get("type") in ("user", "assistant")][-1]
-        text = join_texts(last["message"]["content"])
-        return last["type"] == "assistant" and bool(text) and reply.endswith(text)
-    return False
+def _ends_with_reply(lines: list[Json], reply: str) -> bool:
+    """Tell whether the last message among the lines is the end of `reply`."""
+    last = [line for line in lines if line.get("type") in ("user", "assistant")][-1]
+    text = join_texts(last["message"]["content"])
+    return last["type"] == "assistant" and bool(text) and reply.endswith(text)
 
 
 def _parse_line(line: Json) -> Record | None:

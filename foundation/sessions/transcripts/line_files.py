@@ -1,6 +1,8 @@
 """Reads the transcripts that are files of JSON lines."""
 
+import contextlib
 import os
+import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -15,6 +17,8 @@ from foundation.system.json_types import Json
 
 _FIRST_LINES = 100
 _SAMPLE = 512  # Bytes.
+_LAST_BYTES = 300_000
+_LONGEST_WAIT = 0.45  # Seconds.
 
 # From a file and its first lines: the session and its folder, where they are named, or None for a subagent's file.
 Identify = Callable[[Path, Iterator[Json]], tuple[str, str] | None]
@@ -54,6 +58,17 @@ class LineFile:
 def read_file_turns(transcript: Transcript, parse: Parse, cursor: Json) -> Iterator[Turn]:
     with transcript.file.open("rb") as file:
         yield from assemble_turns(transcript, LineFile(file), parse, cursor)
+
+
+def wait_for_ending(path: Path, is_complete: Callable[[list[Json]], bool]) -> None:
+    """Wait briefly until a file's last lines are complete. A host that queues its writes can start a hook first."""
+    deadline = time.monotonic() + _LONGEST_WAIT
+    while time.monotonic() < deadline:
+        with contextlib.suppress(OSError, *DAMAGE), path.open("rb") as file:
+            lines = LineFile(file).read_entries(max(path.stat().st_size - _LAST_BYTES, 0))
+            if is_complete([line for line, _ in lines]):
+                return
+        time.sleep(0.02)
 
 
 def describe_files(host: str, files: Iterable[Path], identify: Identify) -> Iterator[Transcript]:
