@@ -24,7 +24,7 @@ from foundation.workspace.host_records import HOSTS
 
 def check_tool_call(event: Json, caller: Caller, *, is_quick: bool = False) -> Answer:
     """Return what the host is to do with a call: nothing special, deny it, ask the person, or run a longer script."""
-    call = parse_tool_call(event)
+    call = parse_tool_call(event, caller.host)
     mcp = parse_mcp_call(event, caller.host, lambda: load_config_and_task([caller.folder], caller.root)[0].servers)
     if mcp and mcp.server == "foundation":  # Our own tools go through the policy by themselves.
         return Answer()

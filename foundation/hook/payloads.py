@@ -14,6 +14,8 @@ _SHELLS = {tool for host in HOSTS.values() for tool in host.shell_tools}
 _READERS = re.compile("read|view|grep|search")
 # By exact name: OpenCode and OpenClaw also send MCP tools, such as `foundation_memory_search`, which read no folder.
 _SEARCHERS = {tool for host in HOSTS.values() for tool in host.search_tools}
+# Those of them that match the names of files, each with the keys of its patterns.
+_FILE_FINDERS = {"glob": ("pattern",), "read_many_files": ("paths", "include")}
 _WRITERS = re.compile("write|edit|replace|patch|create|delete")
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "absolute_path")
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
@@ -65,7 +67,7 @@ def get_session_id(event: dict[str, Any]) -> str | None:
     return next((str(event[key]) for key in keys if event.get(key)), None)
 
 
-def parse_tool_call(event: dict[str, Any]) -> ToolCall:
+def parse_tool_call(event: dict[str, Any], host: str) -> ToolCall:
     """Work out from a host's event what its tool would run, read, write or search."""
     name = _get_tool_name(event).lower()
     if not name:
@@ -93,13 +95,15 @@ def parse_tool_call(event: dict[str, Any]) -> ToolCall:
     paths = tuple(_parse_path(given[key]) for key in _PATH_KEYS if isinstance(given.get(key), str))
     if _WRITERS.search(name):
         # A project's own settings can switch every hook off, which is as good as editing ours.
-        host = find_disabled_host(str(given), paths)
-        return ToolCall(folder, writes=(*paths, *patched, *([str(host.hook_file)] if host else [])))
+        disabled = find_disabled_host(str(given), paths)
+        return ToolCall(folder, writes=(*paths, *patched, *([str(disabled.hook_file)] if disabled else [])))
     if name in _SEARCHERS:
         if name != "read_many_files":  # There they are patterns. Copilot CLI names the folders to search in this way.
             paths += tuple(map(_parse_path, _list_values(given, "paths")))
         searches = _list_searched(name, given, paths or (".",))
-        return ToolCall(folder, reads=paths, searches=searches, ripgrep=_spell_as_ripgrep(given, paths))
+        prints_lines = name not in _FILE_FINDERS and given.get("output_mode", HOSTS[host].search_output) == "content"
+        ripgrep = _spell_as_ripgrep(given, paths) if prints_lines else ()
+        return ToolCall(folder, reads=paths, searches=searches, ripgrep=ripgrep)
     return ToolCall(folder, reads=paths if _READERS.search(name) else ())
 
 
@@ -137,18 +141,16 @@ def _parse_path(text: str) -> str:
 
 
 def _spell_as_ripgrep(given: dict[str, Any], paths: tuple[str, ...]) -> tuple[str, ...]:
-    """Return the command that Claude Code's Grep tool runs, if it is asked for the matching lines."""
-    if given.get("output_mode") != "content":
-        return ()
+    """Return the command that prints the same lines as a host's search."""
     keys = {"pattern": "-e", "glob": "-g", "type": "-t", "context": "-C", "-A": "-A", "-B": "-B", "-C": "-C"}
+    keys |= {"include": "-g", "include_pattern": "-g"}
     options = [word for key, option in keys.items() if given.get(key) for word in (option, str(given[key]))]
     return ("rg", "--hidden", *(["-i"] if given.get("-i") else []), *options, "--", *paths)
 
 
 def _list_searched(name: str, given: dict[str, Any], bases: tuple[str, ...]) -> tuple[str, ...]:
     """List the folders or glob patterns that a search covers. In a search of contents, `pattern` is not a path."""
-    keys = {"glob": ("pattern",), "read_many_files": ("paths", "include")}.get(name, ())
-    patterns = _list_values(given, *keys)
+    patterns = _list_values(given, *_FILE_FINDERS.get(name, ()))
     return tuple(os.path.join(base, _parse_path(pattern)) for base in bases for pattern in patterns) or bases
 
 

@@ -27,7 +27,7 @@ from foundation.policy.shell import (
 from foundation.policy.wrappers import AS_ANOTHER_USER, parse_ssh
 from foundation.system.paths import display_path, find_program, find_repository, format_command, resolve_path
 from foundation.system.platforms.typed_paths import starts_with_drive
-from foundation.system.secret_files import is_environment_file
+from foundation.system.secret_files import is_environment_file, is_key_folder
 from foundation.workspace.host_records import find_disabled_host
 
 _MEMORY_COMMANDS = frozenset({"memory", "context", "assign", "remind", "routine"})
@@ -113,8 +113,10 @@ def check_files(
         if path_rules.prints_secrets(word, folder) or paths.names_token_file(word, folder):
             return f"Denied: {word} holds secrets. {path_rules.suggest_listing_names(word, folder)} {_SECRET_HINT}"
     for word in searches:
+        if is_key_folder(place := os.path.normpath(folder / word)):
+            return f"Denied: {place} is a folder of keys, which a search would print. {_SECRET_HINT}"
         if paths.names_memory(word, folder) or ("*" not in word and paths.searches_memory(Search(word), folder)):
-            return f"Denied: {os.path.normpath(folder / word)} {HOLDS_MEMORY}."
+            return f"Denied: {place} {HOLDS_MEMORY}."
     return None
 
 

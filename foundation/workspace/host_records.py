@@ -60,6 +60,7 @@ class HostRecord(NamedTuple):
     shell: Literal["named", "usual", "chosen"] = "chosen"
     has_shell_per_call: bool = False  # An agent can choose another, which only the transcript tells.
     search_tools: tuple[str, ...] = ("grep", "glob")
+    search_output: str = "files_with_matches"  # What a search of contents prints, unless it names an `output_mode`.
     mcp_naming: tuple[str, str] = ("mcp__", "__")  # What stands before an MCP tool's server, and before its own name.
     own_tools: tuple[str, ...] = ()  # Tools of its own whose names look like that.
     event_key: str = ""  # Marks its events, if it also runs the hooks that were written for another host.
@@ -163,6 +164,7 @@ _RECORDS = (
         mcp_naming=("mcp_", "_"),
         rewrite='{"hookSpecificOutput": {"hookEventName": "BeforeTool", "tool_input": INPUT}}',
         search_tools=("glob", "grep_search", "search_file_content", "read_many_files"),
+        search_output="content",
         prompt_event="BeforeAgent",
         denial=_DECISION,
     ),
@@ -177,6 +179,7 @@ _RECORDS = (
         instruction_files=("AGENTS.md", "CLAUDE.md"),
         reads_one_instruction_file=True,
         launchers="plugin",
+        search_output="content",
         mcp_naming=("", "_"),
         own_tools=("apply_patch", "plan_enter", "plan_exit"),
         denial=_DECISION,

@@ -181,9 +181,9 @@ def test_a_host_without_launchers_is_told_the_line_that_adds_them(user, sent, mo
 
 def test_the_line_that_adds_launchers_does_not_get_a_command_past_the_persons_own_rule(user, sent, monkeypatch):
     session = HostSession(user, monkeypatch, host="codex")
-    line = session.run("make release").err.rpartition("\n")[2]
-    user.write(user.home / ".codex/rules/mine.rules", 'prefix_rule(pattern=["make", "release"], decision="forbidden")')
-    assert "own rule" in session.run(f"{line}make release").err
+    line = session.run("make check").err.rpartition("\n")[2]
+    user.write(user.home / ".codex/rules/mine.rules", 'prefix_rule(pattern=["make", "check"], decision="forbidden")')
+    assert "own rule" in session.run(f"{line}make check").err
 
 
 def test_a_change_in_a_project_without_its_route_stops_and_a_read_goes_on(user, sent, session):

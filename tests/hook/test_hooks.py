@@ -90,16 +90,30 @@ def test_the_persons_own_launchers_cover_a_host_that_gets_none_from_us(user, rou
 @pytest.mark.parametrize("host", HOSTS)
 def test_no_host_runs_a_script_in_a_routed_project_without_launchers(user, routed, host):
     tool = HOSTS[host].shell_tools[0]
-    assert "agent-launchers" in str(answer(routed, "make release", tool, host))
+    assert "agent-launchers" in str(answer(routed, "make check", tool, host))
     assert answer(routed, "ls src | wc -l", tool, host) == {}
-    assert answer(user.home, "make release", tool, host) == {}
+    assert answer(user.home, "make check", tool, host) == {}
 
 
-@pytest.mark.parametrize("paths", ["~/.ssh", ["src", "~/.ssh"]])
-def test_a_search_is_judged_by_each_folder_that_it_names(user, routed, paths):
-    user.write(user.home / ".ssh/id_rsa", "A key.")
-    assert verdict(routed, tool="grep", host="copilot", pattern=".", paths=paths)
-    assert not verdict(routed, tool="grep", host="copilot", pattern=".", paths="src")
+@pytest.mark.parametrize(
+    ("host", "tool", "key", "more"),
+    [
+        ("claude", "Grep", "path", {"output_mode": "content"}),
+        ("copilot", "grep", "paths", {"output_mode": "content"}),
+        ("gemini", "grep_search", "dir_path", {}),
+        ("opencode", "grep", "path", {}),
+    ],
+)
+def test_a_hosts_search_prints_neither_keys_nor_environment_files(user, routed, host, tool, key, more):
+    user.write("api/.env", "API_KEY=1234\n")
+    folders = ("~/.ssh", "~/.aws/", "api", "src")
+    said = [answer(routed, None, tool, host, pattern="KEY", **more, **{key: folder}) for folder in folders]
+    assert ["Denied" in str(one) for one in said] == [True, True, True, False]
+
+
+def test_a_search_of_several_folders_is_judged_by_each(routed):
+    assert verdict(routed, tool="grep", host="copilot", pattern=".", paths=["src", "~/.ssh"])
+    assert not verdict(routed, tool="glob", host="copilot", pattern="*.pub", paths=["src", "~/.ssh"])
 
 
 def test_file_tools_cannot_change_authority_or_read_keys(user, routed):

@@ -120,7 +120,7 @@ def test_git_bash_gets_the_launchers_from_the_guard_until_it_has_read_the_env_fi
     export, _, mark = env_file.read_text(encoding="utf-8").strip().partition("; true > ")
     assert send(user, "tool", **call)["updatedInput"]["command"] == f"{export}; post who"
     assert f"PATH='{spell_for_sh(Machine().agent_launchers)}':" in export
-    Path(parse_tool_call({"tool_name": "Bash", "cwd": mark.strip("'"), "command": ""}).folder).touch()
+    Path(parse_tool_call({"tool_name": "Bash", "cwd": mark.strip("'"), "command": ""}, "claude").folder).touch()
     assert answer_event("tool", {"cwd": str(user.folder), "session_id": "one"} | call, str(user.root), "claude") == ""
 
 
@@ -131,7 +131,7 @@ def test_gemini_clis_commands_are_powershell(user, routed):
 
 @pytest.mark.parametrize("given", ["/c/张 三/x", "/c:/张 三/x", "/cygdrive/c/张 三/x", "C:\\张 三\\x"])
 def test_a_folder_may_be_named_as_git_bash_or_an_editor_does(given):
-    call = parse_tool_call({"tool_name": "Read", "cwd": given, "tool_input": {"file_path": given}})
+    call = parse_tool_call({"tool_name": "Read", "cwd": given, "tool_input": {"file_path": given}}, "claude")
     assert Path(call.folder) == Path(call.reads[0]) == Path("C:/张 三/x")
     assert spell_for_sh(Path(call.folder)) == "/c/张 三/x"
 
