@@ -9,7 +9,7 @@ from typing import NamedTuple
 DEFAULT_BUDGET = 4000
 SMALLEST = 50
 
-_WIDE = "[\u1100-\u11ff\u2e80-\U0010ffff]"
+_WIDE = "[^\0-\u10ff\u1200-\u2e7f]"  # The same set, written without the `^`, takes four times as long to compile.
 
 
 def estimate_tokens(text: str) -> int:

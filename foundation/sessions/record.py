@@ -4,15 +4,18 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from foundation.memory.entry import Entry, make_id, normalize_text
 from foundation.memory.mask import mask_conversation
 from foundation.memory.privacy import find_marks
 from foundation.memory.store import SESSIONS, MemoryStore, name_thread_file, parse_thread_name
 from foundation.policy.caller import PERSON
-from foundation.sessions.turns import Transcript, Turn
 from foundation.system.paths import display_path
 from foundation.workspace.host_records import HOSTS
+
+if TYPE_CHECKING:  # The start hook reads records, and `dataclasses` is slow to import.
+    from foundation.sessions.turns import Transcript, Turn
 
 PROMPT, REPLY, COMMAND, FILE = "prompt", "reply", "command", "file"  # The values of an entry's field `role`.
 CUT = "\n[…]\n"
@@ -41,7 +44,7 @@ def make_session_id(session: str) -> str:
     return make_id("session", session)
 
 
-def asks_to_forget(turn: Turn) -> bool:
+def asks_to_forget(turn: "Turn") -> bool:
     """Tell whether the agent forgot something in a turn. To record that turn would store the words again."""
     by_tool = any(name.endswith(("memory_forget", "session_forget")) for name in turn.tools)
     return by_tool or any(_FORGETS.search(call.text[:_KEPT_START]) for call in turn.commands)
@@ -58,15 +61,15 @@ def find_quoted(reply: Entry, given: list[Entry]) -> tuple[str, ...]:
     return tuple(entry.id for entry in given if pieces & list_pieces(entry.full_text))
 
 
-def describe_tokens(turn: Turn) -> dict[str, str]:
+def describe_tokens(turn: "Turn") -> dict[str, str]:
     return {"input": str(turn.input_tokens), "output": str(turn.output_tokens)}
 
 
-def make_prompt_id(turn: Turn, host: str) -> str:
+def make_prompt_id(turn: "Turn", host: str) -> str:
     return make_id(host, turn.key, PROMPT, "")
 
 
-def build_entries(turn: Turn, transcript: Transcript, place: str, *, is_private: bool) -> Iterator[Entry]:
+def build_entries(turn: "Turn", transcript: "Transcript", place: str, *, is_private: bool) -> Iterator[Entry]:
     """Yield a turn's entries. The same turn always gives the same ids, even in a copy of its session.
 
     So a second import or a fork adds nothing, and a tombstone keeps an entry out. Each entry carries the session's

@@ -7,9 +7,8 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 from foundation.system.errors import Failed
 from foundation.system.paths import find_program, format_command
@@ -43,8 +42,7 @@ class ProcessKilled(Failed):
     default_code = "timeout"
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(NamedTuple):
     code: int
     out: str
     err: str

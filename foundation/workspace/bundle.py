@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from foundation.system.text import try_decode
 from foundation.system.tree import iter_files
@@ -13,8 +13,7 @@ PLACEHOLDER = re.compile(r"\{\{ *([A-Za-z_]+) *\}\}")
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 
-@dataclass(frozen=True)
-class Bundle:
+class Bundle(NamedTuple):
     """The folder that holds the shipped GLOBAL, templates and skills."""
 
     # A wheel carries the three folders inside the package; a checkout has them beside it.
