@@ -27,12 +27,11 @@ from foundation.policy.rules import (
 from foundation.policy.runners import list_inner_commands
 from foundation.policy.shell import NESTING_LIMIT, SimpleCommand, resolve_word, split_argv
 from foundation.policy.transfers import PROGRAMS as COPIERS
-from foundation.policy.transfers import changes_server, rate_transfer
+from foundation.policy.transfers import changes_server, is_copy_between_drives, rate_transfer
 from foundation.policy.unknown_tools import list_guesses
 from foundation.policy.wrappers import AS_ANOTHER_USER, parse_program_name
 from foundation.system.errors import FoundationError
 from foundation.system.paths import find_program, resolve_path
-from foundation.system.platforms.typed_paths import starts_with_drive
 
 # Whatever their subcommand, these do nothing but answer `--help`.
 _SELF_DESCRIBING = ("gh", "glab", "kubectl", "tea", "lark-cli")
@@ -176,10 +175,7 @@ class Policy(NamedTuple):
         if copy and (rule is None or rule.source == BUILT_IN or copy[0] > max(rule.risk, Risk.L2)):
             rule = Rule((name,), *copy, BUILT_IN, destroys=copy[0] is Risk.L2 and copy[1].startswith("it deletes"))
             return _raise_for_target(rule, command) if changes_server(command) else rule
-        places = [word for word in command.argv[1:] if ":" in word] if name in COPIERS else []
-        if rule and rule.source == BUILT_IN and places and all(map(starts_with_drive, places)):
-            return None  # That rule takes `C:` for a server.
-        return rule
+        return None if rule and rule.source == BUILT_IN and is_copy_between_drives(command) else rule
 
     def list_rules(self, program: str) -> list[list[Rule]]:
         """Return each layer's rules for a program."""

@@ -152,6 +152,12 @@ def changes_server(command: SimpleCommand) -> bool:
     return any(rating in (_UPLOADS, _MAY_CHANGE, _UNSEEN_BATCH, _DELETES) for rating in ratings)
 
 
+def is_copy_between_drives(command: SimpleCommand) -> bool:
+    """Tell whether a copy has colons only in drives such as `C:`, which the built-in rule would take for servers."""
+    places = [word for word in command.argv[1:] if ":" in word]
+    return command.program in PROGRAMS and bool(places) and all(map(starts_with_drive, places))
+
+
 def _list_ratings(command: SimpleCommand, paths: PathRules) -> Iterator[Rating]:
     transfer = parse_transfer(command.argv)
     is_dry_run = transfer.program == "rsync" and transfer.has_option("-n", "--dry-run")
