@@ -12,7 +12,7 @@ from foundation.system.disk import remove_tree
 from foundation.system.errors import Failed, FoundationError, to_user_error
 from foundation.system.json_types import Json
 from foundation.system.paths import format_command
-from foundation.system.platforms.watcher import wait_for_release
+from foundation.system.platforms.processes import wait_until_children_end
 
 
 def undo_local_step(step: Step, context: StepContext, result: RunResult) -> None:
@@ -47,7 +47,7 @@ def _recover_run(entry: JournalEntry, journal: Journal, session: Session) -> Non
     if entry.intent is None:
         journal.discard(entry)
         return
-    if not wait_for_release(entry.folder):
+    if not wait_until_children_end(entry.folder):
         raise Failed("The step that it was running has not ended yet.", hint="Try again in a moment.", code="busy")
     steps = entry.steps
     classes = file.FileChange, managed_section.ManagedSectionStep, move.Move, git.RepositoryStep, git.CommitStep

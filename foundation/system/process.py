@@ -20,11 +20,11 @@ from foundation.system.platforms.processes import (
     release_child,
     replace_process,
 )
-from foundation.system.platforms.watcher import GRACE
 
 OUTPUT_LIMIT = 32_000_000
 
 _AT_ONCE = 4
+_GRACE = 2.0  # Seconds, for a child to exit and for its pipes to empty.
 
 Sink = Callable[[bytes], object]
 T = TypeVar("T")
@@ -216,7 +216,7 @@ def feed_stdin(child: "subprocess.Popen[bytes]", data: bytes | None) -> None:
 
 def drain(pumps: list[Pump]) -> None:
     """Collect what an ended child left in its pipes, without waiting for a server that inherited them."""
-    deadline = time.monotonic() + GRACE
+    deadline = time.monotonic() + _GRACE
     for one in pumps:
         most = one.carried + 2**21  # More than any pipe holds.
         while one.is_alive() and (time.monotonic() < deadline or (one.delivering and one.carried < most)):
@@ -235,7 +235,7 @@ def _wait_for_exit(child: "subprocess.Popen[bytes]", seconds: float) -> bool:
 def kill_child(child: "subprocess.Popen[bytes]") -> None:
     """End a child and every process that it has started."""
     end_process_tree(child)
-    _wait_for_exit(child, GRACE)
+    _wait_for_exit(child, _GRACE)
     release_child(child)
 
 

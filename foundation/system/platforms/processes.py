@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from foundation.system.platforms import watcher
-from foundation.system.platforms.watcher import WATCHER
+if sys.platform != "win32":
+    from foundation.system.platforms.watcher import WATCHER, end_process_trees, wait_for_release
 
 # Without these, a program on Windows cannot open a socket, find another program or make a temporary file.
 _WINDOWS_NEEDS = ("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "TEMP", "TMP")
@@ -61,12 +61,19 @@ def end_process_tree(child: "subprocess.Popen[bytes]") -> None:
 
         end_job(child.pid)
     else:
-        watcher.end_process_trees([child.pid])
+        end_process_trees([child.pid])
 
 
 def hold_until_children_end(folder: Path) -> contextlib.AbstractContextManager[None]:
     """Keep `folder` locked until our children have ended, if we die inside the block. Windows ends them with us."""
-    return contextlib.nullcontext() if sys.platform == "win32" else WATCHER.hold_folder(folder)
+    if sys.platform == "win32":
+        return contextlib.nullcontext()
+    return WATCHER.hold_folder(folder)
+
+
+def wait_until_children_end(folder: Path) -> bool:
+    """Wait for the children of a dead process that held `folder`. Return False if they have not ended in time."""
+    return sys.platform == "win32" or wait_for_release(folder)
 
 
 def replace_process(program: Path, argv: Sequence[str], env: Mapping[str, str]) -> None:

@@ -13,6 +13,7 @@ It is run without site-packages, so it imports only the standard library. Window
 """
 
 import contextlib
+import fcntl
 import os
 import signal
 import subprocess
@@ -21,7 +22,9 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 
-GRACE = 2.0
+assert sys.platform != "win32"
+
+_GRACE = 2.0
 
 
 class Watcher:
@@ -86,7 +89,7 @@ WATCHER = Watcher()
 
 def wait_for_release(folder: "os.PathLike[str]") -> bool:
     """Wait until no watcher holds `folder`. Return False if one still does after the time that it should need."""
-    deadline = time.monotonic() + 10 * GRACE
+    deadline = time.monotonic() + 10 * _GRACE
     while True:
         try:
             if (descriptor := _lock_folder(os.fsencode(folder))) is not None:
@@ -99,11 +102,7 @@ def wait_for_release(folder: "os.PathLike[str]") -> bool:
 
 
 def _lock_folder(folder: bytes) -> int | None:
-    """Lock a folder, and return the descriptor that holds the lock, or None where the system cannot lock one."""
-    if sys.platform == "win32":
-        return None
-    import fcntl
-
+    """Lock a folder, and return the descriptor that holds the lock, or None where the disk cannot lock one."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -117,16 +116,14 @@ def _lock_folder(folder: bytes) -> int | None:
 
 def end_process_trees(leaders: Collection[int]) -> None:
     """End these processes, all in their sessions, and all their descendants: first by request, then by force."""
-    if sys.platform == "win32":
-        raise NotImplementedError("Windows ends a job.")
-    family = _find_process_tree(leaders, leaders)
+    tree = _find_process_tree(leaders, leaders)
     for request in (signal.SIGTERM, signal.SIGKILL):
-        outside_groups = [pid for pid, group in family.items() if group not in leaders]
+        outside_groups = [pid for pid, group in tree.items() if group not in leaders]
         for pid in (*(-leader for leader in leaders), *outside_groups):
             with contextlib.suppress(OSError):
                 os.kill(pid, request)
-        deadline = time.monotonic() + GRACE
-        while family and (family := _find_process_tree(leaders, family)) and time.monotonic() < deadline:
+        deadline = time.monotonic() + _GRACE
+        while tree and (tree := _find_process_tree(leaders, tree)) and time.monotonic() < deadline:
             time.sleep(0.02)
 
 
@@ -138,22 +135,20 @@ def _find_process_tree(leaders: Collection[int], known: Collection[int]) -> dict
     except OSError:
         return {}
     rows = [tuple(map(int, row[:3])) for row in map(bytes.split, listing.splitlines()) if row[3][:1] != b"Z"]
-    family = {pid: group for pid, _, group in rows if pid in known or _find_session(pid) in leaders}
-    while children := {pid: group for pid, parent, group in rows if parent in family and pid not in family}:
-        family |= children
-    return family
+    tree = {pid: group for pid, _, group in rows if pid in known or _find_session(pid) in leaders}
+    while children := {pid: group for pid, parent, group in rows if parent in tree and pid not in tree}:
+        tree |= children
+    return tree
 
 
 def _find_session(pid: int) -> int | None:
-    if sys.platform == "win32":
-        return None
     try:
         return os.getsid(pid)
     except OSError:
         return None
 
 
-def _exists(pid: int) -> bool:
+def _is_id_in_use(pid: int) -> bool:
     """Return whether the process or its group is still there, so that its id cannot have been given to another."""
     for target in (pid, -pid):
         with contextlib.suppress(OSError):
@@ -178,7 +173,7 @@ def main() -> None:
                 os.write(1, b"\n")
         elif (descriptor := locks.pop(argument, None)) is not None:
             os.close(descriptor)
-        children = set(filter(_exists, children))
+        children = set(filter(_is_id_in_use, children))
     if children:
         end_process_trees(children)
 
