@@ -38,7 +38,7 @@ def as_on_windows(user, monkeypatch):
     folder = user.home / "张三's R&D (100%) $HOME"
     folder.symlink_to(sys.prefix)
     monkeypatch.setattr(sys, "executable", str(folder / "bin/python"))
-    monkeypatch.setattr(hook_lines, "_IS_WINDOWS", True)
+    monkeypatch.setattr(hook_lines, "IS_WINDOWS", True)
     monkeypatch.setattr(copilot, "HOOK_SHELLS", ("bash", "powershell"))
     monkeypatch.setattr("foundation.hosts.desired.HAS_QUICK_GUARD", False)
     return folder

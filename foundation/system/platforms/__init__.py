@@ -2,3 +2,8 @@
 
 No other code asks which system it runs on, and `make lint` checks that.
 """
+
+import sys
+
+# Code that calls what only one system has compares `sys.platform` itself, as mypy understands nothing else.
+IS_WINDOWS = sys.platform == "win32"

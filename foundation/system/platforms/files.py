@@ -8,12 +8,12 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-_IS_WINDOWS = sys.platform == "win32"
+from foundation.system.platforms import IS_WINDOWS
 
-HAS_FILE_MODES = not _IS_WINDOWS  # Windows keeps only whether a file is read-only.
-ANYONE_MAY_LINK = not _IS_WINDOWS  # Windows lets few users make symbolic links.
+HAS_FILE_MODES = not IS_WINDOWS  # Windows keeps only whether a file is read-only.
+ANYONE_MAY_LINK = not IS_WINDOWS  # Windows lets few users make symbolic links.
 BINARY = getattr(os, "O_BINARY", 0)  # Without this flag, Windows changes line ends.
-CAN_DELETE_OPEN_FILES = not _IS_WINDOWS
+CAN_DELETE_OPEN_FILES = not IS_WINDOWS
 
 _WAIT_FOR_READERS = 2.0
 _UNFIT = r'(?i)[\x00-\x1f<>:"\\|?*]|[. ]\Z|^(?=(con|prn|aux|nul|com[1-9]|lpt[1-9]) *(\.|\Z)).'
@@ -26,7 +26,7 @@ def fit_mode(mode: int, *, is_folder: bool = False) -> int:
 
 def get_change_time(status: os.stat_result) -> float:
     """Return when a file last changed. On Windows, `st_ctime` is when it was made."""
-    return max(status.st_ctime, status.st_mtime) if _IS_WINDOWS else status.st_ctime
+    return max(status.st_ctime, status.st_mtime) if IS_WINDOWS else status.st_ctime
 
 
 def rename(path: str | Path, to: str | Path) -> None:
@@ -36,7 +36,7 @@ def rename(path: str | Path, to: str | Path) -> None:
 
 def rename_over(path: str | Path, to: str | Path) -> None:
     """Rename a file, and replace any file or link that has the new name."""
-    if _IS_WINDOWS and os.path.isdir(to):
+    if IS_WINDOWS and os.path.isdir(to):
         remove_file(to)  # A link to a folder cannot be replaced there. A real folder is refused here too.
     _insist(lambda: os.replace(path, to), to)
 
@@ -54,7 +54,7 @@ def _insist(change: Callable[[], None], replaced: str | Path | None = None) -> N
         try:
             return change()
         except PermissionError:
-            if not _IS_WINDOWS or time.monotonic() > deadline:
+            if not IS_WINDOWS or time.monotonic() > deadline:
                 if replaced and is_unlocked:
                     os.chmod(replaced, 0o444)
                 raise
@@ -67,7 +67,7 @@ def _insist(change: Callable[[], None], replaced: str | Path | None = None) -> N
 
 def fit_name(part: str) -> str:
     """Return one part of a path as this system can store it."""
-    return escape_for_windows(part) if _IS_WINDOWS else part
+    return escape_for_windows(part) if IS_WINDOWS else part
 
 
 def escape_for_windows(part: str) -> str:
@@ -94,12 +94,12 @@ def flush_to_drive(descriptor: int) -> None:
 
 def split_name(name: str) -> list[str]:
     """Split a relative name at each character that separates folders on this system."""
-    return (name.replace("\\", "/") if _IS_WINDOWS else name).split("/")
+    return (name.replace("\\", "/") if IS_WINDOWS else name).split("/")
 
 
 def names_git_folder(part: str) -> bool:
     """Tell whether one part of a path could open `.git`. Windows has more names for it."""
-    return (part.lower().rstrip(". ") in (".git", "git~1")) if _IS_WINDOWS else part.lower() == ".git"
+    return (part.lower().rstrip(". ") in (".git", "git~1")) if IS_WINDOWS else part.lower() == ".git"
 
 
 @contextlib.contextmanager

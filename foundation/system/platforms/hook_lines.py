@@ -15,13 +15,12 @@ from pathlib import Path
 
 from foundation.system.errors import Refused
 from foundation.system.paths import find_program
+from foundation.system.platforms import IS_WINDOWS
 
-_IS_WINDOWS = sys.platform == "win32"
-
-HAS_QUICK_GUARD = not _IS_WINDOWS  # Its client is a bash script, and its server waits on a pipe and a socket at once.
-HAS_SHELL_STARTUP = not _IS_WINDOWS  # An agent's shell there is PowerShell, which reads no file that a variable names.
-HOOK_SHELLS = ("bash", "powershell") if _IS_WINDOWS else ("bash",)  # The last is the system's own.
-SPAWN_OPTIONS = ", windowsHide: true" if _IS_WINDOWS else ""  # For a plugin, or Node shows a window for each hook.
+HAS_QUICK_GUARD = not IS_WINDOWS  # Its client is a bash script, and its server waits on a pipe and a socket at once.
+HAS_SHELL_STARTUP = not IS_WINDOWS  # An agent's shell there is PowerShell, which reads no file that a variable names.
+HOOK_SHELLS = ("bash", "powershell") if IS_WINDOWS else ("bash",)  # The last is the system's own.
+SPAWN_OPTIONS = ", windowsHide: true" if IS_WINDOWS else ""  # For a plugin, or Node shows a window for each hook.
 
 _SPECIAL_RUN = re.compile(r"[^\w./:~-]+")
 # PowerShell takes typographic quotes for plain ones.
@@ -33,7 +32,7 @@ _BATCH_RUNNERS = ("npx", "npm", "pnpm", "pnpx", "yarn")
 
 def join_hook_line(argv: Sequence[str], shells: Sequence[str] = ()) -> str:
     """Return the line that runs `argv` on this system. `shells` are those that its host may use on Windows."""
-    if not _IS_WINDOWS:
+    if not IS_WINDOWS:
         return shlex.join(argv)
     if "cmd" not in shells or " " not in argv[0]:
         return join_for_any_shell(argv)
@@ -68,7 +67,7 @@ def _quote_run(run: str) -> str:
 
 def find_hook_shell(shells: Sequence[str]) -> tuple[str, Path] | None:
     """Return the name and the program of the first of a host's `shells` that is installed. It is only for Windows."""
-    for shell in shells if _IS_WINDOWS else ():
+    for shell in shells if IS_WINDOWS else ():
         if shell == "bash":  # The one on the PATH may be WSL's.
             names = [find_git_shell(find_program("git", Path.home()))]
         else:
@@ -97,7 +96,7 @@ def split_hook_line(line: str) -> list[str]:
     """Split a line from a host's settings into words and operators. On Windows a backslash is part of a path."""
     lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
-    lexer.escape = "" if _IS_WINDOWS else lexer.escape
+    lexer.escape = "" if IS_WINDOWS else lexer.escape
     try:
         return list(lexer)
     except ValueError:
@@ -109,7 +108,7 @@ def is_batch_command(command: str) -> bool:
 
     The PATH is not searched, so that a host's entry is the same from whichever shell it is written.
     """
-    return _IS_WINDOWS and (command.lower() in _BATCH_RUNNERS or command.lower().endswith((".cmd", ".bat")))
+    return IS_WINDOWS and (command.lower() in _BATCH_RUNNERS or command.lower().endswith((".cmd", ".bat")))
 
 
 def join_for_git(argv: Sequence[str]) -> str:
@@ -119,13 +118,13 @@ def join_for_git(argv: Sequence[str]) -> str:
 
 def find_git_shell(git: Path | None) -> str:
     """Return the sh in which `git` runs commands. Git for Windows brings its own, and leaves it off the PATH."""
-    shells = (folder / "bin/sh.exe" for folder in git.parents[1:3]) if git and _IS_WINDOWS else ()
+    shells = (folder / "bin/sh.exe" for folder in git.parents[1:3]) if git and IS_WINDOWS else ()
     return next((str(shell) for shell in shells if shell.is_file()), "sh")
 
 
 def join_proxy_command(argv: Sequence[str]) -> str:
     """Return a line for ssh's ProxyCommand. Git for Windows's ssh runs it in sh, and Windows's own in no shell."""
-    if not _IS_WINDOWS:
+    if not IS_WINDOWS:
         return shlex.join(argv)
     return f'"{Path(argv[0]).as_posix()}" {join_for_any_shell(argv[1:])}'
 
