@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import cast
 
 from foundation.engine.outcome import Outcome
-from foundation.engine.outgoing import find_outgoing
 from foundation.engine.plan_view import Line, format_line, is_bookkeeping, render_plan, render_step_details
 from foundation.engine.push_commands import is_one_command, list_plain_pushes, parse_push
+from foundation.engine.push_contents import find_outgoing
 from foundation.engine.saved_plans import SavedPlans
 from foundation.engine.session import Session
 from foundation.policy.grants import describe_possible_grant

@@ -4,7 +4,7 @@ from foundation.connectors import Connector
 from foundation.connectors.apple.events import AddEvent, fetch_events
 from foundation.connectors.apple.reminders import AddReminder, CompleteReminder, ListReminders
 from foundation.connectors.apple.store import fetch_account_names
-from foundation.connectors.calendar.listing import List, Propose
+from foundation.connectors.calendar.read_actions import List, Propose
 
 CONNECTOR = Connector(
     {

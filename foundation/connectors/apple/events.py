@@ -8,7 +8,7 @@ from foundation.connectors.additions import collect_details
 from foundation.connectors.apple.additions import AppleAddition
 from foundation.connectors.apple.script import EVENTS
 from foundation.connectors.apple.store import Store
-from foundation.connectors.calendar.listing import is_ignored, strip_event
+from foundation.connectors.calendar.read_actions import is_ignored, strip_event
 from foundation.connectors.calendar.times import DAY, USUAL_LENGTH, USUAL_LENGTH_NOTE, Clock, Moment
 from foundation.connectors.inputs import NEW_EVENT
 from foundation.system.json_types import Json

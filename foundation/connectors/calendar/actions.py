@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from foundation.connectors import Call, Change, Connector, Done, Effect, Failed, Invalid, Refused, network, takes
-from foundation.connectors.calendar.listing import List, Propose, strip_event
+from foundation.connectors.calendar.read_actions import List, Propose, strip_event
 from foundation.connectors.calendar.times import DAY, USUAL_LENGTH, USUAL_LENGTH_NOTE, Clock, Moment
 from foundation.connectors.inputs import NEW_EVENT, SPAN, ZONE
 from foundation.system.disk import hash_json

@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 from foundation.connectors import Call, Failed, Invalid, Refused, Unknown, network
 from foundation.connectors.calendar.dav import DavClient, Resource, get_origin, resolve_link
 from foundation.connectors.calendar.items import CalendarItem
-from foundation.connectors.calendar.listing import is_ignored
+from foundation.connectors.calendar.read_actions import is_ignored
 
 _WELL_KNOWN = "/.well-known/caldav"
 
