@@ -1,4 +1,4 @@
-"""The inputs that the actions for events and tasks share."""
+"""The inputs that the actions of several connectors share."""
 
 from foundation.connectors import takes
 

@@ -14,7 +14,7 @@ from foundation.system.errors import FoundationError
 from foundation.system.git import try_git_in_each
 from foundation.system.paths import find_home, find_repository
 from foundation.system.secret_scan import mask
-from foundation.system.text import read_text
+from foundation.system.text import read_text, shorten
 
 _LONGEST_TEXT = 400
 _MOST_ITEMS = 3
@@ -117,5 +117,4 @@ def _list_open_items(text: str) -> tuple[str, ...]:
 
 
 def _shorten(text: str) -> str:
-    line = " ".join(mask(text.encode(errors="replace").decode()).split())
-    return line if len(line) <= _LONGEST_TEXT else f"{line[: _LONGEST_TEXT - 1]}…"
+    return shorten(mask(text.encode(errors="replace").decode()), _LONGEST_TEXT)

@@ -19,7 +19,7 @@ from foundation.workspace.clone import PROGRAM, SUBMODULE
 def require_within_folders(worker: Worker, merge: Merge) -> None:
     """Refuse a merge that changes a file outside the task's folders, or under a symbolic link."""
     task, target = worker.task, Path(str(worker.task.target))
-    _require_distinct_names(task, merge, target)
+    _require_distinct_names(merge, target)
     # Through a link in the target, a file would land wherever that leads.
     if linked := [path for path in merge.changed if any((target / one).is_symlink() for one in Path(path).parents)]:
         message = f"{linked[0]} lies under a symbolic link in {display_path(target)}. Nothing was merged."
@@ -30,7 +30,7 @@ def require_within_folders(worker: Worker, merge: Merge) -> None:
         raise Refused(message, hint=hint)
 
 
-def _require_distinct_names(task: Task, merge: Merge, target: Path) -> None:
+def _require_distinct_names(merge: Merge, target: Path) -> None:
     """Refuse work that spells a name in two ways, as a change of its case does, if the disk takes both for one."""
     if not ignores_case(target):
         return

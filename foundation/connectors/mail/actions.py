@@ -5,19 +5,19 @@ import time
 from abc import ABC
 
 from foundation.connectors import Call, Change, Connector, Effect, Invalid, Read, Refused, network, takes
+from foundation.connectors.inputs import TEXT
 from foundation.system.json_types import Json
 
 MESSAGE_LIMIT = 40_000_000
 
-_TEXT = {"type": "string"}
 _DAY = {"type": "string", "description": "A day, such as 2027-03-14."}
-_LIST: Json = {"type": "array", "items": _TEXT}
+_LIST: Json = {"type": "array", "items": TEXT}
 _FOLDER = {"type": "string", "default": "INBOX"}
-_LETTER: Json = {"to": _LIST, "cc": _LIST, "bcc": _LIST, "subject": _TEXT, "body": _TEXT, "attachments": _LIST}
+_LETTER: Json = {"to": _LIST, "cc": _LIST, "bcc": _LIST, "subject": TEXT, "body": TEXT, "attachments": _LIST}
 _LETTER["in_reply_to"] = {"type": "string", "description": "The message_id of the message that it answers."}
 _UNREAD = {"type": "boolean", "default": False}
 _LIMIT = {"type": "integer", "minimum": 1, "maximum": 500, "default": 20}
-_TERMS = dict.fromkeys(("from", "to", "subject", "text"), _TEXT)
+_TERMS = dict.fromkeys(("from", "to", "subject", "text"), TEXT)
 
 
 def _verify_account(call: Call) -> list[str]:

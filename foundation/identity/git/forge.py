@@ -112,8 +112,3 @@ class Forge(NamedTuple):
 @cached_as(Git)
 def _render_templates(git: Git, account: str, settings: dict[str, str]) -> list[str]:
     return [render(template, {"account": account, "settings": settings}) for template in git]
-
-
-def split_address(address: str) -> tuple[str, str | None, int | None]:
-    """Return an address's scheme, host and port. A local path has no host."""
-    return Address.parse(address)[:3]
