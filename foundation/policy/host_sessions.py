@@ -4,14 +4,13 @@ import contextlib
 import json
 import os
 import re
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from foundation.policy.caller import SESSION_FOLDER, SESSION_ID
 from foundation.system.paths import resolve_path
-from foundation.workspace.cache import list_paths, write_cache
+from foundation.workspace.cache import delete_old_files, read_cache, write_cache
 from foundation.workspace.host_records import FOLDER_VARIABLES, HOSTS
 from foundation.workspace.machine import Machine
 
@@ -39,7 +38,7 @@ class HostSession(NamedTuple):
 def find_host_session(machine: Machine) -> HostSession | None:
     """Return the session from which an agent is calling, if its host names one."""
     for session, host in _list_named_sessions(machine):
-        record = _read_record(machine, session)
+        record = read_cache(_get_record_file(machine, session))
         return HostSession(session, record.get("host", host), Path(record.get("folder") or os.getcwd()))
     return None
 
@@ -62,16 +61,8 @@ def record_start(machine: Machine, session: str, folder: str, host: str) -> Path
     if not (start := read_recorded_start(machine, session)):
         start, file = resolve_path(folder), _get_record_file(machine, session)
         write_cache(file, json.dumps({"folder": str(start), "host": host}))
-        _prune_records(file.parent)
+        delete_old_files(file.parent, _RECORD_LIFETIME)
     return start
-
-
-def _prune_records(folder: Path) -> None:
-    oldest = time.time() - _RECORD_LIFETIME
-    for file in list_paths(str(folder)):
-        with contextlib.suppress(OSError):  # Another session may be pruning too.
-            if os.stat(file).st_mtime < oldest:
-                os.unlink(file)
 
 
 def find_starting_folder(machine: Machine) -> Path | None:
@@ -99,13 +90,7 @@ def _get_record_file(machine: Machine, session: str) -> Path:
 
 
 def read_recorded_start(machine: Machine, session: str) -> Path | None:
-    return Path(folder) if (folder := _read_record(machine, session).get("folder")) else None
-
-
-def _read_record(machine: Machine, session: str) -> dict[str, str]:
-    with contextlib.suppress(OSError, ValueError, TypeError):
-        return dict(json.loads(_get_record_file(machine, session).read_bytes()))
-    return {}
+    return Path(folder) if (folder := read_cache(_get_record_file(machine, session)).get("folder")) else None
 
 
 def _read_record_time(machine: Machine, session: str) -> int:

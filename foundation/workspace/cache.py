@@ -26,10 +26,10 @@ def list_settings_files(root: Root, machine: Machine) -> list[str]:
 def load_or_build(machine: Machine, key: str, files: list[str], build: Callable[[Json | None], Json]) -> Json:
     """Return the cached value for `key`. If one of `files` has changed, call `build` with the old value first."""
     file = machine.cache / f"{zlib.crc32(os.fsencode(key)):08x}.json"
-    if (stored := _read_cache(file)).get("signature") == compute_signature(files):
+    if (stored := read_cache(file)).get("signature") == compute_signature(files):
         return dict(stored["value"])
     with _lock_for_rebuild(file):
-        current, stored = compute_signature(files), _read_cache(file)
+        current, stored = compute_signature(files), read_cache(file)
         if stored.get("signature") == current:  # Another process has built it while this one waited.
             return dict(stored["value"])
         text = json.dumps({"signature": current, "value": build(stored.get("value"))})
@@ -37,7 +37,8 @@ def load_or_build(machine: Machine, key: str, files: list[str], build: Callable[
     return dict(json.loads(text)["value"])
 
 
-def _read_cache(file: Path) -> Json:
+def read_cache(file: Path) -> Json:
+    """Return the object in a cache file, or an empty one if the file is missing or damaged."""
     with contextlib.suppress(OSError, ValueError, TypeError):
         return dict(json.loads(file.read_bytes()))
     return {}
@@ -66,6 +67,15 @@ def write_cache(file: Path, text: str) -> None:
     with contextlib.suppress(OSError):
         make_private_folder(file.parent)
         replace_file(file, text.encode(), staging=file.with_suffix(f".{os.getpid()}"))
+
+
+def delete_old_files(folder: Path, lifetime: float) -> None:
+    """Delete a folder's files that have not been written for `lifetime` seconds."""
+    oldest = time.time() - lifetime
+    for file in list_paths(str(folder)):
+        with contextlib.suppress(OSError):  # Another process may be deleting them too.
+            if os.stat(file).st_mtime < oldest:
+                os.unlink(file)
 
 
 def list_paths(folder: str) -> Iterator[str]:

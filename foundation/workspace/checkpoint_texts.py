@@ -1,12 +1,11 @@
 """The prompt or the command that each checkpoint came before. It is kept outside git, so that `forget` can erase it."""
 
-import contextlib
 import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from foundation.system.json_types import Json
-from foundation.workspace.cache import write_cache
+from foundation.workspace.cache import read_cache, write_cache
 from foundation.workspace.machine import Machine
 
 _LONGEST = 200
@@ -18,7 +17,7 @@ def save_text(store: Path, checkpoint: str, kind: str, text: str, session: str |
 
 
 def read_text(store: Path, checkpoint: str) -> Json:
-    return _read_file(_get_file(store, checkpoint))
+    return read_cache(_get_file(store, checkpoint))
 
 
 def delete_text(store: Path, checkpoint: str) -> None:
@@ -52,18 +51,12 @@ def erase_session_texts(machine: Machine, session: str) -> None:
 
 def _erase(machine: Machine, matches: Callable[[Json], bool]) -> None:
     for file in machine.checkpoints.glob("*/texts/*"):
-        if matches(_read_file(file)):
+        if matches(read_cache(file)):
             file.unlink(missing_ok=True)
 
 
 def _shorten(text: str) -> str:
     return " ".join(text[: 20 * _LONGEST].split())[:_LONGEST]
-
-
-def _read_file(file: Path) -> Json:
-    with contextlib.suppress(OSError, ValueError, TypeError):
-        return dict(json.loads(file.read_bytes()))
-    return {}
 
 
 def _get_file(store: Path, checkpoint: str) -> Path:
