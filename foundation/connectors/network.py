@@ -1,12 +1,11 @@
 """What the mail and calendar connectors share: time limits, certificate checks and connection errors."""
 
 import math
-import os
 import ssl
 
 from foundation.connectors import Call, Failed, Invalid, Refused
 from foundation.identity.oauth.services import advise_on_password, advise_on_token
-from foundation.system.paths import resolve_stored_path
+from foundation.system.certificates import load_own_authorities
 from foundation.system.secret_scan import mask, register_secret
 
 _OAUTH_SETTINGS = ("client_id", "service", "tenant", "authorize_url", "token_url", "scope")
@@ -23,18 +22,9 @@ def parse_timeout(call: Call) -> float:
     return seconds
 
 
-def find_ca_file(call: Call) -> str | None:
-    """Return the file of certificates to trust, or None to use the system's."""
-    if not call.settings["ca_file"]:
-        return os.environ.get("SSL_CERT_FILE") or None
-    if not (file := resolve_stored_path(call.settings["ca_file"], call.root)).is_file():
-        raise Invalid(f"The profile's `ca_file`, {file}, is not there.", hint="Put it back, or correct the setting.")
-    return str(file)
-
-
 def create_tls_context(call: Call) -> ssl.SSLContext:
     """Return a TLS context that checks certificates, which smtplib and imaplib do not do by default."""
-    return ssl.create_default_context(cafile=find_ca_file(call))
+    return load_own_authorities(call.settings["ca_file"], call.root) or ssl.create_default_context()
 
 
 def require_account(call: Call) -> str:

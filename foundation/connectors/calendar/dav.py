@@ -14,6 +14,7 @@ import httpx2
 from foundation import __version__
 from foundation.connectors import Call, Failed, Invalid, Refused, network
 from foundation.identity.oauth.services import advise_on_password
+from foundation.system.certificates import load_own_authorities
 from foundation.system.http import is_loopback
 from foundation.system.http_client import create_client
 
@@ -49,7 +50,7 @@ class DavClient:
         token = network.get_access_token(call)
         self._http = create_client(
             self.url,
-            network.create_tls_context(call) if network.find_ca_file(call) else True,
+            load_own_authorities(call.settings["ca_file"], call.root) or True,
             auth=None if token else (self.user, call.secrets["password"]),
             headers={"User-Agent": f"foundation/{__version__}"}
             | ({"Authorization": f"Bearer {token}"} if token else {}),

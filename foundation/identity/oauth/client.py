@@ -2,8 +2,6 @@
 
 import base64
 import json
-import os
-import ssl
 import time
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,9 +9,10 @@ from urllib.parse import quote, urlsplit
 
 from foundation.identity.oauth.services import MANUAL, SERVICES, Service, identify_service
 from foundation.identity.profile import Profile
+from foundation.system.certificates import load_own_authorities
 from foundation.system.disk import hash_json
 from foundation.system.errors import Failed, Invalid, Refused
-from foundation.system.paths import display_path, quote_word, resolve_stored_path
+from foundation.system.paths import display_path, quote_word
 from foundation.system.secret_scan import mask, register_secret
 
 _TIMEOUT = 15  # Seconds. Others wait for the refresh's lock meanwhile.
@@ -136,8 +135,10 @@ class Client:
         from foundation.system.http_client import create_client
 
         headers = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"}
+        # The server for tokens is often a public one, even where the profile's other servers have their own authority.
+        trust = load_own_authorities(self.profile.settings["ca_file"], self.profile.root.path, with_system=True)
         try:
-            with create_client(self.token_url, self._load_trust()) as http:
+            with create_client(self.token_url, trust or True) as http:
                 response = http.post(self.token_url, content=body, headers=headers, timeout=_TIMEOUT)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             message = f"{self._host} cannot be reached: {str(error) or type(error).__name__}"
@@ -151,19 +152,6 @@ class Client:
             raise self.build_refusal(error.error, error.description or "") from None
         message = f"{self._host} answered HTTP {response.status_code}, and gave no token."
         raise Failed(message, hint="Try again later. If it stays so, check the `token_url`.", code="unreachable")
-
-    def _load_trust(self) -> ssl.SSLContext | bool:
-        """Return the system's authorities, with the profile's own if it has one."""
-        own = self.profile.settings["ca_file"]
-        if not (file := resolve_stored_path(own, self.profile.root.path) if own else os.environ.get("SSL_CERT_FILE")):
-            return True
-        context = ssl.create_default_context()
-        try:
-            context.load_verify_locations(file)
-        except OSError as error:
-            hint = "Put it back, or correct the profile's `ca_file`."
-            raise Invalid(f"The certificates in {file} cannot be read: {error}", hint=hint) from None
-        return context
 
 
 def _read_names(id_token: object) -> list[str]:
