@@ -110,19 +110,23 @@ def _add_status_pages(projects: list[Json], session: Session) -> list[Json]:
 
 
 def _summarize_routines(session: Session) -> tuple[Json | None, list[str]]:
-    """Return the routines' summary and warnings. Their code is slow to import, so the usual answers are cached."""
+    """Return the routines' summary and warnings.
+
+    Their code is slow to import, so two cases go without it. With a scheduler, `routine run` leaves a summary that
+    holds until something is due. With no routines, nothing leaves one, and that answer holds until a file changes.
+    """
     root, machine = session.root, session.machine
     if not session.agent and "summary" in (note := read_quiet_note(root, machine)):
         return note["summary"], []
 
-    def look(_: Json | None) -> Json:
+    def check_for_routines(_: Json | None) -> Json:
         from foundation.routines.catalog import Catalog
 
         catalog = Catalog.load(root, machine)
         return {"any": bool(catalog.items or catalog.faults or catalog.calendar)}
 
     files = [*list_definition_files(root, machine), *list_reminder_files(root)]
-    if not load_or_build(machine, f"{root.path}:any-routines", files, look)["any"]:
+    if not load_or_build(machine, f"{root.path}:any-routines", files, check_for_routines)["any"]:
         return None, []
     from foundation.routines.catalog import Catalog
     from foundation.routines.health import summarize_routines
