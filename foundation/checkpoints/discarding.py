@@ -27,7 +27,7 @@ def list_discarding(verdict: Verdict) -> list[SimpleCommand]:
     """Return the commands of a script that are known to discard work on this machine."""
     destroying = [command for command, decision in verdict.gated if decision.destroys]
     local = [command for command in verdict.commands if command.argv and not command.remote]
-    return [one for one in local if one in destroying or any(map(_discards_work, _look_through_exec(one)))]
+    return [one for one in local if one in destroying or any(map(_discards_work, _unwrap_exec(one)))]
 
 
 def list_targets(command: SimpleCommand) -> list[Path]:
@@ -39,7 +39,7 @@ def list_targets(command: SimpleCommand) -> list[Path]:
     return list(filter(os.path.isfile, paths)) if command.program == "mv" else paths
 
 
-def _look_through_exec(command: SimpleCommand) -> list[SimpleCommand]:
+def _unwrap_exec(command: SimpleCommand) -> list[SimpleCommand]:
     if command.program == "foundation" and "exec" in command.argv and "--" in command.argv[:-1]:
         return split_argv(command.argv[command.argv.index("--") + 1 :], command.folder)
     return [command]

@@ -43,9 +43,9 @@ def protect_work(script: Verdict, folder: Path, config: ConfigCache, cause: Json
             yield f"it discards work, and no checkpoint could be taken. {taken.message} {taken.hint}".rstrip(". ")
             return
         for path, why in taken.items():
-            if why == REPOSITORY and _deletes(command, top / path):
+            if why == REPOSITORY and _deletes_path(command, top / path):
                 yield from list_gaps(command, top / path)
-            elif (why == TOO_LARGE or re.fullmatch(_DATA, Path(path).name)) and _deletes(command, top / path):
+            elif (why == TOO_LARGE or re.fullmatch(_DATA, Path(path).name)) and _deletes_path(command, top / path):
                 yield f"it deletes {path}, which no checkpoint holds, as it is {why}"
 
     unprotected = []
@@ -66,7 +66,7 @@ def _list_working_folders(command: SimpleCommand, config: ConfigCache) -> list[P
     return list(dict.fromkeys(filter(None, (own, *named))))
 
 
-def _deletes(command: SimpleCommand, path: Path) -> bool:
+def _deletes_path(command: SimpleCommand, path: Path) -> bool:
     """Tell whether a command would delete or replace a path, as far as its words tell."""
     names = [word for option, word in pairwise(command.argv) if option == "-name"]
     if command.program == "find" and not any(fnmatchcase(path.name, name) for name in names):

@@ -35,18 +35,18 @@ def prune_if_due(machine: Machine, added: int) -> None:
         process.start(command, machine.state, None, silent, own_group=True, stdout=silent, stderr=silent, watched=False)
 
 
-def prune(machine: Machine, size_limit: int = SIZE_LIMIT) -> None:
+def prune_checkpoints(machine: Machine, size_limit: int = SIZE_LIMIT) -> None:
     oldest = clock.format_timestamp(clock.now() - LIFETIME)
     for store in list_stores(machine):
-        _remove(store, [one for one in store.list_checkpoints() if one.time < oldest])
-    while _measure(machine.checkpoints) > size_limit and (stores := list_stores(machine)):
+        _remove_checkpoints(store, [one for one in store.list_checkpoints() if one.time < oldest])
+    while _measure_folder(machine.checkpoints) > size_limit and (stores := list_stores(machine)):
         # The largest store gives up its older half. A folder's only checkpoint goes last.
-        store = max(stores, key=lambda one: (len(one.list_checkpoints()) > 1, _measure(one.path)))
+        store = max(stores, key=lambda one: (len(one.list_checkpoints()) > 1, _measure_folder(one.path)))
         checkpoints = store.list_checkpoints()
-        _remove(store, checkpoints[len(checkpoints) // 2 :])
+        _remove_checkpoints(store, checkpoints[len(checkpoints) // 2 :])
 
 
-def _remove(store: Store, checkpoints: list[Checkpoint]) -> None:
+def _remove_checkpoints(store: Store, checkpoints: list[Checkpoint]) -> None:
     """Delete some checkpoints, and whatever only they needed."""
     store = store.renew()
     with store.hold_lock():
@@ -84,7 +84,7 @@ def _repack_history(store: Store, kept: list[Checkpoint]) -> None:
     remove_tree(new)
 
 
-def _measure(folder: Path) -> int:
+def _measure_folder(folder: Path) -> int:
     size = 0
     for place, _, names in os.walk(folder):
         for name in names:
@@ -94,4 +94,4 @@ def _measure(folder: Path) -> int:
 
 
 if __name__ == "__main__":
-    prune(Machine())
+    prune_checkpoints(Machine())

@@ -28,7 +28,7 @@ def list_checkpoints(session: Session, limit: int, *, everywhere: bool) -> Outco
     items, read_once = [], cache(_try_reading_present)
     for store, checkpoint in _list_visible(session, everywhere=everywhere)[:limit]:
         state, present = FolderState(store, checkpoint.tree), read_once(store)
-        items.append(_describe(checkpoint, state))
+        items.append(_describe_checkpoint(checkpoint, state))
         if isinstance(present, FoundationError):
             items[-1]["changed"] = {"unknown": present.message}
             continue
@@ -50,7 +50,9 @@ def show_checkpoint(name: str, session: Session, until: str = "") -> Outcome:
     changes = {"files": list(_compare_files(state, present)), "git": _compare_git(state, present)}
     step = f"`foundation checkpoint restore {checkpoint.id} [PATH]...` undoes this." if any(changes.values()) else None
     return Outcome(
-        "ok", data=_describe(checkpoint, state) | changes | {"notes": state.list_exceptions(present)}, next=step
+        "ok",
+        data=_describe_checkpoint(checkpoint, state) | changes | {"notes": state.list_exceptions(present)},
+        next=step,
     )
 
 
@@ -90,7 +92,7 @@ def _list_visible(session: Session, *, everywhere: bool) -> list[tuple[Store, Ch
     return sorted(found, key=lambda pair: (pair[1].time, pair[0].folder == here), reverse=True)
 
 
-def _describe(checkpoint: Checkpoint, state: FolderState) -> Json:
+def _describe_checkpoint(checkpoint: Checkpoint, state: FolderState) -> Json:
     about = {"id": checkpoint.id, "time": checkpoint.time, "folder": str(state.store.folder)}
     return about | {key: value for key, value in checkpoint.cause.items() if value} | {"skipped": state.skipped}
 

@@ -70,7 +70,7 @@ class RestoreCheckpoint:
     def _choose_paths(self, wanted: FolderState, present: FolderState, folder: Path) -> list[str]:
         """Return the differing paths that were asked for, with the folders that they need."""
         differing = wanted.list_differences(present)
-        named = {_locate(typed, folder, wanted, present) for typed in self.paths}
+        named = {_resolve_typed_path(typed, folder, wanted, present) for typed in self.paths}
         if not named or "." in named:
             return differing
         above = {parent for path in named for parent in list_parents(path) if path in wanted.entries}
@@ -78,7 +78,7 @@ class RestoreCheckpoint:
         return [path for path in differing if path in lacking or named.intersection([path, *list_parents(path)])]
 
 
-def _locate(typed: str, caller: Path, wanted: FolderState, present: FolderState) -> str:
+def _resolve_typed_path(typed: str, caller: Path, wanted: FolderState, present: FolderState) -> str:
     """Return a typed path as the checkpoint names it. From outside its folder, a path is relative to that folder."""
     top = wanted.store.folder
     path = Path(os.path.normpath(make_absolute(typed, caller if caller.is_relative_to(top) else top)))

@@ -28,7 +28,7 @@ def plan_repository(wanted: FolderState, present: FolderState, notes: list[str],
         return [GitStateChange(store.folder, now, goal, store.history)] if goal != now else []
     branch, commit = wanted.git.branch, wanted.git.commit
     if branch and (refs.get(branch, "") != commit or branch in _list_branches_elsewhere(repository)):
-        notes.append(f"HEAD and the index stay, as {_shorten(branch)} cannot be checked out as it was")
+        notes.append(f"HEAD and the index stay, as {_shorten_ref(branch)} cannot be checked out as it was")
     else:
         goal = goal._replace(branch=branch, commit=commit, staged=wanted.git.staged)
     steps: list[Step] = [GitStateChange(store.folder, now, goal, store.history)] if goal != now else []
@@ -55,12 +55,12 @@ def _choose_refs(
         if refs.get(name) == target or (only_missing and name in refs):
             continue
         if name in elsewhere and name in refs:
-            notes.append(f"{_shorten(name)} stays, as another worktree has it checked out. It was at {target[:8]}")
+            notes.append(f"{_shorten_ref(name)} stays, as another worktree has it checked out. It was at {target[:8]}")
         elif clash := next((one for one in refs if one.startswith(f"{name}/") or name.startswith(f"{one}/")), None):
-            notes.append(f"{_shorten(name)} cannot come back beside {_shorten(clash)}. It was at {target[:8]}")
+            notes.append(f"{_shorten_ref(name)} cannot come back beside {_shorten_ref(clash)}. It was at {target[:8]}")
         else:
             refs[name] = target
-    if newer := [_shorten(name) for name in refs if name not in wanted.refs and not only_missing]:
+    if newer := [_shorten_ref(name) for name in refs if name not in wanted.refs and not only_missing]:
         notes.append(f"Newer branches and tags stay: {', '.join(newer)}")
     return refs
 
@@ -98,5 +98,5 @@ def _plan_operation(files: dict[str, str], git_folder: Path) -> list[Step]:
     return changes.steps
 
 
-def _shorten(ref: str) -> str:
+def _shorten_ref(ref: str) -> str:
     return ref.split("/", 2)[-1]

@@ -11,7 +11,7 @@ from typing import Any
 from foundation.engine.planned_files import PlannedFiles
 from foundation.engine.steps.add_folder import AddFolderStep
 from foundation.engine.steps.base import Step
-from foundation.engine.steps.file import FileChange, FileState, Version, stands_in
+from foundation.engine.steps.file import FileChange, FileState, Version, is_link_substitute
 from foundation.engine.steps.git import CommitStep, RepositoryStep
 from foundation.engine.steps.managed_section import ManagedSectionStep, read_managed_section, read_shared_text
 from foundation.engine.steps.move import Move
@@ -157,7 +157,7 @@ class Changes(PlannedFiles):
             self._set_planned(path, old)
             if not follows:
                 del self._planned[path]
-        if old[0] != new[0] and not stands_in(old[0], new[0]):
+        if old[0] != new[0] and not is_link_substitute(old[0], new[0]):
             # Never show such a file's old content, as masking may not recognise its secrets.
             is_sensitive = show and (may_hold_secrets(path) or is_secret_file(path))
             diff = make_diff(b"" if is_sensitive else old[1], new[1]) if show else None

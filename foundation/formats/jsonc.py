@@ -91,7 +91,7 @@ class Document:
             rest = text[member.end : member.comma] + text[member.comma + 1 :]
         if len(container.members) == 1 and not gap.strip() and rest.lstrip().startswith(("}", "]")):
             return text[: opening + 1] + gap.rpartition("\n")[0] + rest.lstrip()
-        # A `//` comment needs a line end after it, or it would swallow what follows.
+        # A `//` comment needs a line end after it, or what follows would be part of it.
         is_in_comment = _GAP.fullmatch(gap.rstrip() + "x") and not re.match(r"[ \t]*\n", rest)
         takes_comma = member.comma is None and opening != container.start
         return text[: opening if takes_comma else opening + 1] + (gap if is_in_comment else gap.rstrip()) + rest

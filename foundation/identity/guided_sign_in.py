@@ -33,9 +33,9 @@ def sign_in_with_tool(profile: Profile, login: GuidedLogin, session: Session) ->
     # The provider's arguments choose an account of the tool's, which may not exist yet.
     signer = Account(replace(profile, provider=profile.provider._replace(arguments=())), env)
     known = {"account": profile.account, "settings": profile.settings}
-    known["result"] = _observe(signer, login.observe, again) if login.observe else {}
+    known["result"] = _read_stored_login(signer, login.observe, again) if login.observe else {}
     for step in [step for step in login.steps if not step.when or is_true(step.when, known)]:
-        with _launch(signer, step.run) as (argv, variables):
+        with _launch_tool(signer, step.run) as (argv, variables):
             session.frontend.notify(f"To sign in as {profile.account}, this runs `{format_command(argv)}`.")
             if code := run_attached(argv, Path.home(), variables, None):
                 message = f"The sign-in did not finish: `{format_command(argv)}` exited with status {code}."
@@ -52,9 +52,9 @@ def sign_in_with_tool(profile: Profile, login: GuidedLogin, session: Session) ->
     return Outcome("verified", message, data=dict(profile.identity))
 
 
-def _observe(signer: Account, words: Sequence[str], again: str) -> Json:
+def _read_stored_login(signer: Account, words: Sequence[str], again: str) -> Json:
     """Return what the tool has stored. Raise if it cannot say, as setting it up afresh could overwrite a login."""
-    with _launch(signer, words) as (argv, env):
+    with _launch_tool(signer, words) as (argv, env):
         result = process.run(argv, Path.home(), timeout=READ_BACK_TIMEOUT, env=env)
     if result.code:
         message = f"`{format_command(argv)}` failed, so nothing was changed: {excerpt_output(result.err or result.out)}"
@@ -63,6 +63,6 @@ def _observe(signer: Account, words: Sequence[str], again: str) -> Json:
 
 
 @contextlib.contextmanager
-def _launch(signer: Account, words: Sequence[str]) -> Iterator[tuple[Argv, dict[str, str]]]:
+def _launch_tool(signer: Account, words: Sequence[str]) -> Iterator[tuple[Argv, dict[str, str]]]:
     with signer.launch(tuple(map(signer.render, words)), dict(signer.clean_env)) as launched:
         yield launched

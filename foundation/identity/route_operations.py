@@ -83,7 +83,9 @@ class RouteProfile:
             "owners": list(map(normalize_owner, self.owners)),
         }
         before = {"folders": list(profile.declared.folders), "owners": list(profile.declared.owners)}
-        session.report("Observe", f"{profile.name} is declared for {_join(before) or 'no folder and no owner'}")
+        session.report(
+            "Observe", f"{profile.name} is declared for {_format_claims(before) or 'no folder and no owner'}"
+        )
         if self.remove:
             after = {key: [one for one in before[key] if not find_matching_name(one, named[key])] for key in named}
         else:
@@ -95,15 +97,15 @@ class RouteProfile:
         session.report("Diagnose", "a project's own route still comes first, then an owner's, then a folder's")
         changes = Changes()
         changes.edit_yaml(profile.file, lambda file: set_lists(file, after))
-        title = f"Route {_join(named)} to {profile.name} ({profile.account} on {profile.kind})"
-        title = f"Remove the route from {_join(named)} to {profile.name}" if self.remove else title
+        title = f"Route {_format_claims(named)} to {profile.name} ({profile.account} on {profile.kind})"
+        title = f"Remove the route from {_format_claims(named)} to {profile.name}" if self.remove else title
         if not self.remove:
             changes.add_note(f"Existing clones become {profile.account} too, unless their project has a route")
         fields = {"request": {"profile": profile.name}, "notes": changes.notes, "needs_person": "changes a route"}
         return session.without_output().plan_commit(self.name, title, changes, scope, **fields)
 
 
-def _join(claims: dict[str, list[str]]) -> str:
+def _format_claims(claims: dict[str, list[str]]) -> str:
     return ", ".join([*claims["folders"], *(f"{owner}/*" for owner in claims["owners"])])
 
 

@@ -225,7 +225,7 @@ class Router:
         return self.policy.find_work_folder(command) or self.folder
 
     def _find_routing_place(self, command: SimpleCommand) -> tuple[Path | None, str | None]:
-        """Return the folder whose routes apply, and the address that is cloned. A clone goes by where it lands."""
+        """Return the folder whose routes apply, and the address that is cloned. A clone goes by its new folder."""
         folder = self.policy.find_work_folder(command)
         if command.program != "git":
             return folder, None

@@ -37,10 +37,12 @@ def advise_oauth(profile: Profile) -> str | None:
     """Return how to sign a profile in if no password can do that, and otherwise None."""
     if profile.kind not in OAUTH_PROVIDERS:
         return None
-    from foundation.identity.oauth.services import demand_oauth
+    from foundation.identity.oauth.services import advise_using_oauth
 
     name = quote_word(profile.name)
-    return f"Run `foundation profile login {name}`." if uses_oauth(profile) else demand_oauth(profile.settings, name)
+    return (
+        f"Run `foundation profile login {name}`." if uses_oauth(profile) else advise_using_oauth(profile.settings, name)
+    )
 
 
 def needs_renewal(profile: Profile, secrets: Mapping[str, str]) -> bool:

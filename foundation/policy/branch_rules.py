@@ -1,4 +1,4 @@
-"""Applies the rules that name `branches`, which go by where a push lands and not by its words."""
+"""Applies the rules that name `branches`, which go by the branches that a push changes and not by its words."""
 
 from collections.abc import Collection, Iterable
 
@@ -14,7 +14,7 @@ def has_branch_rules(policy: Policy) -> bool:
 def apply_branch_rules(
     evaluation: Evaluation, policy: Policy, refs: Collection[str] | None, defaults: Collection[str], *, may_free: bool
 ) -> Evaluation:
-    """Return the evaluation of a push with these rules applied. `refs` is None if it is unknown where it lands.
+    """Return the evaluation of a push with these rules applied. `refs` is None if those branches are unknown.
 
     A risk is lowered only if `may_free`, and if a rule frees every ref. No pattern frees one of the `defaults`.
     """

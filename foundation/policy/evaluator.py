@@ -76,7 +76,7 @@ class Policy(NamedTuple):
         return self.evaluate_commands(split_argv(argv, folder), paths)
 
     def evaluate_commands(self, commands: Sequence[SimpleCommand], paths: PathRules) -> Evaluation:
-        found = (_place_decision(one, command) for command in commands for one in self._decide(command, paths))
+        found = (_mark_if_remote(one, command) for command in commands for one in self._decide(command, paths))
         return Evaluation(tuple(commands), tuple(found) or (Decision((), None, "it runs nothing that can be read"),))
 
     def find_work_folder(self, command: SimpleCommand) -> Path | None:
@@ -255,7 +255,7 @@ def _raise_for_target(rule: Rule, command: SimpleCommand) -> Rule:
     return rule
 
 
-def _place_decision(decision: Decision, command: SimpleCommand) -> Decision:
+def _mark_if_remote(decision: Decision, command: SimpleCommand) -> Decision:
     """Mark a decision about what runs on a server. Destroying something there reaches others, so it is L3."""
     if command.remote and decision.destroys:
         return decision._replace(remote=True, destroys=False, risk=max(decision.risk or Risk.L3, Risk.L3))

@@ -15,11 +15,13 @@ def find_closed_files(rules: Sequence[Rule], words: Iterable[str], folder: Path 
     for word in words if rules else ():
         typed = Path(os.path.normpath((folder or Path.cwd()) / to_local_path(os.path.expanduser(word))))
         for rule in rules:
-            if any(_covers(pattern, path, folder) for pattern in rule.any_of for path in (typed, resolve_path(typed))):
+            if any(
+                _covers_path(pattern, path, folder) for pattern in rule.any_of for path in (typed, resolve_path(typed))
+            ):
                 yield word, rule
 
 
-def _covers(pattern: str, path: Path, folder: Path | None) -> bool:
+def _covers_path(pattern: str, path: Path, folder: Path | None) -> bool:
     """Tell whether a pattern names a path, or a folder that holds it."""
     pattern = to_local_path(pattern)
     if drive := os.path.splitdrive(pattern)[0]:

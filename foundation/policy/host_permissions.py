@@ -39,10 +39,10 @@ def mark_exceptions(permissions: Sequence[Permission]) -> Iterator[Permission]:
         later = [one for one in permissions[index + 1 :] if one.subject == rule.subject != "other"]
         milder = [one.pattern for one in later if one.action not in ("deny", rule.action)]
         if rule.action != "allow":
-            yield rule._replace(has_exceptions=any(_overlap(rule.pattern, other) for other in milder))
+            yield rule._replace(has_exceptions=any(_patterns_overlap(rule.pattern, other) for other in milder))
 
 
-def _overlap(first: str, second: str) -> bool:
+def _patterns_overlap(first: str, second: str) -> bool:
     pairs = ((first, second), (second, first))
     return any(fnmatchcase(one, other) or one == other.removesuffix(" *") for one, other in pairs)
 

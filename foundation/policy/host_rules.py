@@ -23,12 +23,12 @@ def refuse_denied_in_host(commands: Sequence[SimpleCommand], host: HostRecord, s
     files = [*host.home.glob(pattern), *(started_in / f".{host.name}").glob(pattern)] if pattern else []
     for file in files:
         for argv in (argv for command in commands if not command.remote for argv in command.spellings):
-            if _denies(file, argv):
+            if _denies_command(file, argv):
                 message = f"The person's own rule in {display_path(file)} denies `{format_command(argv)}`."
                 raise Refused(message, hint="Do not do it another way. Tell them what you wanted to run.")
 
 
-def _denies(file: Path, argv: tuple[str, ...]) -> bool:
+def _denies_command(file: Path, argv: tuple[str, ...]) -> bool:
     # A host that cannot read the file has no rules from it either.
     with contextlib.suppress(FoundationError, OSError, ValueError, TypeError, AttributeError):
         if file.suffix == ".json":

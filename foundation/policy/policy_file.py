@@ -185,7 +185,7 @@ class BuiltInEntry(RuleEntry):
         """Leave the examples to a test, as checking them all would slow the first call after every edit."""
 
 
-class Family(Model):
+class BuiltInFile(Model):
     """One file of the built-in rules."""
 
     rules: tuple[BuiltInEntry, ...]
@@ -196,8 +196,8 @@ class Family(Model):
         return [rule._replace(none_of=rule.none_of + self.none_of) for rule in make_rules(self.rules, BUILT_IN)]
 
 
-def load_families() -> list[Family]:
-    return [load(file, Family) for file in sorted(BUILT_IN_FOLDER.glob("*.yaml"))]
+def load_built_in_files() -> list[BuiltInFile]:
+    return [load(file, BuiltInFile) for file in sorted(BUILT_IN_FOLDER.glob("*.yaml"))]
 
 
 def make_rules(entries: Iterable[RuleEntry], source: str) -> tuple[Rule, ...]:
@@ -207,10 +207,10 @@ def make_rules(entries: Iterable[RuleEntry], source: str) -> tuple[Rule, ...]:
 @cache
 def load_built_in_policy() -> Policy:
     """Return the rules that ship with foundation, without those of providers."""
-    families = load_families()
-    options = [(names, Syntax(**dict(entry))) for family in families for names, entry in family.options.items()]
+    files = load_built_in_files()
+    options = [(names, Syntax(**dict(entry))) for file in files for names, entry in file.options.items()]
     syntax = {name: entry for names, entry in options for name in names.split("|")}
-    rules = [rule for family in families for rule in family.list_rules()]
+    rules = [rule for file in files for rule in file.list_rules()]
     return Policy(((*rules, *_make_own_rules()),), syntax, "")
 
 

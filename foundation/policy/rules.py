@@ -116,7 +116,7 @@ class Rule(NamedTuple):
     only: tuple[str, ...] | None = None
     remote: bool = False  # It holds only for what runs on a server.
     destroys: bool = False  # No grant covers it, and on a server it is L3.
-    branches: tuple[str, ...] = ()  # It holds only for a push that lands on these.
+    branches: tuple[str, ...] = ()  # It holds only for a push that changes one of these.
     production: bool = False  # It holds only where the command names production.
     sql: tuple[str, ...] = ()  # Regular expressions, one of which a statement must start with.
     code: tuple[str, ...] = ()  # Regular expressions, one of which an argument or the input must hold, outside strings.

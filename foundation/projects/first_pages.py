@@ -40,10 +40,10 @@ def summarize_repositories(folders: Sequence[Path]) -> list[RepositorySummary]:
     in_git = [folder for folder in folders if find_repository(folder)]
     options = f"-{_MOST_ITEMS}", "--no-show-signature", "--format=%cs%x00%D%x00%s", "--decorate=short"
     logs = dict(zip(in_git, try_git_in_each(in_git, "log", *options), strict=True))
-    return [_summarize(folder, logs.get(folder, "")) for folder in folders]
+    return [_summarize_repository(folder, logs.get(folder, "")) for folder in folders]
 
 
-def _summarize(folder: Path, log: str) -> RepositorySummary:
+def _summarize_repository(folder: Path, log: str) -> RepositorySummary:
     files = {file.name.casefold(): file for file in sorted(folder.iterdir()) if not file.is_symlink()}
     readme = _read_first(files, "readme.md", "readme.rst", "readme.txt", "readme")
     about = _find_first_paragraph(readme) or _find_description(files)
@@ -55,7 +55,9 @@ def _summarize(folder: Path, log: str) -> RepositorySummary:
     commits = [line.split("\0") for line in log.split("\n") if line.count("\0") == 2]
     date, refs, _ = commits[0] if commits else ("", "", "")
     branch = refs.partition("HEAD -> ")[2].partition(", ")[0]
-    return RepositorySummary(_shorten(about), branch, date, tuple(_shorten(one[2]) for one in commits), plans)
+    return RepositorySummary(
+        _mask_and_shorten(about), branch, date, tuple(_mask_and_shorten(one[2]) for one in commits), plans
+    )
 
 
 def fill_status(template: str, summary: RepositorySummary, language: str) -> str:
@@ -113,8 +115,8 @@ def _find_plan_section(readme: str) -> str:
 
 def _list_open_items(text: str) -> tuple[str, ...]:
     items = [found[1] for found in map(_OPEN_ITEM.match, text.split("\n")) if found]
-    return tuple(_shorten(_drop_markup(item)) for item in items[:_MOST_ITEMS])
+    return tuple(_mask_and_shorten(_drop_markup(item)) for item in items[:_MOST_ITEMS])
 
 
-def _shorten(text: str) -> str:
+def _mask_and_shorten(text: str) -> str:
     return shorten(mask(text.encode(errors="replace").decode()), _LONGEST_TEXT)

@@ -7,7 +7,7 @@ from foundation.notifications.send import Delivery, send_to_each_place
 from foundation.routines.catalog import Catalog
 from foundation.routines.item import Item
 from foundation.routines.ledger import Ledger
-from foundation.routines.notices import word_reminder
+from foundation.routines.notices import build_reminder_notification
 from foundation.routines.occurrences import claim_occurrence
 from foundation.system import clock
 
@@ -23,7 +23,7 @@ def deliver_reminder(item: Item, catalog: Catalog) -> bool:
         if not claim_occurrence(item, record := ledger.open(item), catalog.zone, "sending"):
             return False
     due = datetime.fromisoformat(record.due)
-    here, elsewhere = (word_reminder(item, due, catalog, on_desktop=one) for one in (True, False))
+    here, elsewhere = (build_reminder_notification(item, due, catalog, on_desktop=one) for one in (True, False))
     delivery = send_to_each_place(here, elsewhere, catalog.root, [DESKTOP, *record.reached] if record.reached else [])
     with Ledger.edit(catalog.root, catalog.machine) as ledger:
         record = ledger.open(item)

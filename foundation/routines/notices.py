@@ -37,21 +37,23 @@ _WORDS = {
 }
 
 
-def word_reminder(item: Item, due: datetime, catalog: Catalog, *, on_desktop: bool) -> Notification:
+def build_reminder_notification(item: Item, due: datetime, catalog: Catalog, *, on_desktop: bool) -> Notification:
     """Return the notification for a reminder or an event. Only the desktop gets a title that may be private."""
     words, text = _WORDS[catalog.language], item.text
     if item.kind == "event":
         start = datetime.fromisoformat(item.when)
         if item.private and not (text and on_desktop):
             text = words["some event" if text else "private event"]
-        text = _word_with_time("starts", start, catalog, text=text)
+        text = _format_with_time("starts", start, catalog, text=text)
         due = start if start > clock.now() else due  # An event that was added at short notice is not late.
     elif item.private:
         text = words["private"].format(command=item.show_command)
     return Notification(words[item.kind], _add_lateness(text, due, clock.now(), catalog))
 
 
-def word_skill_result(item: Item, result: str, due: datetime, started: datetime, catalog: Catalog) -> Notification:
+def build_skill_notification(
+    item: Item, result: str, due: datetime, started: datetime, catalog: Catalog
+) -> Notification:
     """Return the notification that a skill has a `report` or has `failed`. It quotes nothing that the skill saw."""
     words = _WORDS[catalog.language]
     text = _add_lateness(words[result].format(command=item.show_command), due, started, catalog)
@@ -59,9 +61,9 @@ def word_skill_result(item: Item, result: str, due: datetime, started: datetime,
 
 
 def _add_lateness(text: str, due: datetime, fired: datetime, catalog: Catalog) -> str:
-    return f"{text}\n{_word_with_time('late', due, catalog)}" if fired - due > LATE else text
+    return f"{text}\n{_format_with_time('late', due, catalog)}" if fired - due > LATE else text
 
 
-def _word_with_time(key: str, moment: datetime, catalog: Catalog, text: str = "") -> str:
+def _format_with_time(key: str, moment: datetime, catalog: Catalog, text: str = "") -> str:
     time, distance = format_time(moment, catalog.zone, catalog.language), describe_distance(moment, catalog.language)
     return _WORDS[catalog.language][key].format(text=text, time=time, distance=distance)

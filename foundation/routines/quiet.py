@@ -46,7 +46,7 @@ def compute_inputs_signature(root: Root, machine: Machine) -> list[str]:
     return compute_signature([*list_definition_files(root, machine), *list_reminder_files(root), *map(str, own)])
 
 
-def note_quiet(note: Json, root: Root, machine: Machine) -> None:
+def write_quiet_note(note: Json, root: Root, machine: Machine) -> None:
     """Record that nothing is due from `since` to `until`, for as long as the files have this `signature`.
 
     If nothing is wrong either, the note has the `summary` that `status` shows.

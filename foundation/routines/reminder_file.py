@@ -95,14 +95,14 @@ def get_store(item: Item) -> MemoryStore:
 
 def set_fields(item: Item, machine: Machine, **fields: str) -> None:
     """Set fields in a reminder's comment."""
-    _rewrite(item, machine, lambda entry: entry._replace(kind="reminder", more={**entry.more, **fields}))
+    _rewrite_entry(item, machine, lambda entry: entry._replace(kind="reminder", more={**entry.more, **fields}))
 
 
 def delete_reminder(item: Item, machine: Machine) -> None:
-    _rewrite(item, machine, lambda _: None)
+    _rewrite_entry(item, machine, lambda _: None)
 
 
-def _rewrite(item: Item, machine: Machine, change: Callable[[Entry], Entry | None]) -> None:
+def _rewrite_entry(item: Item, machine: Machine, change: Callable[[Entry], Entry | None]) -> None:
     """Change or delete a reminder's entry. A line that was copied from it, id and all, stays as it is."""
     store = get_store(item)
     with lock_memory(machine):

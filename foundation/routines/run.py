@@ -20,9 +20,9 @@ from foundation.routines.events import fetch_events
 from foundation.routines.health import summarize_routines
 from foundation.routines.item import CALENDAR, Item
 from foundation.routines.ledger import Ledger, get_job_lock
-from foundation.routines.quiet import NOTHING_DUE, compute_inputs_signature, note_quiet
+from foundation.routines.quiet import NOTHING_DUE, compute_inputs_signature, write_quiet_note
 from foundation.routines.skill_runs import advance_routine, make_agent_session
-from foundation.routines.upkeep import tidy_up
+from foundation.routines.upkeep import reconcile_ledger
 from foundation.system import clock
 from foundation.system.environment import change_environment
 from foundation.system.errors import Failed
@@ -46,7 +46,7 @@ def run_routines(session: Session, options: Options) -> Outcome:
         rows = [_describe_without_text(item) | {"status": "due"} for item in due]
         return Outcome("planned", "This was a dry run: nothing was changed." if rows else NOTHING_DUE, data=rows)
     with _mark_as_unattended():
-        fired = _fire_until_quiet(session)
+        fired = _fire_due_items(session)
     ledger, rows = Ledger.read(root, machine), []
     for item in _keep_visible(fired[::-1], session):
         record = ledger.get(item)
@@ -62,7 +62,7 @@ def run_routines(session: Session, options: Options) -> Outcome:
     return Outcome("ok" if rows else "unchanged", None if rows else NOTHING_DUE, data=rows)
 
 
-def _fire_until_quiet(session: Session) -> list[Item]:
+def _fire_due_items(session: Session) -> list[Item]:
     """Fire what is due until no job is left, and return what this run has fired.
 
     Most schedulers start no second run while one lasts, so this one goes on looking while it waits for its jobs.
@@ -73,7 +73,7 @@ def _fire_until_quiet(session: Session) -> list[Item]:
     elsewhere: set[str] = set()  # The jobs that another run has taken.
     pool = ThreadPoolExecutor(_MOST_AT_ONCE)
     while True:
-        tidy_up(Catalog.load(root, machine))
+        reconcile_ledger(Catalog.load(root, machine))
         # The signature is taken first, so that the next run sees any change from here on.
         signature, now = compute_inputs_signature(root, machine), clock.now()
         catalog = Catalog.load(root, machine)
@@ -98,7 +98,7 @@ def _fire_until_quiet(session: Session) -> list[Item]:
     if agenda.is_empty:
         summary, warnings = summarize_routines(catalog)
         note = {"signature": signature, "since": now.timestamp(), "until": agenda.until.timestamp()}
-        note_quiet(note if warnings else note | {"summary": summary}, root, machine)
+        write_quiet_note(note if warnings else note | {"summary": summary}, root, machine)
     return list(fired.values())
 
 

@@ -15,7 +15,7 @@ from foundation.routines.agenda import find_plan_ending
 from foundation.routines.catalog import Catalog
 from foundation.routines.item import Item
 from foundation.routines.ledger import Ledger, Record
-from foundation.routines.notices import word_skill_result
+from foundation.routines.notices import build_skill_notification
 from foundation.routines.occurrences import claim_occurrence
 from foundation.skills.run import RunSkill
 from foundation.system import clock
@@ -120,4 +120,6 @@ def _record_outcome(item: Item, outcome: Outcome, started: datetime, catalog: Ca
             record.alerted = clock.format_timestamp(now) if error else ""
     if should_tell:
         due = datetime.fromisoformat(record.due) if is_new else started
-        send_notification(word_skill_result(item, "failed" if error else "report", due, started, catalog), catalog.root)
+        send_notification(
+            build_skill_notification(item, "failed" if error else "report", due, started, catalog), catalog.root
+        )

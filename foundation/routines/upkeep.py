@@ -17,7 +17,7 @@ _KEPT_IN_LEDGER = timedelta(days=200)  # Longer than backups are kept, as one ca
 _LONGEST_SETBACK = timedelta(days=2)
 
 
-def tidy_up(catalog: Catalog) -> None:
+def reconcile_ledger(catalog: Catalog) -> None:
     """Watch new routines, mark sent reminders in the root, and drop what is old or set twice."""
     now = clock.now()
     with Ledger.edit(catalog.root, catalog.machine) as ledger:

@@ -17,7 +17,14 @@ from foundation.scan.findings import Findings
 from foundation.scan.proposal import Proposal
 from foundation.scan.record import read_settled
 from foundation.scan.rows import Corrections
-from foundation.scan.table import HOW_TO_CORRECT, correct, describe_rows, find_rows, format_table, split_correction
+from foundation.scan.table import (
+    HOW_TO_CORRECT,
+    add_correction,
+    describe_rows,
+    find_rows,
+    format_table,
+    split_correction,
+)
 from foundation.system.errors import FoundationError, Invalid, Refused
 from foundation.system.paths import display_path, make_absolute, quote_word, resolve_path
 from foundation.system.text import is_yes, pluralize
@@ -43,7 +50,7 @@ def run_scan(request: ScanRequest, session: Session, options: Options) -> Outcom
     # A plan that runs must see git's settings as they are then.
     with reuse_lookups() if options.dry_run else contextlib.nullcontext():
         with reuse_lookups():
-            proposal = _propose(request, session, options)
+            proposal = _build_proposal(request, session, options)
         # The table does not wait for these, which load pydantic and YAML.
         from foundation.engine.loop import run_operation
         from foundation.scan.operation import ApplyScan
@@ -73,7 +80,7 @@ def offer_scan(installed: Outcome, advice: str, session: Session) -> Outcome:
     return replace(scanned, next=str(installed.next).replace(advice, "")) if scanned.error is None else scanned
 
 
-def _propose(request: ScanRequest, session: Session, options: Options) -> Proposal:
+def _build_proposal(request: ScanRequest, session: Session, options: Options) -> Proposal:
     """Return the proposal as the person has corrected it, with the accounts read back that they have allowed."""
     findings = Findings(session.root, [_resolve_folder(typed, session) for typed in request.folders])
     settled, corrections = set() if request.again else read_settled(session.machine, session.root), Corrections()
@@ -86,7 +93,7 @@ def _propose(request: ScanRequest, session: Session, options: Options) -> Propos
     for verb, pairs in (("route", request.routes), ("name", request.names)):
         given += [[verb, row, value] for row, values in parse_pairs(pairs, f"--{verb}").items() for value in values]
     for words in given:
-        correct(words, proposal, corrections, session.folder)
+        add_correction(words, proposal, corrections, session.folder)
     proposal = Proposal(findings, settled, corrections) if given else proposal
     if proposal.rows:
         session.frontend.show_table(format_table(proposal))
@@ -148,7 +155,7 @@ def _ask_for_corrections(proposal: Proposal, corrections: Corrections, settled: 
                 "The scan changed nothing. `foundation project scan` starts it again.", hint=hint, code="declined"
             )
         try:
-            correct(split_correction(answer), proposal, corrections, session.folder)
+            add_correction(split_correction(answer), proposal, corrections, session.folder)
         except Invalid as error:
             session.frontend.notify(f"{error.message} {error.hint}")
             continue

@@ -30,10 +30,10 @@ def read_accounts_back(
         if owner is key:
             key.name = key.account
         else:
-            _join(key, owner)
+            _attach_key(key, owner)
 
 
-def _join(key: FoundAccount, owner: FoundAccount) -> None:
+def _attach_key(key: FoundAccount, owner: FoundAccount) -> None:
     """Make a key stand for its account, whose new profile then signs in with it, unless it has a key already."""
     key.same_as = owner
     if not (owner.profile or "key" in owner.settings):

@@ -84,7 +84,7 @@ class ApplyScan:
             folders,
             mounts,
             proposal.list_settled(),
-            list(_summarize(proposal)),
+            list(_summarize_proposal(proposal)),
             notes,
             any(row.accounts[0].has_unconfirmed_pin for row in accounts),
         )
@@ -175,7 +175,7 @@ def _build_profile(row: Row, proposal: Proposal) -> Json:
     return {"provider": account.provider, "account": account.account, "settings": settings}
 
 
-def _summarize(proposal: Proposal) -> Iterator[str]:
+def _summarize_proposal(proposal: Proposal) -> Iterator[str]:
     """Yield a line for each thing that the plan adds."""
     for row in proposal.list_kept("account", "server", "author"):
         yield f"profile  {row.name}: {_describe_account(row.accounts[0], proposal)}"

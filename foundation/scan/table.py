@@ -88,7 +88,7 @@ def split_correction(line: str) -> list[str]:
         return [line]
 
 
-def correct(words: list[str], proposal: Proposal, corrections: Corrections, here: Path) -> None:
+def add_correction(words: list[str], proposal: Proposal, corrections: Corrections, here: Path) -> None:
     """Add one correction, such as `drop 2`, to `corrections`. Raise if it is not understood."""
     verb, *rest = words or [""]
     if verb.lower() in ("drop", "keep") and rest:

@@ -61,7 +61,7 @@ def _find_offers(top: Path, address: str) -> dict[str, Offer]:
     folders = _list_candidates(top, address)
     files = {folder / "SKILL.md" for folder in folders}
     found = []
-    for folder in sorted(folders, key=lambda folder: _rank(folder.relative_to(top).parts)):
+    for folder in sorted(folders, key=lambda folder: _rank_path(folder.relative_to(top).parts)):
         is_link = (folder / "SKILL.md").is_symlink()
         is_mirror = is_link and resolve_path(folder / "SKILL.md") in files
         offer = _describe_offer(folder, is_sample=_is_sample(folder.relative_to(top).parts))
@@ -121,7 +121,7 @@ def _is_sample(path: tuple[str, ...]) -> bool:
     return False
 
 
-def _rank(path: tuple[str, ...]) -> tuple[int, bool, int]:
+def _rank_path(path: tuple[str, ...]) -> tuple[int, bool, int]:
     """Return a key that sorts an original before its copies."""
     if len(path) < 2:
         return -1, False, len(path)

@@ -68,7 +68,11 @@ class Repository(NamedTuple):
         branch = self.try_run("symbolic-ref", "--quiet", "HEAD")
         commit = refs.get(branch, "") if branch else self.run("rev-parse", "HEAD")
         return GitState(
-            branch, commit, refs, list(filter(None, stashes)), _subtract(self.read_index(), self._read_tree(commit))
+            branch,
+            commit,
+            refs,
+            list(filter(None, stashes)),
+            _find_changed_entries(self.read_index(), self._read_tree(commit)),
         )
 
     def read_index(self) -> Index:
@@ -117,7 +121,7 @@ class Repository(NamedTuple):
         now = self.read_state()
         found = [
             name
-            for name in _subtract(new.refs, old.refs)
+            for name in _find_changed_entries(new.refs, old.refs)
             if now.refs.get(name) not in (old.refs.get(name), new.refs.get(name))
         ]
         heads = [state.branch or state.commit for state in (now, old, new)]
@@ -125,7 +129,7 @@ class Repository(NamedTuple):
         found += ["the stash"] if old.stashes != new.stashes and {*now.stashes} - {*old.stashes, *new.stashes} else []
         if (old.commit, old.staged) != (new.commit, new.staged):
             index, (before, after) = self.read_index(), map(self.build_index, (old, new))
-            paths = _subtract(after, before)
+            paths = _find_changed_entries(after, before)
             is_kept = all(index.get(path, []) in (before.get(path, []), after.get(path, [])) for path in paths)
             found += [] if is_kept else ["the index"]
         return found
@@ -133,7 +137,11 @@ class Repository(NamedTuple):
     def change_state(self, old: GitState, new: GitState) -> None:
         """Set whatever differs between two states to `new`, and leave the rest. It is safe to do again."""
         for deletes in (True, False):  # Git cannot delete `a` and create `a/b` at once.
-            refs = {name: target for name, target in _subtract(new.refs, old.refs).items() if deletes != bool(target)}
+            refs = {
+                name: target
+                for name, target in _find_changed_entries(new.refs, old.refs).items()
+                if deletes != bool(target)
+            }
             lines = [f"delete {name}\n" if deletes else f"update {name} {target}\n" for name, target in refs.items()]
             self.run("update-ref", "-m", "foundation: restore", "--stdin", stdin=os.fsencode("".join(lines)))
         if new.branch and new.branch != old.branch:
@@ -141,7 +149,7 @@ class Repository(NamedTuple):
         elif new.commit and not new.branch and (old.branch, old.commit) != ("", new.commit):
             self.run("update-ref", "--no-deref", "-m", "foundation: restore", "HEAD", new.commit)
         if (old.commit, old.staged) != (new.commit, new.staged):
-            self._write_index(_subtract(self.build_index(new), self.build_index(old)))
+            self._write_index(_find_changed_entries(self.build_index(new), self.build_index(old)))
         if old.stashes != new.stashes:
             self._write_stashes(new.stashes)
 
@@ -195,7 +203,7 @@ def _split_entries(listing: str) -> Iterator[list[str]]:
     return (line.split("\t", 1) for line in listing.split("\0") if line)
 
 
-def _subtract(new: dict[str, Value], old: dict[str, Value]) -> dict[str, Value]:
+def _find_changed_entries(new: dict[str, Value], old: dict[str, Value]) -> dict[str, Value]:
     """Return the entries of `new` that differ from `old`, with an empty value for each that is gone."""
     gone = {key: value[:0] for key, value in old.items() if key not in new}
     return gone | {key: value for key, value in new.items() if old.get(key) != value}
@@ -208,7 +216,7 @@ def describe_ref(name: str) -> str:
 def describe_changes(old: GitState, new: GitState) -> list[str]:
     """Return a line for each difference between two states."""
     lines = []
-    for name, target in sorted(_subtract(new.refs, old.refs).items()):
+    for name, target in sorted(_find_changed_entries(new.refs, old.refs).items()):
         label = describe_ref(name)
         if name in old.refs and target:
             lines.append(f"move {label} from {old.refs[name][:8]} to {target[:8]}")

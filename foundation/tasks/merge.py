@@ -20,7 +20,7 @@ def require_within_folders(worker: Worker, merge: Merge) -> None:
     """Refuse a merge that changes a file outside the task's folders, or under a symbolic link."""
     task, target = worker.task, Path(str(worker.task.target))
     _require_distinct_names(merge, target)
-    # Through a link in the target, a file would land wherever that leads.
+    # Through a link in the target, a file would be written wherever that leads.
     if linked := [path for path in merge.changed if any((target / one).is_symlink() for one in Path(path).parents)]:
         message = f"{linked[0]} lies under a symbolic link in {display_path(target)}. Nothing was merged."
         raise Refused(message, hint="Remove that link in a commit of its own, then accept again.", code="conflict")

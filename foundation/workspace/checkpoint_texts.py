@@ -32,13 +32,13 @@ def erase_checkpoint_texts(machine: Machine, forgotten: Iterable[str]) -> None:
         text = _get_text(kept)
         return text in starts or any(start in text for start in starts if len(start) > 6)
 
-    _erase(machine, holds_one)
+    _erase_matching(machine, holds_one)
 
 
 def erase_texts_with_words(machine: Machine, query: str) -> None:
     """Erase each checkpoint's text that holds all of the words."""
     words = query.casefold().split()
-    _erase(machine, lambda kept: all(word in _get_text(kept).casefold() for word in words))
+    _erase_matching(machine, lambda kept: all(word in _get_text(kept).casefold() for word in words))
 
 
 def _get_text(kept: Json) -> str:
@@ -46,10 +46,10 @@ def _get_text(kept: Json) -> str:
 
 
 def erase_session_texts(machine: Machine, session: str) -> None:
-    _erase(machine, lambda kept: kept.get("session") == session)
+    _erase_matching(machine, lambda kept: kept.get("session") == session)
 
 
-def _erase(machine: Machine, matches: Callable[[Json], bool]) -> None:
+def _erase_matching(machine: Machine, matches: Callable[[Json], bool]) -> None:
     for file in machine.checkpoints.glob("*/texts/*"):
         if matches(read_cache(file)):
             file.unlink(missing_ok=True)

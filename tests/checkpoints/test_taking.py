@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from foundation.checkpoints import capture, selection, take
-from foundation.checkpoints.prune import prune
+from foundation.checkpoints.prune import prune_checkpoints
 from foundation.checkpoints.store import Store
 from foundation.system import clock
 from foundation.workspace.machine import Machine
@@ -169,7 +169,7 @@ def test_old_checkpoints_go_with_what_only_they_held(user, shop, prompt, script,
     script("git switch main; git branch -D old; git switch -c kept; git commit --allow-empty -m Kept; git switch main")
     kept = prompt()
     script("git branch -D kept; git reflog expire --expire=now --all; git gc --prune=now")
-    prune(Machine())
+    prune_checkpoints(Machine())
     assert [one["id"] for one in list_checkpoints(user)] == [kept]
     assert measure(user.state / "checkpoints") < 100_000
     user.ok("checkpoint", "restore", kept, "--yes")
@@ -181,7 +181,7 @@ def test_past_the_size_limit_the_oldest_go(user, prompt):
     for _ in range(4):
         user.write("data", os.urandom(100_000))
         taken.insert(0, prompt())
-    prune(Machine(), size_limit=300_000)
+    prune_checkpoints(Machine(), size_limit=300_000)
     assert [one["id"] for one in list_checkpoints(user)] == taken[:2]
 
 

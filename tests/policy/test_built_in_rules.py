@@ -4,11 +4,11 @@ import pytest
 
 from foundation.identity.provider import load_shipped_policy
 from foundation.policy.evaluator import matches_command
-from foundation.policy.policy_file import load_families
+from foundation.policy.policy_file import load_built_in_files
 from foundation.policy.rules import select_syntax
 from foundation.policy.shell import split_script
 
-RULES = [pair for family in load_families() for pair in zip(family.rules, family.list_rules(), strict=True)]
+RULES = [pair for file in load_built_in_files() for pair in zip(file.rules, file.list_rules(), strict=True)]
 
 
 @pytest.mark.parametrize(("entry", "rule"), RULES, ids=[rule.name[:60] for _, rule in RULES])

@@ -40,8 +40,10 @@ class Store:
     def own(self) -> Calendar:
         """The calendar or list that the profile names. The system's default one is never used."""
         holder, wanted = self.kind.holder, self.call.settings[self.kind.holder]
-        named = [one for one in self.calendars if wanted and _fold(wanted) in (_fold(one.name), _fold(one.id))]
-        found = [one for one in named if _fold(self._account) in (_ANY_ACCOUNT, _fold(one.account))]
+        named = [
+            one for one in self.calendars if wanted and _fold_name(wanted) in (_fold_name(one.name), _fold_name(one.id))
+        ]
+        found = [one for one in named if _fold_name(self._account) in (_ANY_ACCOUNT, _fold_name(one.account))]
         if len(found) == 1:
             return found[0]
         owner = "This Mac" if self._account == _ANY_ACCOUNT else f"The account {self._account}"
@@ -68,10 +70,10 @@ class Store:
 
     def _suggest(self, choices: Iterable[Calendar]) -> str:
         """Say how to name each choice. One whose account has another of that name needs its id."""
-        names = [_fold(str(one)) for one in self.calendars]
+        names = [_fold_name(str(one)) for one in self.calendars]
         key = "list_account" if self.kind is REMINDERS and self.call.settings["calendar"] else "account"
         listed = [
-            f"`{one.name}`{f' by its id {one.id}' if names.count(_fold(str(one))) > 1 else ''} in `{one.account}`"
+            f"`{one.name}`{f' by its id {one.id}' if names.count(_fold_name(str(one))) > 1 else ''} in `{one.account}`"
             for one in choices
         ]
         if not listed:
@@ -88,5 +90,5 @@ def fetch_account_names(call: Call) -> list[str]:
     return [account]
 
 
-def _fold(name: str) -> str:
+def _fold_name(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()

@@ -58,7 +58,7 @@ class Day:
         """The 24 hours that end at midnight, or with a shift that runs past it."""
         end = max(DAY_MINUTES, *(hours.end for hours in self.preferences.hours))
         start = min(end - DAY_MINUTES, *(hours.start for hours in self.preferences.hours))
-        return self._place_hours(Hours(start, end))
+        return self._convert_to_span(Hours(start, end))
 
     @property
     def is_off(self) -> bool:
@@ -66,7 +66,7 @@ class Day:
 
     def list_working_time(self, now: datetime) -> list[Span]:
         """Return the working hours that are still to come, from a quarter hour that leaves time to approve."""
-        hours = [] if self.is_off else list(map(self._place_hours, self.preferences.hours))
+        hours = [] if self.is_off else list(map(self._convert_to_span, self.preferences.hours))
         earliest = max(self.span.start, _round_up(now + _TIME_TO_APPROVE, 15))
         return subtract_spans(hours, [Span(self.span.start, earliest)])
 
@@ -74,7 +74,7 @@ class Day:
         """Give each task in turn the earliest time that holds all of it, with a break from events and other blocks."""
         preferences, result = self.preferences, Arrangement()
         kept = [
-            self._place_hours(one, days) for one in preferences.lunch + preferences.kept_free for days in (-1, 0, 1)
+            self._convert_to_span(one, days) for one in preferences.lunch + preferences.kept_free for days in (-1, 0, 1)
         ]
         busy = [one.span if one.is_all_day else self._add_breaks(one.span) for one in events if one.is_busy]
         free = subtract_spans(self.list_working_time(now), kept + busy)
@@ -105,7 +105,7 @@ class Day:
                     booked.add(index)
         return booked
 
-    def _place_hours(self, hours: Hours, days_later: int = 0) -> Span:
+    def _convert_to_span(self, hours: Hours, days_later: int = 0) -> Span:
         midnight = datetime.combine(self.date, time()) + timedelta(days=days_later)
         return Span(*(self.clock.to_utc(midnight + timedelta(minutes=minutes)) for minutes in hours))
 

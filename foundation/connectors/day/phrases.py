@@ -64,7 +64,7 @@ class Hours(NamedTuple):
 
 def parse_hours(text: str, *, usual_length: int = 0) -> tuple[Hours, ...]:
     """Parse ranges such as `9-12, 2pm to 6pm`, or `none`. With a `usual_length`, a start alone is enough."""
-    text = _replace_numerals(_normalize(text))
+    text = _replace_numerals(_normalize_phrase(text))
     if _NONE.fullmatch(text):
         return ()
     text = re.sub(r"^([朝早]\d+点?半?)(?=晚)", r"\1-", text).replace("noon", "12pm").replace("midnight", "12am")
@@ -74,7 +74,7 @@ def parse_hours(text: str, *, usual_length: int = 0) -> tuple[Hours, ...]:
 
 def parse_free_hours(text: str) -> tuple[Hours, ...]:
     """Parse what `parse_hours` does, and also `before 10` or `下午五点以后`."""
-    text = _replace_numerals(_normalize(text)).replace("noon", "12pm")
+    text = _replace_numerals(_normalize_phrase(text)).replace("noon", "12pm")
     if found := re.fullmatch(r"(?:before|until) (.+)|(.+?)[之以]?前", text):
         return (Hours(0, _list_readings(found[1] or found[2])[0]),)
     if found := re.fullmatch(r"after (.+)|(.+?)[之以]?后", text):
@@ -121,7 +121,7 @@ def _list_readings(text: str) -> list[int]:
 
 def parse_minutes(text: str) -> int:
     """Parse a length such as `90`, `1h30` or `一个半小时`, up to a day. `none` is 0."""
-    text = _replace_numerals(_normalize(text))
+    text = _replace_numerals(_normalize_phrase(text))
     if _NONE.fullmatch(text):
         return 0
     for pattern, replacement in _LENGTH_WORDS.items():
@@ -145,7 +145,7 @@ def split_off_days(text: str) -> tuple[frozenset[int], str]:
     one = f"(?:{'|'.join(_WEEKDAYS)})"
     item = f"(?:{one}{_UNTIL}{one}|{one}|{'|'.join(_GROUPS_OF_DAYS)})"
     several = rf"{item}(?:(?:{_AND}|\s*){item})*"
-    text = re.sub("(?<=[周期拜][一二三四五六日])([-~到至])(?=[一二三四五六日天])", r"\1周", _normalize(text))
+    text = re.sub("(?<=[周期拜][一二三四五六日])([-~到至])(?=[一二三四五六日天])", r"\1周", _normalize_phrase(text))
     if not (found := re.search(rf"^{several}|(?:\bon |\()?{several}\)?$", text)):
         return frozenset(), text
     days = {day for pattern, group in _GROUPS_OF_DAYS.items() if re.search(pattern, found[0]) for day in group}
@@ -159,7 +159,7 @@ def _find_weekday(name: str) -> int:
     return next(day for day, pattern in enumerate(_WEEKDAYS) if re.fullmatch(pattern, name))
 
 
-def _normalize(text: str) -> str:
+def _normalize_phrase(text: str) -> str:
     """Return the text in lower case, with full-width characters as ASCII and without its full stop."""
     if len(text) > 200:
         raise ValueError("It is too long.")

@@ -56,13 +56,13 @@ class Ranking:
         return sorted((one for one in timed if one.span.end > self.now), key=lambda one: one.span)
 
     def rank_all(self, projects: Sequence[Json], plans: Sequence[Json]) -> list[Choice]:
-        choices = [*self._weigh_events(), *self._weigh_plans(plans), *self.rank_projects(projects)]
+        choices = [*self._score_events(), *self._score_plans(plans), *self.rank_projects(projects)]
         return sorted(choices, key=lambda choice: -choice.score)
 
     def rank_projects(self, projects: Sequence[Json]) -> list[Choice]:
         """Rank the projects that could be read. Among equals, the one that was worked on last comes first."""
         readable = sorted((one for one in projects if not one["problem"]), key=lambda one: one["updated"], reverse=True)
-        return sorted(map(self._weigh_project, readable), key=lambda choice: -choice.score)
+        return sorted(map(self._score_project, readable), key=lambda choice: -choice.score)
 
     def format_time(self, moment: datetime) -> str:
         """Return a time of day, with its date unless that is today."""
@@ -73,7 +73,7 @@ class Ranking:
     def _today(self) -> date:
         return self.now.astimezone(self.clock.zone).date()
 
-    def _weigh_events(self) -> Iterator[Choice]:
+    def _score_events(self) -> Iterator[Choice]:
         for event in self.coming_events:
             minutes = math.ceil((event.span.start - self.now) / timedelta(minutes=1))
             if minutes <= 0:
@@ -83,7 +83,7 @@ class Ranking:
             if minutes <= _SOON_MINUTES:
                 yield Choice("event", event.title, [reason], _EVENT)
 
-    def _weigh_plans(self, plans: Sequence[Json]) -> Iterator[Choice]:
+    def _score_plans(self, plans: Sequence[Json]) -> Iterator[Choice]:
         """Yield one choice for all the waiting plans, or a few of them would leave no room for any project."""
         if not plans:
             return
@@ -93,10 +93,10 @@ class Ranking:
             reasons.insert(0, self.words["oldest"].format(len(plans)))
         yield Choice("plan", self.words["answer"].format_map(oldest), reasons, _PLAN)
 
-    def _weigh_project(self, project: Json) -> Choice:
+    def _score_project(self, project: Json) -> Choice:
         step, blocker = _read_first_item(project["next_step"]), _read_first_item(project["blockers"])
         state, action, reason = self._judge_state(shorten(step, _LONGEST_STEP), shorten(blocker, _LONGEST_STEP))
-        gains = [*self._weigh_dates(f"{step}\n{blocker}"), *self._weigh_meetings(project["name"])]
+        gains = [*self._score_dates(f"{step}\n{blocker}"), *self._score_meetings(project["name"])]
         updated = datetime.fromisoformat(project["updated"]).astimezone(self.clock.zone).date()
         reasons = [*(text for _, text in gains), reason, self.words["updated"].format(updated)]
         score = _BY_STATE[state] + sum(points for points, _ in gains)
@@ -112,7 +112,7 @@ class Ranking:
             return "no step", words["decide"], words["no step"]
         return ("first step", step, words["first step"]) if step in _FIRST_STEPS else ("ready", step, words["ready"])
 
-    def _weigh_dates(self, text: str) -> Iterator[tuple[int, str]]:
+    def _score_dates(self, text: str) -> Iterator[tuple[int, str]]:
         """Yield the gain for the latest date that a text names, as earlier ones tend to be its history."""
         today = self._today
         if (day := max(_find_dates(text, today), default=None)) is None:
@@ -122,7 +122,7 @@ class Ranking:
         elif today < day <= today + _NEAR:
             yield _NEARLY_DUE, self.words["near date"].format(day)
 
-    def _weigh_meetings(self, name: str) -> Iterator[tuple[int, str]]:
+    def _score_meetings(self, name: str) -> Iterator[tuple[int, str]]:
         """Yield the gain for an event to come that names the project. A block of its own work is no such event."""
         named = re.compile(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", re.IGNORECASE)
         others = [one for one in self.coming_events if not one.title.startswith(self.words["pair"].format(name, ""))]

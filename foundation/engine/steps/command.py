@@ -286,7 +286,7 @@ def _find_named_files(words: Sequence[str], folder: Path | None) -> Iterator[Pat
     for word in words:
         value = word.partition("=")[2]
         for name in {word, value, word.removeprefix("@"), value.removeprefix("@"), word.partition("://")[2]}:
-            # Reading /dev/stdin would swallow the input, and /proc is never the same twice.
+            # Reading /dev/stdin would use up the input, and /proc is never the same twice.
             path = os.path.join(folder or "", name)
             if name and not re.match("/(dev(?!/shm/)|proc|sys)/", path) and os.path.isfile(path):
                 yield resolve_path(path)

@@ -77,10 +77,10 @@ def read_file_state(path: Path, digest: Callable[[Path], str] = disk.hash_file) 
 
 def has_same_content(one: FileState | None, other: FileState | None) -> bool:
     """Return whether two states have the same kind and content. Not every file system stores modes."""
-    return (one and one[:2]) == (other and other[:2]) or stands_in(one, other)
+    return (one and one[:2]) == (other and other[:2]) or is_link_substitute(one, other)
 
 
-def stands_in(found: FileState | None, wanted: FileState | None) -> bool:
+def is_link_substitute(found: FileState | None, wanted: FileState | None) -> bool:
     """Return whether `found` is the plain file that a person who may not make links gets in place of `wanted`."""
     if not (found and wanted and (found.kind, wanted.kind) == ("file", "link")):
         return False
@@ -190,7 +190,7 @@ class FileChange(Step):
 
     def is_undone(self) -> bool:
         found = read_file_state(self.path)
-        return self.follows or found == self.before or stands_in(found, self.before)
+        return self.follows or found == self.before or is_link_substitute(found, self.before)
 
     def clean_up(self, context: StepContext) -> None:
         for purpose in ("new", "old"):

@@ -15,7 +15,7 @@ from foundation.engine.steps.callback import CallbackStep
 from foundation.identity.account import Account, build_profile_env
 from foundation.identity.oauth.client import Client, Tokens
 from foundation.identity.oauth.redirect import Receiver, listen_for_answer
-from foundation.identity.oauth.services import MANUAL, demand_oauth, identify_service
+from foundation.identity.oauth.services import MANUAL, advise_using_oauth, identify_service
 from foundation.identity.oauth.tokens import load_tokens, store_tokens
 from foundation.identity.profile import Profile, load_profile
 from foundation.identity.secrets import OAUTH_PROVIDERS, uses_oauth
@@ -93,7 +93,7 @@ def _advise_without_client(profile: Profile) -> str:
         return f"Store its secret with `foundation secret set {name} {key}`." if key else "It needs no sign-in."
     advice = f"Add `client_id` under `settings` in {display_path(profile.file)} ({MANUAL})."
     advice += f" Or store a password with `foundation secret set {name} password`."
-    return demand_oauth(profile.settings, name) or advice
+    return advise_using_oauth(profile.settings, name) or advice
 
 
 def _ask_client_secret(client: Client, earlier: Tokens | None, session: Session) -> str:

@@ -57,7 +57,7 @@ def identify_service(settings: Mapping[str, str]) -> str:
     return settings.get("service", "").lower() or next(owners, "")
 
 
-def demand_oauth(settings: Mapping[str, str], name: str = "NAME") -> str | None:
+def advise_using_oauth(settings: Mapping[str, str], name: str = "NAME") -> str | None:
     """Return the advice to use OAuth if this profile's service takes no password at all, and otherwise None."""
     service, is_mail = identify_service(settings), "imap" in settings
     if service == "microsoft" and not is_mail:
@@ -75,7 +75,7 @@ def advise_on_password(settings: Mapping[str, str]) -> str:
         "google": "Gmail takes only an app password, from https://myaccount.google.com/apppasswords, or OAuth.",
         "icloud": "iCloud takes only an app-specific password, from https://account.apple.com.",
     }.get(identify_service(settings), "Many services want an app password, or IMAP or CalDAV switched on.")
-    return demand_oauth(settings) or f"{advice} Store it with `foundation secret set NAME password`."
+    return advise_using_oauth(settings) or f"{advice} Store it with `foundation secret set NAME password`."
 
 
 def advise_on_token(settings: Mapping[str, str], said: str) -> str:

@@ -217,7 +217,7 @@ class _Parser:
             elif self.is_at("`$") and not self.peek(r"`\r?\n"):
                 parts.append(self.read_expansion())
             else:
-                return _join(parts, "word")
+                return _join_parts(parts, "word")
 
     def read_expansion(self) -> Node:
         """Read what starts with a backtick or a dollar sign, in a word or a string."""
@@ -240,11 +240,11 @@ class _Parser:
             if plain := self.take(_PLAIN_STRING) or self.take(f"[{_DOUBLE}]{{2}}"):
                 parts.append(Node("string", plain[0][1] if plain[0][0] in _DOUBLE else plain[0]))
             elif self.take_sign(_DOUBLE):
-                return _join(parts, "string")
+                return _join_parts(parts, "string")
             else:
                 parts.append(self.read_expansion())
         self.is_understood = False
-        return _join(parts, "string")
+        return _join_parts(parts, "string")
 
     def read_here_string(self) -> Node:
         if self.take(rf"@[{_SINGLE}][ \t]*"):
@@ -255,7 +255,7 @@ class _Parser:
         while not self.take(rf"\r?\n[{_DOUBLE}]@|\Z"):
             plain = self.take(r"[^`$\r\n]+|[\r\n]|`(?=[\r\n])")
             parts.append(Node("string", plain[0]) if plain else self.read_expansion())
-        return _join(parts, "string")
+        return _join_parts(parts, "string")
 
     def read_value(self) -> Node | None:
         """Read what starts with a sign of its own, such as a string, a variable or a bracket."""
@@ -341,7 +341,7 @@ class _Parser:
         return Node("expression", "", tuple(parts))
 
 
-def _join(parts: list[Node], kind: Kind) -> Node:
+def _join_parts(parts: list[Node], kind: Kind) -> Node:
     if all(part.kind in ("word", "string") for part in parts):
         return Node(kind, "".join(part.text for part in parts))
     return Node("joined", "", tuple(parts))

@@ -31,23 +31,23 @@ def get_change_time(status: os.stat_result) -> float:
 
 def rename(path: str | Path, to: str | Path) -> None:
     """Rename a file or a folder to a name that is free."""
-    _insist(lambda: os.rename(path, to))
+    _retry_while_in_use(lambda: os.rename(path, to))
 
 
 def rename_over(path: str | Path, to: str | Path) -> None:
     """Rename a file, and replace any file or link that has the new name."""
     if IS_WINDOWS and os.path.isdir(to):
         remove_file(to)  # A link to a folder cannot be replaced there. A real folder is refused here too.
-    _insist(lambda: os.replace(path, to), to)
+    _retry_while_in_use(lambda: os.replace(path, to), to)
 
 
 def remove_file(path: str | Path) -> None:
     """Delete a file or a link, if it is there."""
     with contextlib.suppress(FileNotFoundError):
-        _insist(lambda: os.unlink(path), path)
+        _retry_while_in_use(lambda: os.unlink(path), path)
 
 
-def _insist(change: Callable[[], None], replaced: str | Path | None = None) -> None:
+def _retry_while_in_use(change: Callable[[], None], replaced: str | Path | None = None) -> None:
     """Make a change that Windows refuses while a file is read-only, or is open in a reader or a virus scanner."""
     deadline, is_unlocked = time.monotonic() + _WAIT_FOR_READERS, False
     while True:
