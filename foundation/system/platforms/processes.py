@@ -40,8 +40,9 @@ def open_process(
             env = needed | {name.upper(): value for name, value in env.items()}  # `Path` and `PATH` are one variable.
         flags = subprocess.CREATE_NO_WINDOW if sys.__stderr__ is None else 0  # Under pythonw, each would open a window.
         return open_in_job(line, ends_with_us=watched, creationflags=flags, executable=executable, env=env, **options)
-    announce = WATCHER.prepare_announcement() if watched else None
-    return subprocess.Popen(list(argv), executable=program, env=env, preexec_fn=announce, **options)  # noqa: PLW1509
+    else:  # noqa: RET505 (mypy skips this on Windows only with the `else`.)
+        announce = WATCHER.prepare_announcement() if watched else None
+        return subprocess.Popen(list(argv), executable=program, env=env, preexec_fn=announce, **options)  # noqa: PLW1509
 
 
 def release_child(child: "subprocess.Popen[bytes]") -> None:
@@ -68,7 +69,8 @@ def hold_until_children_end(folder: Path) -> contextlib.AbstractContextManager[N
     """Keep `folder` locked until our children have ended, if we die inside the block. Windows ends them with us."""
     if sys.platform == "win32":
         return contextlib.nullcontext()
-    return WATCHER.hold_folder(folder)
+    else:  # noqa: RET505
+        return WATCHER.hold_folder(folder)
 
 
 def wait_until_children_end(folder: Path) -> bool:
