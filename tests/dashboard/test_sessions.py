@@ -1,10 +1,12 @@
 """The view `sessions`, in a real headless Chromium."""
 
 import shutil
+from datetime import timedelta
 
 import pytest
 from playwright.sync_api import expect
 
+from foundation.system import clock
 from tests.support.conversations import Conversation
 from tests.support.dashboard import MARKUP, click, visit
 from tests.support.routines import configure
@@ -106,3 +108,33 @@ def test_a_question_shows_the_answer_that_was_given_outside_its_session(user, sh
     visit(page, "Sessions")
     page.get_by_role("link", name="Do these.").click()
     expect(page.locator(".notice .badge")).to_have_text(["You denied it", "You approved it", "Approved and done"])
+
+
+def test_a_session_keeps_its_refusals_after_the_clock_is_set_back(user, shop, page, monkeypatch):
+    user.write(".env", "DB_PASSWORD=hunter2\n")
+    Conversation(user, monkeypatch, hours_ago=1).prompt("Look around.").run("cat .env").reply("Refused.")
+    with monkeypatch.context() as patch:
+        last_year = clock.now() - timedelta(days=365)
+        patch.setattr(clock, "now", lambda: last_year)
+        user.ok("memory", "add", "The boat is in Kiel")
+    visit(page, "Sessions")
+    expect(page.locator(".row .badge")).to_have_text(["1 refusal"])
+    page.get_by_role("link", name="Look around.").click()
+    expect(page.locator(".turns .notice")).to_contain_text("secrets")
+    for name in ("audit.jsonl", "audit.head"):
+        (user.state / name).unlink()
+    Conversation(user, monkeypatch, hours_ago=0.5).prompt("Look again.").run("cat .env").reply("Refused.")
+    visit(page, "Sessions")
+    expect(page.locator(".row", has_text="1 refusal")).to_contain_text(["Look again."])
+
+
+def test_a_question_in_the_host_shows_how_its_command_ended(user, shop, page, monkeypatch):
+    talk = Conversation(user, monkeypatch, hours_ago=1).prompt("Push both.")
+    assert talk.host.count_prompts("git push origin main") == 1
+    user.git("branch", "draft")
+    user.write(f"{shop}.git/hooks/pre-receive", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    assert talk.host.run("git push origin draft").code == 1
+    talk.reply("One was rejected.")
+    visit(page, "Sessions")
+    page.get_by_role("link", name="Push both.").click()
+    expect(page.locator(".notice .badge")).to_have_text(["Approved and done", "Approved, but it failed"])
