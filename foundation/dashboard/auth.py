@@ -2,10 +2,11 @@
 
 import secrets
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+
+from foundation.dashboard.language import build_locked_page
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -23,7 +24,7 @@ _PUBLIC_FILES = ("/style.css", "/icon.svg")  # For the page that says how to get
 
 class Authenticator:
     def __init__(self, port: int, language: str) -> None:
-        self._locked_page = Path(__file__).with_name("page").joinpath(f"locked.{language}.html").read_bytes()
+        self._locked_page = build_locked_page(language)
         self.host = f"127.0.0.1:{port}"
         self._cookie_name = f"foundation-{port}"
         self._cookie = secrets.token_urlsafe(32)

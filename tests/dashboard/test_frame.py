@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.backups import back_up, flip_a_byte, new_key, snapshots
 from tests.support.contracts import PASSES, write
 from tests.support.conversations import Conversation
 from tests.support.dashboard import MARKUP, browser_page, click, dashboard, visit
@@ -133,6 +134,27 @@ def test_only_a_known_message_is_translated(user, page):
     assert page.evaluate(translate, ["Run git status", *unknown]) == ["运行 git status", *unknown]
 
 
+def test_reasons_refusals_and_warnings_are_in_chinese_down_to_their_parts(user, shop, page, monkeypatch):
+    user.ok("backup", "init", "--key", new_key(user.home / "key"), "--yes")
+    user.ok("backup", "target", "add", "disk", user.home / "disk", "--yes")
+    back_up(user)
+    flip_a_byte(*snapshots(user.home / "disk"))
+    user.run("backup", "verify")
+    talk = Conversation(user, monkeypatch, 1, "codex").prompt("Go.")
+    for command in ("gh auth token", "bash"):
+        talk.run(command)
+    user.run("exec", "--", "touch", "new", env=AGENT)
+    set_language(user, "zh")
+    page.reload()
+    expect(page.get_by_role("article")).to_contain_text("策略不认识这条命令")
+    visit(page, "概览")
+    expect(page.locator("main")).to_contain_text(re.compile("已损坏。foundation backup verify 会用完好的副本修复它"))
+    visit(page, "时间线")
+    expect(page.locator(".row .what")).to_contain_text(
+        ["守卫无法检查它们", "已被禁止：它会输出机密", "备份根目录", "添加备份目标 disk", "安装 foundation"]
+    )
+
+
 def test_no_view_shows_a_secret_that_a_command_held(user, shop, page, monkeypatch):
     secret = "ghp_" + "a1B2c3D4e5F6" * 3
     talk = Conversation(user, monkeypatch, 1, "codex").prompt(f"Use {secret}")
@@ -166,5 +188,7 @@ def test_after_a_restart_a_styled_page_says_how_to_get_in(user, language, title)
             with dashboard(user, "--port", str(urlsplit(address).port)):
                 page.reload()
                 expect(page.get_by_role("heading")).to_have_text(title)
-                expect(page.locator(".card")).to_contain_text("foundation ui")
+                expect(page.locator(".card code")).to_have_text("foundation ui")
+                sentences = page.locator(".card p:not(.brand)").all_inner_texts()
+                assert [one.isascii() for one in sentences] == [language == "en"] * 2
                 expect(page.locator(".card")).to_have_css("border-top-style", "solid")

@@ -8,6 +8,8 @@ from pathlib import Path
 from foundation import dashboard
 from foundation.dashboard.language import load_translations
 from foundation.dashboard.markdown import parse_markdown
+from foundation.identity.provider import load_shipped_policy
+from foundation.policy.risk import Risk
 
 FOLDER = Path(dashboard.__file__).parent
 
@@ -38,3 +40,9 @@ def test_markdown_becomes_elements_but_html_links_and_images_stay_text():
             ["li", "two", " (https://example.test)", " ", "a", " (https://example.test/a.png)"],
         ],
     ]
+
+
+def test_every_shipped_reason_to_ask_or_refuse_has_a_chinese_translation():
+    reasons = {rule.reason for layer in load_shipped_policy().layers for rule in layer if rule.risk >= Risk.L2}
+    assert "it changes a remote" in reasons
+    assert reasons - load_translations("zh")["messages"].keys() == set()

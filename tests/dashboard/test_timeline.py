@@ -108,3 +108,13 @@ def test_open_views_follow_what_happens_and_keep_the_focus(user, shop, page):
     user.ok("run", "project-handoff", "--input", "next=Ship it.")
     expect(page.get_by_role("region", name="Projects")).to_contain_text("Ship it.")
     expect(page.get_by_role("button", name="Revoke")).to_be_focused()
+
+
+def test_an_open_row_stops_quoting_an_entry_that_is_forgotten(user, shop, page):
+    entry = user.ok("memory", "add", "The boat is in Kiel")["data"]["id"]
+    visit(page, "Timeline")
+    row = page.locator(".row", has_text="Remember a note")
+    row.locator("summary").click()
+    expect(row.locator("blockquote")).to_have_text("The boat is in Kiel")
+    user.ok("memory", "forget", entry, "--yes")
+    expect(row.locator("blockquote")).to_have_text("An entry that memory no longer holds")

@@ -1,6 +1,7 @@
 // The page's language. Texts are written in English, and the server sends their translations.
 
 const VALUES = { cause: ".+", code: "\\d+", count: "[\\d,]+" };
+const WORDED = ["cause", "profiles", "projects", "reason", "target", "title", "why"]; // These values may be messages too.
 
 let [texts, messages, patterns] = [new Map(), new Map(), []];
 
@@ -33,14 +34,26 @@ function insertValues(text, values) {
 
 const formatValue = (value) => (typeof value === "number" ? value.toLocaleString(getLocale()) : value);
 
-// Translates a message that the server has worded, if messages.json knows it. Never give it a person's own text.
-export function translateMessage(message) {
+// Translates a message that the server has worded, if messages*.json know it. Never give it a person's own text.
+export const translateMessage = (message) => (message?.length < 600 && translateSentences(message)) || message;
+
+// The server joins a cause to its cure, so a message may be several known ones in a row.
+function translateSentences(message) {
+  const [, first, rest] = /^(.+?\.) (.+)$/s.exec(message) ?? [];
+  const whole = findTranslation(message);
+  if (whole || !first) return whole;
+  const [opening, ending] = [findTranslation(first), translateSentences(rest)];
+  return opening && ending && opening + ending;
+}
+
+function findTranslation(message) {
   if (messages.has(message)) return messages.get(message);
-  for (const [pattern, translation] of message?.length < 500 ? patterns : []) {
-    const found = pattern.exec(message);
-    if (found) return insertValues(translation, found.groups);
+  for (const [pattern, translation] of patterns) {
+    const values = pattern.exec(message)?.groups;
+    if (!values) continue;
+    for (const name of WORDED) values[name] = translateMessage(values[name]);
+    return insertValues(translation, values);
   }
-  return message;
 }
 
 // In English, dates and numbers follow the browser's region.

@@ -1,10 +1,11 @@
 // Shows the view that the address names, and tells it once a second what waits and how long the log is.
 
 import { getViewName } from "/address.js";
-import { read } from "/api.js";
+import { onNews, read } from "/api.js";
 import { fill, h } from "/dom.js";
 import { icon } from "/icons.js";
 import { setLanguage, t } from "/language.js";
+import { refreshQuotes } from "/plan.js";
 import { memoryView } from "/views/memory.js";
 import { overviewView } from "/views/overview.js";
 import { routinesView } from "/views/routines.js";
@@ -23,6 +24,7 @@ const VIEWS = {
   memory: [t("Memory"), "book", memoryView],
 };
 const counter = h("span.count", { hidden: true });
+const followQuotes = onNews(refreshQuotes);
 let view, timer, asked = 0;
 
 async function refresh() {
@@ -34,6 +36,7 @@ async function refresh() {
   const count = waiting.data?.length ?? 0;
   fill(counter, String(count)).hidden = count === 0;
   document.title = count ? `(${count}) foundation` : "foundation";
+  followQuotes({ latest });
   view.update({ waiting, latest });
 }
 

@@ -1,7 +1,7 @@
 // A plan in words, and the form under it.
 
 import { act, read } from "/api.js";
-import { fill, h, pauseButtons } from "/dom.js";
+import { fill, h, pauseButtons, refill } from "/dom.js";
 import { icon } from "/icons.js";
 import { t, translateMessage } from "/language.js";
 import { showProblem, showSuccess } from "/notices.js";
@@ -46,12 +46,20 @@ function explainFinality(why, plan) {
 
 // Plans and the log name memory by ids alone, so that they keep no copy.
 export function quoteMemory(id) {
-  const quote = h("blockquote");
-  read("remembered", { id }).then(({ data, error }) => {
-    if (error) return fill(quote, error.code === "not_found" ? t("An entry that memory no longer holds") : message(error.message));
-    fill(quote, data.privacy === "private" && [badge(t("Private"), "plain", "lock"), " "], data.text);
-  });
+  const quote = h("blockquote", { "data-entry": id });
+  loadQuote(quote);
   return quote;
+}
+
+// An entry may be forgotten or made private while it is quoted.
+export const refreshQuotes = () => document.querySelectorAll("blockquote[data-entry]").forEach(loadQuote);
+
+async function loadQuote(quote) {
+  const { data, error } = await read("remembered", { id: quote.dataset.entry });
+  refill(quote, [data, error], () => {
+    if (error) return error.code === "not_found" ? t("An entry that memory no longer holds") : message(error.message);
+    return [data.privacy === "private" && [badge(t("Private"), "plain", "lock"), " "], data.text];
+  });
 }
 
 // `choices` are the buttons: [label, send, kind]. The first is also what Enter in the passphrase chooses.

@@ -1,7 +1,7 @@
 // One entry of memory, and the words for its kind, privacy and source.
 
 import { h } from "/dom.js";
-import { t } from "/language.js";
+import { t, translateMessage } from "/language.js";
 import { badge, CLOCK, joinFacts, markdown, time } from "/parts.js";
 
 const DAY = { year: "numeric", month: "short", day: "numeric" };
@@ -37,7 +37,7 @@ function nameSource({ kind, source, is_edited: isEdited }) {
   if (kind === "document") return source;
   if (source === "typed by hand") return t("Typed into a file");
   if (source === "the person") return isEdited ? t("Edited by you") : t("Noted by you");
-  return t("Noted by {name}", { name: source.replace(/ \(MCP\)$/, "") });
+  return t("Noted by {name}", { name: translateMessage(source.replace(/ \(MCP\)$/, "")) });
 }
 
 // A day with no time is the same day in every zone.
