@@ -124,11 +124,13 @@ def test_a_stale_tab_cannot_approve_a_plan_that_was_denied(user, shop, page):
     expect(page.get_by_role("article")).to_be_visible()
     page.route("**/api/waiting*", lambda route: None)  # The tab hears no more news, as when it sleeps.
     user.ok("deny", plan)
+    page.clock.install()
     click(page, "Approve once")
     expect(page.get_by_role("alert")).to_contain_text("came too late")
     page.unroute("**/api/waiting*")
     page.evaluate("dispatchEvent(new Event('focus'))")
     expect(page.get_by_role("article")).to_have_count(0)
+    page.clock.fast_forward("10:00")  # Good news would have faded by now.
     expect(page.get_by_role("alert")).to_contain_text("came too late")
     assert user.run("apply", plan).ending == (4, "refused", "denied")
 
