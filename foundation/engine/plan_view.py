@@ -9,13 +9,16 @@ from pathlib import Path
 from foundation.policy.plan_description import CommandDescription, PlanDescription, ProbeDescription, StepDescription
 from foundation.system.paths import display_path, format_command
 from foundation.system.text import escape_invisible, escape_line, pluralize
-from foundation.workspace.root import SKILLS, VIEWS
+from foundation.workspace.root import BASE, SKILLS, VIEWS, Root
 
 Line = tuple[str | tuple[str, str], ...]  # Pieces of text, each alone or with its style.
 
 RISK_STYLES = {"L0": "dim", "L1": "green", "L2": "yellow", "L3": "bold red", "forbidden": "bold red"}
 _MOST_ALIKE = 3
+_MOST_NAMES = 8
 _MOST_PUSHES = 20
+_MORE_DIFFS = "--diff also prints the files that are created, deleted or generated"
+_WHOLE_DIFF = "--dry-run --diff prints every file's changes in full"
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -32,9 +35,12 @@ def format_line(line: Line) -> str:
 def render_plan(plan: PlanDescription, *, in_full: bool, with_diffs: bool = False) -> Iterator[Line]:
     """Yield the plan's styled lines. Unless `in_full`, new files are only named.
 
-    Generated files, and those that the plan's own summary stands for, are only shown `with_diffs`.
+    Generated files, the template's own, and those that the plan's summary stands for are only shown `with_diffs`.
     """
-    in_full = in_full or not plan.keys().isdisjoint(("skill", "needs_person", "subjects"))
+    shipped = {} if with_diffs else _find_shipped_files(plan)
+    in_full = (
+        in_full or plan["operation"] == "update" or not plan.keys().isdisjoint(("skill", "needs_person", "subjects"))
+    )
     in_full = with_diffs or (in_full and "summary" not in plan)
     yield ((escape_line(plan["title"]), "bold"),)
     for label, value in list_plan_facts(plan):
@@ -43,16 +49,19 @@ def render_plan(plan: PlanDescription, *, in_full: bool, with_diffs: bool = Fals
     steps = [step for step in plan["steps"] if not is_bookkeeping(step, plan)]
     generated = [] if with_diffs else [step for step in steps if _is_generated(step, plan)]
     listed = [step for step in steps if with_diffs or not (_is_generated(step, plan) or _is_summarised(step, plan))]
+    listed = [step for step in listed if step.get("path") not in shipped]
+    yield from _render_shipped_files(list(shipped.values()), plan)
+    named_only = [] if with_diffs else _list_repeated_rules(listed, plan)
     for heading, run in groupby(listed, lambda step: None if with_diffs else _name_group(step, plan, in_full=in_full)):
         alike = list(run)
         if heading and len(alike) > _MOST_ALIKE:
             names = ", ".join(dict.fromkeys(map(_name_in_group, alike)))
             yield "  ", ("L1", RISK_STYLES["L1"]), f"  {escape_line(f'{heading}: {names}')}"
-            yield from _render_sample_hook(alike)
+            yield from _render_hooks(alike) if in_full and _is_from_template(plan) else _render_sample_hook(alike)
             continue
         for step in alike:
             yield "  ", (step["risk"], RISK_STYLES[step["risk"]]), f"  {escape_line(step['summary'])}"
-            if with_diffs or not _is_rules_copy(step, plan):
+            if step not in named_only:
                 yield from render_step_details(step, in_full=in_full)
     if generated:
         yield "  ", ("L1", RISK_STYLES["L1"]), f"  bring up to date: {escape_line(_name_generated_files(generated))}"
@@ -68,7 +77,7 @@ def render_plan(plan: PlanDescription, *, in_full: bool, with_diffs: bool = Fals
     diffs = [step for step in listed if "diff" in step and not with_diffs]
     has_more = any(_is_rules_copy(step, plan) or not (in_full or step["action"] == "change") for step in diffs)
     if has_more or any(map(_is_our_hook, diffs)) or len(listed) < len(steps):
-        yield (("  --diff also prints the files that are created, deleted or generated", "dim"),)
+        yield ((f"  {_WHOLE_DIFF if shipped else _MORE_DIFFS}", "dim"),)
     yield ("  hash     ", "dim"), plan["hash"]
 
 
@@ -93,6 +102,52 @@ def list_plan_facts(plan: PlanDescription) -> Iterator[tuple[str, str]]:
         yield "input", f"{name} = {json.dumps(value, ensure_ascii=False)}"
 
 
+def _is_from_template(plan: PlanDescription) -> bool:
+    return plan["operation"] in ("install", "update")
+
+
+def _find_shipped_files(plan: PlanDescription) -> dict[str, StepDescription]:
+    """Return by path the steps on the template's files that hold no edit of the person's, and so need only be counted.
+
+    Such a file is the same as its merge base. An update of what decides authority, such as the policy, is left out.
+    """
+    if not _is_from_template(plan):
+        return {}
+    root = Root(Path(plan["root"]))
+    guarded = root.list_guarded_paths() if plan["operation"] == "update" else ()
+    steps = {Path(step["path"]): step for step in plan["steps"] if step["kind"] == "file"}
+    shipped = {}
+    for path, step in steps.items():
+        if not path.is_relative_to(root.global_dir) or is_bookkeeping(step, plan):
+            continue
+        base = steps.get(root.global_dir / BASE / path.relative_to(root.global_dir))
+        is_unedited = base and _get_old_content(base) == _get_old_content(step)
+        if is_unedited and not any(map(path.is_relative_to, guarded)):
+            shipped[step["path"]] = step
+    return shipped
+
+
+def _get_old_content(step: StepDescription) -> str | None:
+    return step["before"]["content"] if "before" in step else None
+
+
+def _render_shipped_files(steps: list[StepDescription], plan: PlanDescription) -> Iterator[Line]:
+    """Yield one counted line for each action on skills, and one for each action on GLOBAL's other files."""
+    top = Path(plan["root"], "GLOBAL")
+    groups: dict[tuple[str, Path], list[str]] = {}
+    for step in steps:
+        path = Path(step["path"])
+        folder = top / SKILLS if path.is_relative_to(top / SKILLS) else top
+        inside = path.relative_to(folder)
+        groups.setdefault((step["action"], folder), []).append(inside.as_posix() if folder == top else inside.parts[0])
+    for (action, folder), files in groups.items():
+        names = list(dict.fromkeys(files))
+        count = pluralize(len(files), "file") + ("" if folder == top else f" of {pluralize(len(names), 'skill')}")
+        more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+        text = f"{action} {count} in {display_path(folder)}: {', '.join(names[:_MOST_NAMES])}{more}"
+        yield "  ", ("L1", RISK_STYLES["L1"]), f"  {escape_line(text)}"
+
+
 def _name_group(step: StepDescription, plan: PlanDescription, *, in_full: bool) -> str | None:
     """Return the heading of the line that this step can share with its neighbours, if any."""
     if _is_our_hook(step):
@@ -114,6 +169,13 @@ def _is_our_hook(step: StepDescription) -> bool:
     """Return whether the step adds or changes a hook that runs foundation. The person's own hooks have other marks."""
     is_ours = re.fullmatch(r"foundation hook \w+ ", step.get("part", {}).get("mark", ""))
     return bool(is_ours and step["action"] != "delete")
+
+
+def _render_hooks(steps: list[StepDescription]) -> Iterator[Line]:
+    """Yield the diffs of these hooks, with the event's name before each line."""
+    for step in filter(_is_our_hook, steps):
+        for indent, *pieces in render_diff(step.get("diff", "")):
+            yield indent, (f"{_name_in_group(step)} ", "dim"), *pieces
 
 
 def _render_sample_hook(steps: list[StepDescription]) -> Iterator[Line]:
@@ -169,6 +231,14 @@ def _is_summarised(step: StepDescription, plan: PlanDescription) -> bool:
 def _is_rules_copy(step: StepDescription, plan: PlanDescription) -> bool:
     """Return whether the step copies GLOBAL's rules into a host's file."""
     return "skill" not in plan and "subjects" not in plan and _is_rules_block(step)
+
+
+def _list_repeated_rules(steps: list[StepDescription], plan: PlanDescription) -> list[StepDescription]:
+    """Return the copies of the rules that need no diff. An update may only count their source, so it shows one."""
+    copies = [step for step in steps if _is_rules_copy(step, plan)]
+    if plan["operation"] != "update":
+        return copies
+    return [step for step in copies[1:] if step.get("diff") == copies[0].get("diff")]
 
 
 def _is_rules_block(step: StepDescription) -> bool:

@@ -46,7 +46,7 @@ class Foundation(Tool):
     version = (*FOUNDATION, "--version")
     install = (*FOUNDATION, "install", "--host", "claude", "--host", "codex", "--yes")
     status = (*FOUNDATION, "status")
-    update = (*FOUNDATION, "update", "--dry-run")
+    update = (*FOUNDATION, "update", "--dry-run", "--diff")  # It prints each changed line, as `chezmoi diff` does.
 
     def publish(self, count, ending=""):
         """A copy of the package whose bundled skills are these."""

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -16,6 +17,21 @@ def test_install_shows_the_plan_asks_once_and_says_what_is_next(newcomer):
     assert reply.out.count("[y/N]") == 1
     assert reply.out.index("policy.yaml") < reply.out.index("[y/N]")
     assert "foundation project add" in reply.out.splitlines()[-1]
+
+
+@pytest.mark.slow
+def test_a_dry_run_counts_our_files_and_shows_all_that_goes_into_a_hosts_settings(newcomer):
+    words = "install", "--host", "claude", "--dry-run"
+    short, whole = newcomer.plain(*words).out, newcomer.plain(*words, "--diff").out
+    assert len(short.splitlines()) < 50
+    assert re.search(r"create \d+ files of \d+ skills in ~/Agent/GLOBAL/.agents/skills: ", short)
+    assert "--dry-run --diff prints" in short
+    steps = newcomer.ok(*words)["plan"]["steps"]
+    settings = [step["diff"] for step in steps if "part" in step and step["path"].endswith(".json")]
+    added = [line for diff in settings for line in diff.splitlines() if line.startswith("+")]
+    assert len(added) > 10
+    assert [line for line in added if line not in short] == []
+    assert ("+name: remember" in short, "+name: remember" in whole) == (False, True)
 
 
 def test_the_root_is_committed_without_a_git_identity_and_is_private_where_it_must_be(user):

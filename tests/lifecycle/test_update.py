@@ -45,6 +45,26 @@ def test_a_new_root_has_nothing_to_update_whatever_its_settings_have_become(user
     assert user.ok("update", "--yes")["status"] == "unchanged"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [[], ["--dry-run"]])
+def test_a_plan_counts_unedited_files_and_shows_edited_ones_the_policy_and_a_hosts_rules(user, source, options):
+    user.ok("host", "connect", "claude", "codex", "--yes")
+    edit(user.control / "rules/style.md", "Rule 1.", "Mine.")
+    edit(source / "GLOBAL/rules/style.md", "Rule 9.", "Into my file.")
+    added = {"skills/tidy/run.sh": "# Unedited.", "GLOBAL/policy.yaml": "# Policy.", "GLOBAL/GLOBAL_CONTEXT.md": "Ask."}
+    for name, line in added.items():
+        user.write(source / name, f"{(source / name).read_text()}{line}\n")
+    shutil.rmtree(source / "skills/server-check")
+
+    short, whole = (user.plain("update", "--from", source, *options, *more).out for more in ([], ["--diff"]))
+
+    assert "change 1 file of 1 skill in ~/Agent/GLOBAL/.agents/skills: tidy\n" in short
+    assert "delete 2 files of 1 skill in ~/Agent/GLOBAL/.agents/skills: server-check\n" in short
+    lines = "+Into my file.", "+# Policy.", "+Ask.", "+# Unedited.", "-name: server-check"
+    assert [short.count(line) for line in lines] == [1, 1, 1, 0, 0]
+    assert [whole.count(line) for line in lines] == [1, 1, 3, 1, 1]
+
+
 def test_both_sides_edits_survive_with_additions_deletions_and_run_bits(user, source):
     tidy, style = user.control / ".agents/skills/tidy", user.control / "rules/style.md"
     style.write_bytes(RULES.replace("Rule 1.", "Mine.").replace("\n", "\r\n").encode())
