@@ -78,7 +78,11 @@ def render_plan(plan: PlanDescription, *, in_full: bool, with_diffs: bool = Fals
     has_more = any(_is_rules_copy(step, plan) or not (in_full or step["action"] == "change") for step in diffs)
     if has_more or any(map(_is_our_hook, diffs)) or len(listed) < len(steps):
         yield ((f"  {_WHOLE_DIFF if shipped else _MORE_DIFFS}", "dim"),)
-    yield ("  hash     ", "dim"), plan["hash"]
+    yield render_hash(plan)
+
+
+def render_hash(plan: PlanDescription) -> Line:
+    return ("  hash     ", "dim"), plan["hash"]
 
 
 def render_check(check: ProbeDescription) -> Iterator[Line]:

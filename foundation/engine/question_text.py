@@ -8,7 +8,13 @@ import re
 from itertools import pairwise
 from typing import cast
 
-from foundation.engine.plan_view import format_line, is_bookkeeping, render_plan_text, render_script_command
+from foundation.engine.plan_view import (
+    format_line,
+    is_bookkeeping,
+    render_hash,
+    render_plan_text,
+    render_script_command,
+)
 from foundation.policy.plan_description import PlanDescription, StepDescription
 from foundation.system.paths import display_path, format_command
 from foundation.system.text import escape_line
@@ -33,8 +39,12 @@ def find_reason(plan: PlanDescription) -> str:
     return escape_line(step.get("reason") or step["summary"])
 
 
-def write_form_text(plan: PlanDescription, waiting_since: str) -> str:
-    return "\n".join([write_prompt_text(plan, in_full=True), f"  waiting  since {waiting_since}"])
+def write_form_text(plan: PlanDescription) -> str:
+    """Return the three lines, and then all that a yes lets happen. The hash and checks that only read are left out."""
+    checks = [check for check in plan.get("verify", []) if check.get("risk", "L0") != "L0"]
+    shown = plan.copy()
+    shown["verify"] = checks
+    return write_prompt_text(shown, in_full=True).replace(f"\n{format_line(render_hash(plan))}", "")
 
 
 def write_prompt_text(plan: PlanDescription, *, in_full: bool) -> str:

@@ -7,14 +7,17 @@ from mcp import Client
 from mcp.types import ElicitResult
 
 from foundation.mcp_server.server import build_server
+from foundation.policy.approvals import get_user_name
 from tests.support.contracts import PASSES, note, trace
 
 pytestmark = pytest.mark.parametrize("mode", ["auto", "legacy"])
 
+YES = {"answer": "Yes, go ahead"}
+
 
 def call(mode, tool, form=None, **arguments):
     async def answer(_, question):
-        return form(question.message)
+        return form(question)
 
     async def converse():
         async with Client(build_server(None), mode=mode, elicitation_callback=answer if form else None) as client:
@@ -81,8 +84,9 @@ def test_without_forms_a_plan_waits_and_is_approved_outside(mode, user, shop, se
 @pytest.mark.parametrize(
     ("action", "content", "status"),
     [
-        ("accept", {"approve": True}, "verified"),
-        ("accept", {"approve": False}, "refused"),
+        ("accept", YES, "verified"),
+        ("accept", {"answer": "No, do not do this"}, "refused"),
+        ("accept", {"answer": "true"}, "waiting"),
         ("accept", {}, "waiting"),
         ("decline", None, "waiting"),
         ("cancel", None, "waiting"),
@@ -91,8 +95,8 @@ def test_without_forms_a_plan_waits_and_is_approved_outside(mode, user, shop, se
 def test_only_a_real_answer_in_the_form_approves(mode, user, shop, send, action, content, status):
     asked = []
 
-    def form(message):
-        asked.append(message)
+    def form(question):
+        asked.append(question.message)
         return ElicitResult(action=action, content=content)
 
     assert call(mode, "skill_run", form, **send)["status"] == status
@@ -105,8 +109,8 @@ def test_the_first_three_lines_of_the_form_give_the_action_the_target_and_the_ac
     user.git("remote", "set-url", "origin", "/srv/shop.git")
     asked = []
 
-    def form(message):
-        asked.append(message)
+    def form(question):
+        asked.append(question.message)
         return ElicitResult(action="cancel")
 
     call(mode, "exec", form, command=["git", "push", "origin", "HEAD"], cwd=str(shop))
@@ -121,8 +125,8 @@ def test_the_first_three_lines_of_the_form_give_the_action_the_target_and_the_ac
 def test_the_form_for_a_skill_opens_with_its_push_in_short_lines(mode, user, shop):
     asked = []
 
-    def form(message):
-        asked.append(message)
+    def form(question):
+        asked.append(question.message)
         return ElicitResult(action="cancel")
 
     call(mode, "skill_run", form, skill="publish-branch", cwd=str(shop))
@@ -130,31 +134,47 @@ def test_the_form_for_a_skill_opens_with_its_push_in_short_lines(mode, user, sho
     assert lines[0] == f"Do: git push origin {user.git('rev-parse', 'HEAD')[:8]}:refs/heads/main"
     assert lines[1].startswith("To: branch main at ")
     assert max(map(len, lines)) <= 72
+    assert "cannot be undone: " in asked[0]
+    assert [word for word in ("  hash ", "  waiting ", "  verify ") if word in asked[0]] == []
+
+
+def test_the_choice_that_a_form_starts_on_decides_nothing(mode, user, shop, send):
+    def form(question):
+        schema = question.requested_schema
+        assert schema["required"] == ["answer"]
+        return ElicitResult(action="accept", content={"answer": schema["properties"]["answer"]["enum"][0]})
+
+    assert call(mode, "skill_run", form, **send)["status"] == "waiting"
+
+
+def test_a_no_in_the_form_is_recorded_as_the_persons(mode, user, shop, send):
+    no = ElicitResult(action="accept", content={"answer": "No, do not do this"})
+    assert call(mode, "skill_run", lambda _: no, **send)["error"]["message"].startswith(f"{get_user_name()} denied")
 
 
 def test_a_form_cannot_approve_a_plan_that_was_denied_meanwhile(mode, user, shop, send):
-    def form(message):
+    def form(question):
         user.ok("deny", user.ok("status")["data"]["waiting"][0]["id"])
-        return ElicitResult(action="accept", content={"approve": True})
+        return ElicitResult(action="accept", content=YES)
 
     assert call(mode, "skill_run", form, **send)["error"]["code"] == "denied"
     assert trace(shop) == []
 
 
 def test_a_form_does_not_repeat_a_plan_that_ran_meanwhile(mode, user, shop, send):
-    def form(message):
+    def form(question):
         if trace(shop):
             return ElicitResult(action="cancel")
         user.approved("run", "send", "--input", "n=7")
-        return ElicitResult(action="accept", content={"approve": True})
+        return ElicitResult(action="accept", content=YES)
 
     call(mode, "skill_run", form, **send)
     assert trace(shop) == ["7"]
 
 
 def test_l3_and_changes_of_authority_are_never_put_in_a_form(mode, user, shop):
-    def form(message):
-        raise AssertionError(message)
+    def form(question):
+        raise AssertionError(question.message)
 
     steps = {"act": [{"write": {"path": str(user.control / "policy.yaml"), "content": ""}}], "verify": PASSES}
     assert call(mode, "exec", form, command=["git", "push", "-f"], cwd=str(shop))["status"] == "waiting"

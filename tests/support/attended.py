@@ -31,6 +31,9 @@ class Person:
         self.prompts.append(text)
         return self.says_yes
 
+    def fill_in(self, text):
+        return {"answer": "Yes, go ahead" if self.answer(text) else "No, do not do this"}
+
     def approve_elsewhere(self, plan):
         self.trips.append(plan)
         reply = self.user.terminal("approve", plan, answers=["y", PASSPHRASE])
@@ -151,7 +154,7 @@ def _attend_claude(person, env):
             if event["type"] != "control_request":
                 continue
             if (request := event["request"])["subtype"] == "elicitation":
-                answer = {"action": "accept", "content": {"approve": person.answer(request["message"])}}
+                answer = {"action": "accept", "content": person.fill_in(request["message"])}
             else:
                 person.commands.append(request["input"].get("command"))
                 allowing = {"behavior": "allow", "updatedInput": request["input"]}
@@ -182,7 +185,7 @@ def _attend_codex(person, env):
                 return
             if event.get("method") == "mcpServer/elicitation/request":
                 is_ours = event["params"]["serverName"] == "foundation"  # Any other is Codex's own prompt for a tool.
-                content = {"approve": person.answer(event["params"]["message"])} if is_ours else {}
+                content = person.fill_in(event["params"]["message"]) if is_ours else {}
                 send({"id": event["id"], "result": {"action": "accept", "content": content}})
             elif "id" in event and "method" in event:  # Its own question about a command.
                 send({"id": event["id"], "result": {"decision": "accept"}})
