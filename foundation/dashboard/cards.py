@@ -12,7 +12,14 @@ from typing import cast
 
 from foundation.engine.outcome import Outcome
 from foundation.engine.outgoing import find_outgoing
-from foundation.engine.plan_view import Line, format_line, is_bookkeeping, render_plan, render_step_details
+from foundation.engine.plan_view import (
+    Line,
+    format_line,
+    has_way_back,
+    is_bookkeeping,
+    render_plan,
+    render_step_details,
+)
 from foundation.engine.push_commands import is_one_command, list_plain_pushes, parse_push
 from foundation.engine.saved_plans import SavedPlans
 from foundation.engine.session import Session
@@ -46,6 +53,7 @@ def make_card(plan: PlanDescription) -> Json:
     """Return a plan as the JSON from which the page draws its card."""
     actions = _list_actions(plan)
     entries = [one for step in actions if isinstance(ids := step.get("entries"), list) for one in ids]
+    final = [step for step in plan["steps"] if "irreversible" in step and not has_way_back(step)]
     card = {
         "id": plan["id"],
         "hash": plan["hash"],
@@ -62,9 +70,7 @@ def make_card(plan: PlanDescription) -> Json:
         "files": _list_named_files(plan),
         "summary": list(map(escape_line, plan.get("summary", []))),
         "actions": [drop_none_values(_describe_action(step, plan)) for step in actions],
-        "irreversible": list(
-            dict.fromkeys(escape_line(one["irreversible"]) for one in plan["steps"] if "irreversible" in one)
-        ),
+        "irreversible": list(dict.fromkeys(escape_line(one["irreversible"]) for one in final)),
         "entries": entries[:_MOST_ENTRIES],
         "notes": list(map(escape_invisible, plan.get("notes", []))),
         "why": plan.get("needs_person"),
@@ -98,7 +104,8 @@ def _describe_action(step: StepDescription, plan: PlanDescription) -> Json:
     if "call" in step:
         return {"kind": "call", "summary": summary, "parts": list(_describe_call(step))}
     rest = step.copy()
-    rest.pop("irreversible", None)  # The card shows this apart from the other lines.
+    if not has_way_back(step):
+        rest.pop("irreversible", None)  # The card shows this apart from the other lines.
     lines = _flatten_lines(render_step_details(rest, in_full=True), indent="      ")
     return {"kind": "change", "summary": summary, "lines": lines}
 

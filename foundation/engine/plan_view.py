@@ -260,6 +260,11 @@ def is_bookkeeping(step: StepDescription, plan: PlanDescription) -> bool:
     return bool(is_folder or is_our_record or ("private" in step and "diff" not in step))
 
 
+def has_way_back(step: StepDescription) -> bool:
+    """Return whether a step of ours that `rollback` leaves alone names another command that takes it back."""
+    return step["kind"] == "work" and step.get("irreversible", "").startswith("`foundation ")
+
+
 def render_step_details(step: StepDescription, *, in_full: bool) -> Iterator[Line]:
     """Yield the lines under a step's summary: its reason, targets, undo and diff."""
     yield from _render_command_details(step) if "argv" in step else ()
@@ -272,7 +277,9 @@ def render_step_details(step: StepDescription, *, in_full: bool) -> Iterator[Lin
     if undo := step.get("undo"):
         yield (f"      undo: {escape_line(format_command(undo['argv']))} ({undo['risk']})",)
         yield from _render_input(undo)
-    if "irreversible" in step:
+    if has_way_back(step):
+        yield (f"      to undo: {escape_line(step['irreversible'])}",)
+    elif "irreversible" in step:
         yield ((f"      cannot be undone: {escape_line(step['irreversible'])}", "yellow"),)
     before, after = step.get("before"), step.get("after")
     if before and after and before["mode"] != after["mode"]:

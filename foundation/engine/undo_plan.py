@@ -127,7 +127,7 @@ class UndoPlanner:
 
     def _undo_command(self, step: StepDescription) -> None:
         if "undo" not in step:
-            self.notes.append(f"`{step['summary']}` cannot be undone: {step['irreversible']}")
+            self.notes.append(f"`{step['summary']}` is not rolled back: {step['irreversible']}")
             return
         undo = self._prepare_command(step["undo"], Risk[step["undo"]["risk"]])
         if undo.remotes != step["undo"].get("remotes"):

@@ -64,7 +64,10 @@ class AdoptRoutines:
         if changes.steps:
             session.regenerate_and_commit(changes, "Move routines to another device")
         if reminders := [item.id for item in items if item.kind == "reminder"]:
-            work, undo = partial(_adopt_reminders, items, catalog), "The other device can adopt them again."
+            work, undo = (
+                partial(_adopt_reminders, items, catalog),
+                "`foundation routine adopt` on the other device takes them back.",
+            )
             changes.steps.append(CallbackStep(f"name this device in {', '.join(reminders)}", {}, undo, work))
         passed = [item for item in items if _has_passed(item, catalog)]
 

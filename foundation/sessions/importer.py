@@ -45,7 +45,7 @@ class ImportSessions:
         work = partial(run_with_indexes, session, partial(_import_all, list(waiting), results, written))
         summary, undo = (
             f"record {pluralize(len(waiting), 'session')}",
-            "There is no rollback, but `foundation session forget` removes a record.",
+            "`foundation session forget` removes a record.",
         )
         check = Check({"summary": "read the records again", "expect": "each is whole"}, partial(_check, written))
         steps = [CallbackStep(summary, {"details": details}, undo, work, results)] if waiting else []

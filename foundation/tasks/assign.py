@@ -96,7 +96,7 @@ class AssignTask(RequestedLimits):
         lasting = f"{self.expires or '8h'} after it is assigned" + (", and with its parent" if session.task else "")
         where = [f"worktree: {display_path(task.workplace)}, from commit {base[:12]}"] if base else []
         details = [*where, *(f"| {line}" for line in render_brief(task, expires=lasting).splitlines() if line)]
-        undo = f"Not by a rollback; `foundation task revoke {quote_word(task.name)}` ends it."
+        undo = f"`foundation task revoke {quote_word(task.name)}` ends it."
         summary = f"write {display_path(get_brief_file(task))}, and give a token"
         steps = [CallbackStep(summary, {"details": details}, undo, open_task, results)]
         steps += [self._plan_setup(task._replace(base=base), setup, session)] if setup else []

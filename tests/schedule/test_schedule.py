@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from foundation.dashboard.cards import make_card
 from tests.support.backups import snapshots
 from tests.support.contracts import sh
 from tests.support.system import need, own_mounts
@@ -47,6 +48,16 @@ def test_a_failed_or_killed_night_shows_in_status_until_a_good_one(user, backed_
     assert user.ok("status")["data"]["warnings"] == []
     user.write(user.state / "night.json", json.dumps({"at": "2026-01-01T03:00:00+00:00", "parts": []}))
     assert "it was cut short" in user.plain("status").out
+
+
+@pytest.mark.slow
+def test_a_plan_that_names_the_way_back_does_not_say_that_there_is_none(user, shop):
+    notes, entry = user.write("notes.md", "- The boat is in Kiel.\n"), user.ok("memory", "add", "A boat")["data"]["id"]
+    undoable = [("schedule", "--with", "systemd"), ("memory", "import", notes), ("task", "assign", "w", "--goal", "Go")]
+    for words, is_final in [*((one, False) for one in undoable), (("memory", "forget", entry), True)]:
+        text = user.plain(*words, "--dry-run").text
+        assert ("cannot be undone" in text, "to undo: `foundation " in text) == (is_final, not is_final), text
+        assert bool(make_card(user.ok(*words, "--dry-run")["plan"])["irreversible"]) == is_final
 
 
 def test_systemd_accepts_the_units_and_removing_leaves_no_file(user):

@@ -15,6 +15,7 @@ class CallbackStep(Step):
 
     summary: str
     details: Json
+    # Why `rollback` leaves it alone. If another command takes it back, begin with that: it is shown as the way to undo.
     irreversible: str = field()  # Without field(), it would inherit None as its default.
     work: Callable[[], object] = field(compare=False, repr=False)
     results: Json = field(default_factory=dict, compare=False)  # `work` fills this in, even if it then fails.
