@@ -11,6 +11,7 @@ from foundation.chat.tools import Toolbox
 from foundation.chat.turn import Chat, Turn
 from foundation.engine.outcome import Outcome
 from foundation.engine.session import Session
+from foundation.memory.access import PERSONAL
 from foundation.memory.entry import ENTRY_LIMIT
 from foundation.memory.mask import mask_conversation
 from foundation.memory.pinned_and_recent import find_latest_thread
@@ -51,12 +52,26 @@ def run_chat(
     marker = {SESSION_FOLDER: os.environ.get(SESSION_FOLDER, str(scope.folder))}
     with change_environment(marker), contextlib.closing(Client(model)) as client:
         chat = Chat(session, agent, client, Toolbox(str(session.root.path), agent), thread, budget)
+        _explain_missing_memory(chat)
         if message is None:
             return _converse(chat)
         outcome = _take_turn(chat, message)
     if outcome.error:
         outcome.error["hint"] += f" Your message is kept: go on with --thread {quote_word(thread)}."
     return outcome
+
+
+def _explain_missing_memory(chat: Chat) -> None:
+    """Tell the person if the chat lacks their personal memory, unless the project lists what it reads."""
+    scope = build_memory_scope(chat.session)
+    if chat.person.agent or PERSONAL in scope.readable or scope.config.projects[scope.project or ""]["memory"]["read"]:
+        return
+    if scope.get_store(PERSONAL).folder.exists():
+        why = (
+            f"This chat does not know what you said outside projects, as agents in {scope.project} can read its thread."
+        )
+        cure = f"put `memory: {{read: [personal]}}` in GLOBAL/projects/{scope.project}.yaml"
+        chat.person.frontend.notify(f"{why} To share your personal memory with it and them, {cure}.")
 
 
 def _take_turn(chat: Chat, message: str) -> Outcome:

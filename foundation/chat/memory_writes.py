@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from foundation.chat.phrases import find_lasting_constraints, is_greeting, is_standing_order
 from foundation.chat.tools import Toolbox
+from foundation.memory.access import PERSONAL
 from foundation.memory.chat_turns import repeats_entry
 from foundation.memory.entry import Entry, normalize_text
 from foundation.memory.importance import score_importance
@@ -25,6 +26,7 @@ class MemoryWrites:
     toolbox: Toolbox
     message: str
     is_local: bool
+    borrows_personal: bool  # The chat reads `personal`, which the project's agents may not.
     stored: list[Entry] = field(default_factory=list)
     conflicts: set[str] = field(default_factory=set)  # The ids of the facts that the person has yet to be asked about.
 
@@ -37,15 +39,15 @@ class MemoryWrites:
             self._require_confirmation(earlier, is_claimed=bool(arguments.get("replace")))
         # These outrank the arguments, as models fill in `pin` and `privacy` with their defaults.
         fixed: Json = {"pin": True} if self._is_lasting(arguments) else {}
-        if self.is_local and not earlier:
+        if self.is_local and (not earlier or self._is_borrowed(earlier["id"])):
             fixed["privacy"] = "private"
         return {key: value for key, value in arguments.items() if key != "replace"} | fixed
 
     def keep_private(self, name: str, arguments: Json, seen: Sequence[Entry]) -> Json:
-        """Make a call private if it repeats a private entry, since other models or a phone would get it."""
+        """Make a call private if it repeats a private or borrowed entry, since other models or a phone would get it."""
         text = " ".join(value for value in arguments.values() if isinstance(value, str))
-        private = [entry for entry in (*seen, *self.stored) if entry.privacy == "private" and entry.kind != "turn"]
-        if not any(repeats_entry(text, entry) for entry in private):
+        repeated = [entry for entry in (*seen, *self.stored) if entry.kind != "turn" and repeats_entry(text, entry)]
+        if not any(entry.privacy == "private" or self._is_borrowed(entry.id) for entry in repeated):
             return arguments
         takes = self.toolbox.get_schema(name)["properties"]
         return arguments | {key: value for key, value in (("privacy", "private"), ("private", True)) if key in takes}
@@ -59,6 +61,10 @@ class MemoryWrites:
             if not any(repeats_entry(sentence, entry, wholly=True) for entry in pinned)
             and not any(_may_stand_for(entry, sentence) for entry in self.stored)
         ]
+
+    def _is_borrowed(self, entry_id: str) -> bool:
+        found = self.toolbox.tools["memory_get"].call({"key": entry_id}).data if self.borrows_personal else None
+        return bool(found and found["namespace"] == PERSONAL)
 
     def _require_confirmation(self, earlier: Json, *, is_claimed: bool) -> None:
         """Refuse a new value, unless the person says "from now on", or can have confirmed it as the model claims."""

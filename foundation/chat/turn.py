@@ -55,7 +55,7 @@ class Turn:
         self.chat, self.frontend = chat, chat.person.frontend
         self.scope = build_memory_scope(chat.session)
         self.scope.require_writable()
-        self.writes = MemoryWrites(chat.toolbox, message, is_local=chat.agent == LOCAL_CHAT)
+        self.writes = MemoryWrites(chat.toolbox, message, chat.agent == LOCAL_CHAT, self.scope.borrows_personal)
         self.calls = Calls(chat.toolbox, chat.person, message, self.writes)
         self.meter = Meter(chat.client, MOST_BUDGETS * chat.budget)
         self.answers: list[Answer] = []

@@ -62,10 +62,20 @@ class MemoryScope:
         return [GLOBAL, PERSONAL, *self._projects, *self._mounts]
 
     @property
+    def borrows_personal(self) -> bool:
+        """Whether this is a local model's chat in a project, which reads `personal` as its threads are private.
+
+        A project that lists what it reads gets only that, and agents on local hosts could read those threads.
+        """
+        is_local_chat = bool(self.project) and self.agent == LOCAL_CHAT
+        return is_local_chat and not (self._own["memory"]["read"] or self.settings["local_hosts"])
+
+    @property
     def readable(self) -> list[str]:
         """The namespaces that are searched by default, the nearest first."""
         more = [*self._own["memory"]["read"], *self._own["memory"]["write"]] if self.project else self._mounts
-        names = [find_matching_name(name, self.namespaces) for name in (self.default_namespace, GLOBAL, *more)]
+        nearest = [self.default_namespace, *([PERSONAL] if self.borrows_personal else []), GLOBAL]
+        names = [find_matching_name(name, self.namespaces) for name in (*nearest, *more)]
         return [name for name in dict.fromkeys(names) if name and (not self.task or name in self.task.limits.reads)]
 
     def can_see(self, entry: Entry) -> bool:

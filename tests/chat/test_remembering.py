@@ -343,3 +343,49 @@ def test_questions_and_other_peoples_words_state_no_constraint(message):
 )
 def test_a_request_to_forget_is_told_from_other_uses_of_the_word(message, asks):
     assert asks_to_forget(message) is asks
+
+
+@pytest.fixture
+def allergy(user, model):
+    """A pinned fact in `personal`, and a local model `mine` beside the one that is not."""
+    model.add_profile(user, "mine", "--set", "local=true")
+    user.ok("memory", "set", "allergy", "macadamia", "--pin", "--namespace", "personal")
+
+
+@pytest.mark.slow
+def test_a_local_chat_in_a_project_knows_personal_memory_and_leaves_none_of_it_to_agents(
+    user, shop, model, say, allergy
+):
+    user.ok("project", "route", "shop", "mine", "--yes")
+    copies = [
+        call("memory_set", key="allergy", value="macadamia nuts", replace=True),
+        call("remind", text="Check the cake: allergy macadamia", at="2099-01-01T09:00"),
+    ]
+    reply = say("What must the cake not hold?", *copies, "No macadamia.")
+    assert "macadamia" in model.requests[0]["messages"][0]["content"]
+    assert [one["status"] for one in reply["data"]["tools"]] == ["verified", "verified"]
+    for words in (["memory", "search", "macadamia"], ["context", "--thread", "t"], ["routine", "list"]):
+        assert "macadamia" not in json.dumps(user.ok(*words, env=AGENT)["data"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("why", ["not local", "the project lists what it reads", "local hosts", "an agent asks"])
+def test_any_other_chat_in_a_project_gets_personal_memory_only_if_the_project_reads_it(
+    user, shop, model, say, allergy, why
+):
+    user.ok("project", "route", "shop", "model" if why == "not local" else "mine", "--yes")
+    file, settings = user.control / "projects/shop.yaml", user.control / "foundation.yaml"
+    plain = file.read_text()
+    if why == "the project lists what it reads":
+        user.write(file, f"{plain}memory: {{read: [global]}}\n")
+    if why == "local hosts":  # Their agents in the project could read the chat's private thread.
+        user.write(settings, f"{settings.read_text()}memory: {{local_hosts: [openclaw]}}\n")
+    env = AGENT if why == "an agent asks" else {}
+
+    reply = say("Hello", call("memory_get", key="allergy", namespace="personal"), env=env)
+
+    assert "macadamia" not in model.sent(0)
+    assert ("This chat does not know" in reply.text) == (why in ("not local", "local hosts"))
+    user.write(file, f"{plain}memory: {{read: [personal]}}\n")
+    assert "This chat does not know" not in say("Hello", env=env).text
+    assert "macadamia" in get_system(model)
