@@ -14,6 +14,7 @@ _PIECE = 1 << 17
 _MARK = "\ufeff"  # The byte-order mark.
 _WIDE = ["utf_32_le", "utf_32_be", "utf_16_le", "utf_16_be"]  # UTF-32 first: its mark begins with that of UTF-16.
 _MARKED = {_MARK.encode(encoding): encoding for encoding in ("utf_8", *_WIDE)}
+_NUL_HINT = "Delete that byte, or save the file as UTF-8 text."
 _UNUSUAL = re.compile(r"[^\n\t -~]+")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
@@ -61,12 +62,14 @@ def _detect_encoding(data: bytes) -> str:
     """
     if marked := next((encoding for mark, encoding in _MARKED.items() if data.startswith(mark)), None):
         return marked
+    # UTF-16 has a zero byte beside every space, line end and ASCII letter. Fewer may be damage, which `decode` names.
+    zeros = len(re.findall(b"\0+", data)) if b"\0" in data else 0
     with contextlib.suppress(UnicodeDecodeError):
-        # UTF-16 has a zero byte beside every space and line end. A NUL here and there is damage, which `decode` names.
-        if "\0" not in (text := data.decode()) or len(re.findall("\0+", text)) < text.count("\n") + text.count(" "):
+        text = data.decode()
+        if not zeros or zeros <= text.count("\n") + text.count(" "):
             return "utf_8"
     # Nearly any bytes are valid UTF-16, but real text in it has a zero byte beside each space and line end.
-    if re.search(rb"\0[\n\r ]|[\n\r ]\0", data):
+    if zeros > 1 and re.search(rb"\0[\n\r ]|[\n\r ]\0", data):
         sample, encodings, threshold = data, _WIDE, 99.0  # The library's limit on odd text would reject tables.
     else:  # With its English lines, a file that has a few Chinese words would be taken for Windows-1252.
         lines = [line for line in data.splitlines() if not line.isascii()]
@@ -83,14 +86,18 @@ def _detect_encoding(data: bytes) -> str:
 def decode(data: bytes, origin: object) -> str:
     """Return the text in `data` with `\\n` line ends. Raise `BadFile` for `origin` if it is not text."""
     encoding, hint = _detect_encoding(data), "Save the file as UTF-8."
+    if encoding not in _WIDE and (position := data.find(b"\0")) >= 0:
+        problem = "this holds a NUL byte, so it is damaged, or binary, or UTF-16 without a byte-order mark."
+        raise BadFile(origin, data.count(b"\n", 0, position) + 1, problem, hint=_NUL_HINT)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         raise BadFile(origin, line, "this is not UTF-8, UTF-16, GBK or Windows-1252 text.", hint=hint) from None
     if (position := text.find("\0")) >= 0:
-        hint = "Delete that byte, or save the file as UTF-8 text."
-        raise BadFile(origin, text.count("\n", 0, position) + 1, "this holds a NUL byte, so it is not text.", hint=hint)
+        raise BadFile(
+            origin, text.count("\n", 0, position) + 1, "this holds a NUL byte, so it is not text.", hint=_NUL_HINT
+        )
     return text.lstrip(_MARK).replace("\r\n", "\n").replace("\r", "\n")
 
 

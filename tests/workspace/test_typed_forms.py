@@ -19,6 +19,18 @@ def test_a_stray_nul_is_refused_and_does_not_make_a_file_utf16(tail, padding):
         decode(f"# Memory\n\n- 喜欢用 vim{padding}\n- The shop deploys on Fridays.{tail}".encode(), "file")
 
 
+@pytest.mark.parametrize("end", ["", "\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("line", "encoding"),
+    [("hello", "utf-8"), ("name: shop", "utf-8"), ("网上商店", "utf-8"), ("网上商店", "gbk"), ("Café noir", "cp1252")],
+)
+def test_a_nul_anywhere_in_a_file_of_one_line_is_named(line, encoding, end):
+    for text in (f"{line}{end}", f"{line}!{end}"):
+        for at in range(len(text) + 1):
+            with pytest.raises(BadFile, match="a NUL byte, so it is damaged, or binary, or UTF-16 without"):
+                decode(f"{text[:at]}\0{text[at:]}".encode(encoding), "file")
+
+
 @pytest.mark.parametrize("space", ["\xa0", "\u3000"])
 def test_a_wide_space_may_follow_the_mark_of_a_heading_or_a_bullet(space):
     text = "##_健康 <!-- private -->\n\n-_花生过敏\n-_血压偏高\n\n##_工作\n\n1._周五发布\n".replace("_", space)
