@@ -1,7 +1,8 @@
 """The Act, Verify and Record phases, for a plan that has been confirmed and rechecked, or that only reads."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from foundation.engine.audit.evidence import make_evidence_path
@@ -24,6 +25,7 @@ from foundation.system.text import pluralize
 from foundation.workspace.machine import create_file_lock
 
 _LATER = "The next foundation command will finish that."
+_NO_REPORT = "Whether all is done, as the run was stopped during its report"
 
 
 class Execution:
@@ -53,17 +55,38 @@ class Execution:
             with create_file_lock(self.entry.lock_file), watched:
                 self.journal.begin(self.entry, self.intent, self.session.with_progress("Journalling", self.plan.steps))
                 record = self._run_or_undo()
+                outcome = self._build_outcome(record)
+                if self.plan.conclude and outcome.error is None:
+                    outcome, record = self._conclude(self.plan.conclude, outcome)
         except OSError:
             if self.entry.intent is None:
                 self.journal.discard(self.entry)
             raise
-        notices = self._record(record)
+        return replace(outcome, notices=[*self._record(record), *outcome.notices])
+
+    def _build_outcome(self, record: Json) -> Outcome:
         data = self.plan.data if self.result.error is None else {}
         data = data | {key: value for step in self.plan.steps for key, value in step.get_result().items()}
         data = data | self.result.describe_lists() | {key: record[key] for key in ("evidence",) if key in record}
         error = self.result.error.describe() if self.result.error else None
         next_step = None if error else self.result.next
-        return Outcome(self.result.status, None, self.plan.description, self.entry.run, data, error, next_step, notices)
+        return Outcome(self.result.status, None, self.plan.description, self.entry.run, data, error, next_step)
+
+    def _conclude(self, conclude: Callable[[Outcome], Outcome], outcome: Outcome) -> tuple[Outcome, Json]:
+        """Return the plan's own account of a run that stands, and a record that agrees with it."""
+        try:
+            with self._release_lock():
+                outcome = conclude(outcome)
+        except (FoundationError, OSError, KeyboardInterrupt) as error:
+            message, hint = "The run was interrupted during its report. What it did stays.", "Run it again."
+            interrupted = Failed(message, hint=hint, code="interrupted")
+            failure = interrupted if isinstance(error, KeyboardInterrupt) else to_user_error(error)
+            outcome = replace(outcome, status="failed", error=failure.describe(), next=None)
+        record = make_run_record(self.entry.run, self.intent, self.result, self.session.phases)
+        if outcome.error:
+            ending = {"status": outcome.status, "error": outcome.error, "next": outcome.error["hint"], "stands": True}
+            record |= mask_json(ending)
+        return outcome, record
 
     def _run_or_undo(self) -> Json:
         """Run and verify the steps, undo them on any failure, and return the run's record."""
@@ -72,7 +95,10 @@ class Execution:
             self._run_checks()
             if left := {str(path): state for step in self.plan.steps for path, state in step.hash_undo_files().items()}:
                 self.entry.save_left_files(left)
-            record = make_run_record(self.entry.run, self.intent, self.result, self.session.phases)
+            # If the plan has a report to make, this record is logged only after a crash during it.
+            unreported = replace(self.result, status="ok", unverified=[*self.result.unverified, _NO_REPORT])
+            result = unreported if self.plan.conclude else self.result
+            record = make_run_record(self.entry.run, self.intent, result, self.session.phases)
             self.entry.save_record(record)  # The point of no return.
         except (FoundationError, OSError, KeyboardInterrupt) as error:
             if (self.entry.folder / "record.json").exists():
@@ -181,7 +207,7 @@ class Execution:
         if not self.undo_complete:
             return [f"Not every file change could be undone yet. {_LATER}"]
         try:
-            if self.entry.record is None:
+            if self.entry.record != record:
                 self.entry.save_record(record)
             self._clean_up()
             close_run(self.entry, record, self.session)

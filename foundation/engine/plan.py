@@ -49,7 +49,9 @@ class Plan:
     data: Json = field(default_factory=dict)
     unverified: Sequence[str] = ()
     next: str | None = None
-    after_run: Callable[[Outcome], Outcome] | None = None  # Amends a successful outcome, after the lock is released.
+    # Completes a successful outcome before it is logged. It may turn it into a failure, which undoes nothing.
+    conclude: Callable[[Outcome], Outcome] | None = None
+    after_run: Callable[[Outcome], Outcome] | None = None  # Amends a successful outcome once it is logged.
     # Undoing.
     check_undo: Callable[[], list[str]] = list  # Lists what is unverified after a failed run's undo commands.
     variables: Json = field(default_factory=dict)  # For the checks' expressions, which a rollback evaluates again.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from foundation.engine.audit.record import RunResult, close_run, make_run_record
+from foundation.engine.audit.record import RunResult, close_run, has_taken_effect, make_run_record
 from foundation.engine.journal import Journal, JournalEntry
 from foundation.engine.session import Session
 from foundation.engine.steps.base import Conflict, Step, StepContext, enumerate_changes
@@ -91,8 +91,9 @@ def _undo_run(entry: JournalEntry, steps: list[StepDescription], local: Mapping[
 
 def _describe_recovery(record: Json) -> str:
     opening = f"Recovered the interrupted run {record['run']} ({record['title']}):"
-    if "error" not in record:
-        return f"{opening} it had been verified, and is now finished."
+    if has_taken_effect(record):
+        done = "been verified" if record["status"] == "verified" else "done its steps"
+        return f"{opening} it had {done}, and is now finished."
     lines = [f"{opening} its file changes are undone."]
     labels = {"conflicts": "conflict", "unknown": "outcome unknown, and not repeated", "not_undone": "not undone"}
     lines += [f"  {label}: {line}" for key, label in labels.items() for line in record.get(key, [])]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from foundation.engine.audit.log import AuditLog
+from foundation.engine.audit.record import has_taken_effect
 from foundation.engine.journal import MOST_RUNS, Journal, JournalEntry
 from foundation.engine.outcome import Outcome, report_unchanged
 from foundation.engine.plan import Plan, get_task_id
@@ -71,7 +72,7 @@ def _list_runs_in_effect(journal: Journal) -> Iterator[tuple[JournalEntry, Json]
     """Yield the runs that are in effect, latest first. Undoing a rollback puts its run in effect again."""
     undone = set()
     for entry in journal.list_finished():
-        if entry.record and entry.run not in undone and "error" not in entry.record:
+        if entry.record and entry.run not in undone and has_taken_effect(entry.record):
             undone.add(entry.record.get("undoes"))
             yield entry, entry.record
 
@@ -84,7 +85,7 @@ def _find_named_run(run: str, standing: list[tuple[JournalEntry, Json]], session
     if logged["status"] == "rolled_back" or any(record.get("undoes") == run for _, record in standing):
         return report_unchanged(f"Run {run} has been rolled back already.")
     why = f"only the latest {MOST_RUNS} runs are kept" if logged["undoable"] else "none of its steps has an undo"
-    why = "it failed, and what could be undone was undone then" if "error" in logged else why
+    why = why if has_taken_effect(logged) else "it failed, and what could be undone was undone then"
     hint = f"`foundation log {run}` shows what it did."
     raise Refused(f"Run {run} cannot be rolled back: {why}.", hint=hint, code="irreversible")
 
@@ -111,7 +112,7 @@ def _warn_of_irreversible_run(project: str | None, session: Session, since: str 
     for run in AuditLog(session.machine).read_latest_runs(MOST_RUNS):
         if run["run"] == since:
             return
-        is_lasting = run["risk"] in ("L2", "L3") and not (run["undoable"] or "error" in run or "undoes" in run)
+        is_lasting = run["risk"] in ("L2", "L3") and has_taken_effect(run) and not (run["undoable"] or "undoes" in run)
         if is_lasting and (run["root"], run.get("project"), run.get("task_id")) == here:
             session.frontend.notify(f"Run {run['run']} ({run['title']}) cannot be undone, and stays.")
             return

@@ -56,4 +56,4 @@ class Uninstall:
         step += " You can now remove the program."
         title, why = "Take foundation out of the hosts and git", "takes the guard and git's routing away"
         plan = Plan(self.name, title, root.path, changes.steps, needs_person=why, notes=changes.notes, next=step)
-        return replace(plan, after_run=report_leftovers)
+        return replace(plan, conclude=report_leftovers)

@@ -62,7 +62,7 @@ class Sync(MergeOperation):
             needs_person=f"takes in changes to {', '.join(sensitive[:5])}" if sensitive else None,
             notes=run.changes.notes,
             conflicts=conflicts,
-            after_run=run.finish_outcome,
+            conclude=run.finish_outcome,
         )
 
 

@@ -97,6 +97,11 @@ def make_run_record(run: str, intent: Intent, result: RunResult, phases: list[Js
     return dict(mask_json(drop_none_values(record)))
 
 
+def has_taken_effect(record: Json) -> bool:
+    """Tell whether a run's changes stayed: it succeeded, or it failed only in its report of what is left to do."""
+    return "error" not in record or "stands" in record
+
+
 def close_run(entry: JournalEntry, record: Json, session: Session, *, after_crash: bool = False) -> None:
     """Write a finished run's evidence and log entry, and archive or discard its journal entry.
 

@@ -11,6 +11,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 
 from foundation.engine.audit.log import AuditLog
+from foundation.engine.audit.record import has_taken_effect
 from foundation.engine.audit.rows import SUCCESSES, UNFINISHED, Row, Rows
 from foundation.engine.outcome import Outcome
 from foundation.engine.saved_plans import RETENTION, SavedPlans
@@ -172,7 +173,7 @@ def _describe_phases(run: Json) -> list[Json]:
         texts[line["phase"]].append(line["text"])
     texts["Plan"] = texts["Plan"] or [f"{run['plan']}, risk {run['risk']}"]
     texts["Confirm"] = [f"allowed by {run['allowed_by']}"]
-    texts["Act"] = list(dict.fromkeys([*texts["Act"], *([] if "error" in run else run.get("steps", []))]))
+    texts["Act"] = list(dict.fromkeys([*texts["Act"], *(run.get("steps", []) if has_taken_effect(run) else [])]))
     texts["Record"] = [f"run {run['run']} is entry {run['seq']:,} of the audit log"]
     return [{"phase": phase, "lines": lines} for phase, lines in texts.items()]
 

@@ -140,7 +140,7 @@ class Restore:
         checks += work.checks
         title, notes = f"Restore {shown}", changes.notes
         plan = Plan(
-            self.name, title, root.path, changes.steps, checks=checks, observed=fetches, notes=notes, after_run=finish
+            self.name, title, root.path, changes.steps, checks=checks, observed=fetches, notes=notes, conclude=finish
         )
         if missing and missing.opened.unsigned:
             return replace(plan, needs_person="uses a snapshot that has no signature")
