@@ -44,7 +44,7 @@ class Record:
     fingerprint: str = ""  # Of what the last good copy holds.
     signed_since: str = ""  # The first signed snapshot that this device wrote there.
     checked_to: str = ""  # Where the checks in rotation have got to.
-    mount_point: str = ""  # Of the disk that a folder was on when it got its last good copy.
+    mount_point: str = ""  # Of the disk that a folder was on when it was declared, or got its last good copy.
 
     def describe(self) -> Json:
         known = {key: getattr(self, key) for key in ("snapshot", "at", "error", "verify_error", "bad")}

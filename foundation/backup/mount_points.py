@@ -15,8 +15,10 @@ def find_mount_point(folder: Path) -> str:
 
 
 def is_unplugged(folder: Path, record: Record) -> bool:
-    """Tell whether a folder that had snapshots has none, while no disk is mounted where its disk was."""
-    if not (record.snapshot and folder.is_dir()) or parse_names(os.listdir(folder)):
+    """Tell whether a folder has no snapshot, while no disk is mounted where its disk was.
+
+    If this machine has not seen that disk, the folder itself may be its mount point.
+    """
+    if not folder.is_dir() or parse_names(os.listdir(folder)):
         return False
-    # A record from a restore or from the first release names no mount point.
     return not os.path.ismount(record.mount_point or resolve_path(folder))

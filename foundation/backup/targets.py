@@ -1,13 +1,13 @@
 """`backup target add`, `list` and `remove`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
 from foundation.backup import health
 from foundation.backup.keys import load_backup_key
-from foundation.backup.mount_points import is_unplugged
+from foundation.backup.mount_points import find_mount_point, is_unplugged
 from foundation.backup.places import RESTIC, S3, find_folder, is_restic_repository, replace_folder
 from foundation.backup.restic.access import open_restic
 from foundation.backup.restic.program import split_bucket
@@ -80,7 +80,10 @@ class AddTarget:
         retention = f"The latest {target.keep_last} snapshots stay, and the last of {target.keep_months} months"
         notes = [f"From now on it gets {gets}, unasked. {retention}"]
         title, step = f"Declare backup target {name}", "Run `foundation backup create`."
-        return session.plan_commit(self.name, title, changes, needs_person=_NEEDS_PERSON, notes=notes, next=step)
+        plan = session.plan_commit(self.name, title, changes, needs_person=_NEEDS_PERSON, notes=notes, next=step)
+        # To change an option of a target says nothing about whether its disk is there.
+        names_the_place = name not in targets or target == targets[name] or target.place != targets[name].place
+        return replace(plan, after_run=partial(_record_disk, target, session)) if names_the_place else plan
 
     def _plan_place(self, session: Session, changes: Changes) -> str:
         """Validate the place, plan creating it if it is a folder, and return it as it will be stored."""
@@ -138,13 +141,23 @@ def _may_need_repository(target: Target, earlier: Target | None, session: Sessio
     return is_new or bool(record.error or record.verify_error)
 
 
+def _record_disk(target: Target, session: Session, outcome: Outcome) -> Outcome:
+    """Record which disk a target's folder is on, unless that is known from its snapshots. Return the outcome."""
+    root, machine = session.root, session.machine
+    record = health.load_record(root, machine, target)
+    folder = None if target.place.startswith((S3, RESTIC)) else resolve_local_path(target.place, root)
+    if folder and not record.snapshot:
+        health.save_record(root, machine, target, replace(record, mount_point=find_mount_point(folder)))
+    return outcome
+
+
 def _plan_fresh_start(target: Target, session: Session) -> list[CallbackStep]:
-    """Return the step that lets backups go to a folder whose disk has gone, if it has."""
+    """Return the step that lets backups go to a folder whose disk is missing, if it may be."""
     root, machine = session.root, session.machine
     folder = resolve_local_path(target.place, root)
     if folder is None or not is_unplugged(folder, health.load_record(root, machine, target)):
         return []
-    what = f"use {display_path(folder)} as it is now, without the disk that has its snapshots"
+    what = f"use {display_path(folder)} as it is now, though it holds no snapshot and no disk is mounted there"
     forget = partial(health.save_record, root, machine, target, health.Record())
     return [CallbackStep(what, {}, "This machine forgets which snapshots it had there.", forget)]
 

@@ -4,6 +4,7 @@ import uuid
 import pytest
 
 from tests.support.backups import snapshots
+from tests.support.system import own_mounts
 
 pytestmark = pytest.mark.slow
 
@@ -32,7 +33,9 @@ def test_a_copy_of_the_machine_state_does_not_prune_what_the_original_makes_late
 
 def test_without_a_ledger_the_log_says_which_snapshots_are_ours_and_they_show_what_has_vanished(user, disk, tmp_path):
     user.ok("backup", "target", "add", "disk", disk, "--keep-last", 9, "--yes")
-    foreign = back_up(user, env={"XDG_STATE_HOME": tmp_path / "state of another device"})
+    other = {"XDG_STATE_HOME": tmp_path / "state of another device"}
+    user.ok("backup", "target", "add", "disk", disk, "--yes", env=other)
+    foreign = back_up(user, env=other)
     back_up(user)
     last_copy = back_up(user)
     shutil.rmtree(user.root / "shop")
@@ -52,3 +55,25 @@ def test_a_device_does_not_take_the_snapshots_in_a_restored_log_for_its_own(user
     shutil.rmtree(user.state)
     user.ok("restore", target, "--key", key, "--yes", cwd=user.home)
     assert [made[1], back_up(user)] == list_kept(target)
+
+
+def test_a_new_device_does_not_write_to_the_empty_mount_point_of_a_disk_that_it_has_never_seen(user, disk, tmp_path):
+    user.ok("backup", "target", "add", "disk", disk, "--keep-last", 2, "--yes")
+    new = {"XDG_STATE_HOME": tmp_path / "state of another device"}
+    user.ok("backup", "target", "add", "disk", disk, "--keep-last", 3, "--yes", env=new)  # This says nothing of a disk.
+
+    reply = user.run("backup", "create", env=new)
+
+    assert reply.ending == (1, "failed", "unreachable")
+    assert list(disk.iterdir()) == []
+    user.ok(*reply.complaint.split("`")[1].split()[1:], "--yes", env=new)
+    assert [back_up(user, env=new)] == list_kept(disk)
+
+
+def test_a_disk_that_is_unplugged_before_its_first_backup_is_missed(user, disk):
+    (stick := user.home / "stick").mkdir()
+    user.ok("backup", "target", "remove", "disk", "--yes")
+    script = f'mount -t tmpfs none "{stick}" && "$0" backup target add stick "{stick}" --yes'
+    assert user.finish(user.start(prefix=[*own_mounts(), "sh", "-c", script])).code == 0
+    assert user.run("backup", "create").ending == (1, "failed", "unreachable")
+    assert list(stick.iterdir()) == []

@@ -147,7 +147,7 @@ def test_the_empty_mount_point_of_an_unplugged_disk_is_not_written_to(user, disk
     script = f'mount -t tmpfs none "{disk}" && "{sys.executable}" -m foundation backup create'
     assert user.finish(user.start(prefix=[*own_mounts(), "sh", "-c", script])).code == 0
     records = json.loads((user.state / "backups.json").read_text())
-    (record,) = records[str(user.root)].values()
+    record = records[str(user.root)]["~/disk"]
     assert record.pop("mount_point") == str(disk)
     if not knows_the_mount_point:
         user.write(user.state / "backups.json", json.dumps(records))

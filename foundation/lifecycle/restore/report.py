@@ -247,7 +247,8 @@ class RestoreReport:
         for name in settings.sync.remotes:
             if not (root.memory / name / ".git").exists():
                 yield Row("memory", name, "missing", "Its remote has not been fetched.", "Run `foundation sync`.")
-        is_all_from_git = is_vacant(root.memory) and not health.read_records(root, self.session.machine)
+        records = health.read_records(root, self.session.machine).values()
+        is_all_from_git = is_vacant(root.memory) and not any("snapshot" in record for record in records)
         if is_all_from_git and (backup := suggest_restore(root)):
             yield Row("memory", "all", "missing", "Memory is empty, and a backup may have it.", f"Run {backup}.")
         for name, mount in settings.memory.mounts.items():
