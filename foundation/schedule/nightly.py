@@ -121,4 +121,5 @@ def _describe_part(name: str, outcome: Outcome) -> Json:
     error = outcome.error
     reason = f"{error['message']} {error['hint']}" if error else f"{outcome.message} {outcome.next}"
     trouble = {"trouble": mask(reason)} | ({"code": error["code"]} if error else {})
-    return {"name": name, "status": outcome.status} | (trouble if outcome.exit_code else {})
+    notices = {"notices": outcome.notices} if name == "sync memory" and outcome.notices else {}  # For `status`.
+    return {"name": name, "status": outcome.status} | notices | (trouble if outcome.exit_code else {})

@@ -53,6 +53,7 @@ def read_last_night(machine: Machine) -> tuple[Json | None, list[str]]:
             warnings.append(f"{failed}: it was cut short.")
         has_failed = warnings or list_failures(night["parts"])
         summary = {"at": night["at"], "status": "failed" if has_failed else "ok" if "ended" in night else "running"}
+        warnings += [notice for part in parts for notice in part.get("notices", ())]
         last_run = datetime.fromisoformat(night["at"]).timestamp()
     if good := [(one["at"], name) for name, one in read_rehearsals(machine).items() if "trouble" not in one]:
         summary["rehearsed"] = dict(zip(("at", "target"), max(good), strict=True))

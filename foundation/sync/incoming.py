@@ -18,6 +18,7 @@ from foundation.memory.markdown_format import format_entry, parse_entries
 from foundation.memory.merge import MergeConflict, find_rewordings, merge_entries, merge_lines
 from foundation.memory.search.open_indexes import OpenIndexes
 from foundation.memory.store import ARCHIVE, LEDGER, MARKDOWN, TOMBSTONES, MemoryStore
+from foundation.sync.edits import find_edited_in_place, find_successors, keep_private_copy
 from foundation.sync.history import PLACEHOLDERS, History, find_shared_commit
 from foundation.system.errors import Refused
 from foundation.system.git import format_git_command, read_head_commit
@@ -45,6 +46,7 @@ class Incoming:
     address: str
     keep: Side | None
     indexes: OpenIndexes
+    kept_edits: set[str]  # Gets the ids of the edits of withdrawn entries, which are made private.
 
     def apply(self) -> None:
         """Merge the commit into the files. The caller holds the lock. It can be run again after a crash."""
@@ -59,10 +61,15 @@ class Incoming:
         forgotten = find_newly_forgotten(new.get(TOMBSTONES, ""), here)
         old = self._read_files(base, names) if base else self._guess_base(names, new)
         hidden_here, hidden_there = list_private_ids(self.store, self.indexes), parse_made_private(new.get(LEDGER, ""))
-        # A line that one device reworded while the other withdrew it may neither leave nor be lost.
+        # What one device edited while the other withdrew it may neither leave nor be lost.
         mine = {name: self.store.read_text(name) for name in old}
-        reworded_here = self._find_rewordings(old, mine, forgotten | (hidden_there - read_made_private(self.store)))
-        reworded_there = self._find_rewordings(old, new, unsent | (hidden_here - hidden_there))
+        withdrawn_there = forgotten | (hidden_there - read_made_private(self.store))
+        withdrawn_here = unsent | (hidden_here - hidden_there)
+        reworded_here = self._find_rewordings(old, mine, withdrawn_there) + self._find_corrections_here(withdrawn_there)
+        reworded_there = self._find_rewordings(old, new, withdrawn_here)
+        reworded_there += self._find_corrections_there(arriving, withdrawn_here)
+        self._keep_edited_in_place(old, mine, forgotten)
+        self._keep_edited_in_place(old, new, unsent)
         self._apply_withdrawals(forgotten, new, reworded_here)
         versions = {name: (old.get(name, ""), self.store.read_text(name), new[name]) for name in names}
         merged = self._merge_files(versions, known)
@@ -84,6 +91,27 @@ class Incoming:
             found += find_rewordings(old[name], side[name], self.store.get_defaults(name), is_withdrawn)
         return found
 
+    def _find_corrections_here(self, withdrawn: set[str]) -> list[str]:
+        """Return the ids of the shared entries here that supersede a withdrawn one, and that the remote lacks."""
+        if not withdrawn:
+            return []
+        entries = [one.entry for one in self.indexes.select([self.store])]
+        return find_successors(entries, withdrawn, History(self.store).find_ids([self.theirs], "--no-walk"))
+
+    def _find_corrections_there(self, arriving: list[Entry], withdrawn: set[str]) -> list[str]:
+        """Return the ids of the arriving entries that supersede a withdrawn one, and that are new here."""
+        if not (withdrawn and any("supersedes" in entry.more for entry in arriving)):
+            return []
+        return find_successors(arriving, withdrawn, {entry.id for entry in self._list_local_entries()})
+
+    def _keep_edited_in_place(self, old: dict[str, str], side: dict[str, str], forgotten: set[str]) -> None:
+        """Keep privately the entries that were reworded under a forgotten id, before that id is erased."""
+        for name in [name for name in old if forgotten and old[name] != side[name]]:
+            base, edited = (self._parse_entries(name, texts[name]) for texts in (old, side))
+            for entry in find_edited_in_place(base, edited, forgotten):
+                self.kept_edits.update(filter(None, [keep_private_copy(entry, self.store, name, forgotten)]))
+                self.indexes.mark_stale()
+
     def _apply_withdrawals(self, forgotten: set[str], new: dict[str, str], reworded: list[str]) -> None:
         """Erase and hide what other devices have withdrawn. This must not wait for a conflict to be resolved."""
         to_erase = forgotten and forgotten | self._match_ids(self._list_local_entries(), forgotten)
@@ -98,6 +126,10 @@ class Incoming:
         if marked := read_made_private(self.store).union(also):
             shared = [one.entry for one in self.indexes.select([self.store])]
             make_private(self._match_ids(shared, marked), self.indexes)
+        if also:
+            self.kept_edits |= {one.entry.id for one in self.indexes.select([self.store.private]) if one.is_live} & {
+                *also
+            }
         move_private_entries(self.store, self.indexes)
 
     def _merge_files(self, versions: dict[str, tuple[str, str, str]], known: Collection[str]) -> dict[str, str]:

@@ -5,7 +5,7 @@ later, so what was forgotten or made private in the meantime cannot leave in his
 then purged from the history.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from foundation.engine.session import Session
@@ -57,6 +57,7 @@ class NamespaceSync:
     keep: Side | None
     scope: MemoryScope
     session: Session
+    kept_edits: set[str] = field(default_factory=set)  # The edits of withdrawn entries that it has made private.
 
     def is_needed(self) -> bool:
         """Tell whether there is anything to merge, push or purge. Raise if a file must not be sent."""
@@ -138,7 +139,7 @@ class NamespaceSync:
         protect_orphans(indexes)
         move_private_entries(self.store, indexes)
         if theirs and theirs != read_head_commit(self.store.folder):
-            Incoming(self.store, theirs, self.remote.address, self.keep, indexes).apply()
+            Incoming(self.store, theirs, self.remote.address, self.keep, indexes, self.kept_edits).apply()
             self._move_head(theirs)
         return list_private_ids(self.store, indexes)
 

@@ -14,6 +14,7 @@ from foundation.engine.steps.base import Check, CheckResult
 from foundation.engine.steps.callback import CallbackStep
 from foundation.memory.access import MemoryScope
 from foundation.projects.model import resolve_remote
+from foundation.sync.edits import describe_kept_edit
 from foundation.sync.global_repo import GlobalSync
 from foundation.sync.namespaces import NamespaceSync
 from foundation.sync.remote import Remote
@@ -74,6 +75,7 @@ class _SyncRun:
     sides: MergeOperation
     changes: Changes = field(default_factory=Changes)
     global_sync: GlobalSync | None = None
+    namespaces: list[NamespaceSync] = field(default_factory=list)
     states: dict[str, str | FoundationError] = field(default_factory=dict)
 
     def attempt(self, name: str, work: Callable[[], object]) -> None:
@@ -97,7 +99,7 @@ class _SyncRun:
         root, settings = self.session.root, load_settings(self.session.root).sync
         scope = MemoryScope(root, self.session.machine, root.path, None)
         trusted = {resolve_remote(one, root) for one in settings.trusted}
-        syncs = []
+        syncs = self.namespaces
         for name in [name for name in scope.namespaces if name not in scope.settings["mounts"]]:
             store = scope.get_store(name)
             declared = settings.remotes.get(name)
@@ -148,6 +150,9 @@ class _SyncRun:
             about = {"status": state} if isinstance(state, str) else {"status": state.status, "error": state.describe()}
             rows.append({"name": name, **about})
         notices = [*outcome.notices, *(self.global_sync.notices if self.global_sync else ())]
+        notices += [
+            describe_kept_edit(own, one.store.namespace) for one in self.namespaces for own in sorted(one.kept_edits)
+        ]
         outcome = replace(outcome, data={"repositories": rows}, notices=notices)
         if errors := [(name, state) for name, state in self.states.items() if isinstance(state, FoundationError)]:
             message = " ".join(f"{name}: {error.message}" for name, error in errors)
