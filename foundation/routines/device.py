@@ -16,10 +16,19 @@ def read_device(machine: Machine) -> str:
         return str(name)
     import platform
 
-    # The digits are not random, as a plan that names the device must be the same each time that it is made.
-    status = os.stat(machine.roots_file if machine.roots_file.exists() else os.path.expanduser("~"))
     host = re.sub(r"[^a-z0-9]+", "-", platform.node().partition(".")[0].lower())[:24].strip("-") or "device"
-    return f"{host}-{hash_json([str(machine.config), status.st_ino, status.st_ctime_ns])[:6]}"
+    # The digits are not random, as a plan that names the device must be the same each time that it is made.
+    return f"{host}-{hash_json([str(machine.config), *_read_origin(machine)])[:6]}"
+
+
+def _read_origin(machine: Machine) -> tuple[int, float]:
+    """Return the number and the time of a file that outlasts machine state, and that no other machine has."""
+    if machine.config == machine.state:
+        # As on macOS and Windows. The saved name goes with the state there, so the home must give it again.
+        status = os.stat(os.path.expanduser("~"))
+        return status.st_ino, getattr(status, "st_birthtime", 0)
+    status = os.stat(machine.roots_file if machine.roots_file.exists() else os.path.expanduser("~"))
+    return status.st_ino, status.st_ctime_ns
 
 
 def save_device(name: str, machine: Machine) -> None:

@@ -162,3 +162,12 @@ def test_a_restored_laptop_is_told_of_the_old_ones_items_and_takes_over_only_wha
     assert "routine adopt" in str(list_warnings(user))
     assert past in user.ok("routine", "adopt", "--yes")["notices"][0]
     assert [len(time.run(f"2027-03-{at}")) for at in ("04T12:01", "05T09:00", "05T12:00")] == [0, 1, 1]
+
+
+@pytest.mark.slow
+def test_reminders_go_on_after_the_one_folder_for_state_and_config_is_deleted(user, time, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(Machine().config.parent))  # As on macOS and Windows.
+    user.ok("remind", "Stretch", "--at", "9:00")
+    shutil.rmtree(Machine().state)
+    user.ok("restore", "--yes")
+    assert len(time.run("2027-03-01T09:00")) == 1
