@@ -10,7 +10,7 @@ from foundation.engine.steps.managed_section import read_managed_section
 from foundation.formats.managed import JsonEntry, JsonItem, OutsideBlock
 from foundation.hosts.base import Host
 from foundation.hosts.command_formats import OpenCodeCommands
-from foundation.hosts.desired import ORIGINAL_RULES, DesiredEntry, HostInputs, as_mapping, get_list, get_setting
+from foundation.hosts.desired import DesiredEntry, HostInputs, as_mapping, get_list, get_setting
 from foundation.hosts.prompt_format import PromptFormat
 from foundation.hosts.server_entries import list_servers, normalize_tool_name
 from foundation.hosts.server_limits import ALL_TOOLS, ToolRule, match_rules
@@ -119,7 +119,7 @@ class OpenCode(Host):
             yield DesiredEntry(self.hook_file.with_name("foundation-skills.js"), plugin, is_marked=True)
         # OpenCode reads Claude Code's rules only while it has no AGENTS.md. Ours must not cost the person those.
         claudes = Path.home() / ".claude/CLAUDE.md"
-        imported = inputs.root.global_dir / ORIGINAL_RULES / "claude/CLAUDE.md"
+        imported = inputs.machine.originals / "claude/CLAUDE.md"
         uses_claudes = inputs.rules and _has_own_text(claudes) and not _has_own_text(self.home / self.rules_name)
         if uses_claudes and not inputs.root.files.exists(imported):
             yield DesiredEntry(self.server_file, str(claudes), JsonItem(("instructions",), str(claudes)))

@@ -23,7 +23,7 @@ from foundation.hosts.base import Host
 from foundation.hosts.catalog import HOSTS, collect_inputs, list_desired
 from foundation.hosts.desired import DesiredEntry, HostInputs
 from foundation.hosts.load_check import LoadCheck
-from foundation.hosts.originals import put_back_more_rules, put_back_rules, put_back_skills
+from foundation.hosts.originals import note_other_originals, put_back_more_rules, put_back_rules, put_back_skills
 from foundation.hosts.prompt_entries import put_back_prompts
 from foundation.hosts.prompt_format import find_marked_name
 from foundation.hosts.skill_entries import COPY_MARK, is_unedited_copy, mark_copy
@@ -224,8 +224,9 @@ class Reconciliation:
             host, home = HOSTS[name], Path(homes.get(name, HOSTS[name].home))
             self._try([name], put_back_prompts, host, home, self.changes)
             self._try([name], put_back_skills, host, home, self.staying, self.changes)
-            if name in self.left:  # GLOBAL keeps these originals, so they would otherwise come back each time.
-                self._try([name], put_back_more_rules, host, home, self.root, self.changes)
+            if name in self.left:  # These originals are kept, so they would otherwise come back each time.
+                self._try([name], put_back_more_rules, host, home, self.machine, self.changes)
+                self._try([name], note_other_originals, host, self.root, self.machine, self.changes)
 
     def _add_load_checks(self, wanted: _Wanted, first_step: int) -> None:
         """Add a check for each host in which these steps write a hook or the entry of an MCP server."""
@@ -372,7 +373,7 @@ class Reconciliation:
             self.left |= (leaving := set(entry["hosts"]).difference(self.staying))
             if isinstance(desired.part, RulesBlock) and leaving == set(entry["hosts"]):
                 # While our block is still there, so that the file keeps its mode, encoding and line ends.
-                self._try(leaving, put_back_rules, desired.path, leaving, self.root, self.changes)
+                self._try(leaving, put_back_rules, desired.path, leaving, self.machine, self.changes)
             self._write_value(desired.path, entry, found, entry["was"])
         elif found is not None and "is_offer" not in entry:
             self.changes.add_note(f"What we wrote in {display_path(desired.path)} was edited by hand, and stays")

@@ -47,8 +47,8 @@ _APPS = {"feishu": "lark-cli", "gitlab": "glab-cli"}  # These use the system's f
 # What machine config holds. Programs outside the sandbox obey these, as git does the files in `git`.
 # tests/tasks/test_shared_folder.py fails if the code uses a name that is not here.
 CONFIG_FILES = """
-    backup-keys.json device.json foundation-nightly.xml foundation-routines.xml git launchers openclaw-plugin paths.json
-    roots.json schedule.json shell-startup skill-copies
+    backup-keys.json device.json foundation-nightly.xml foundation-routines.xml git launchers openclaw-plugin originals
+    paths.json roots.json schedule.json shell-startup skill-copies
 """
 HEADLESS = {name: host.headless for name, host in HOSTS.items() if host.headless}
 

@@ -32,6 +32,7 @@ class Machine:
         self.paths_file = self.config / "paths.json"
         self.device_file = self.config / "device.json"
         self.schedule_file = self.config / "schedule.json"
+        self.originals = self.config / "originals"  # The rules that `import` took out of this machine's hosts.
         self.cache = self.state / "cache"
         self.checkpoints = self.state / "checkpoints"
         self.backup_lock = self.state / "backup.lock"

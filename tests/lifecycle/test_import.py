@@ -4,6 +4,7 @@ import re
 import pytest
 import yaml
 
+from tests.support.devices import Devices
 from tests.support.user import TOKEN, files_holding, snapshot
 
 HOST_FOLDERS = (".claude", ".codex", ".agents")
@@ -213,3 +214,34 @@ def test_rules_that_were_added_after_an_import_stay_beside_those_that_come_back(
     rules.write_text(rules.read_text() + "- Third.\n")
     user.ok("uninstall", "--yes")
     assert [line for line in rules.read_text().splitlines() if line] == ["- First.", "- Second.", "- Third."]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("leaving", [("uninstall",), ("host", "disconnect", "claude")])
+def test_a_device_gets_back_only_the_rules_that_it_had(user, tmp_path, leaving):
+    two = Devices(user, tmp_path, 2)
+    for number in (0, 1):
+        two.at(number).ok("sync", "--yes")
+        user.write(".claude/CLAUDE.md", f"- Rule of device {number}\n")
+        user.write(f".claude/rules/only-{number}.md", f"- More of device {number}\n")
+        before = snapshot(user.home / ".claude/rules")
+        user.ok("import", "--yes")
+        user.ok("sync", "--yes")
+
+    reply = user.ok(*leaving, "--yes")
+
+    assert (user.home / ".claude/CLAUDE.md").read_text() == "- Rule of device 1\n"
+    assert snapshot(user.home / ".claude/rules") == before
+    assert "imported/claude" in " ".join(reply["plan"]["notes"])
+
+
+@pytest.mark.slow
+def test_an_import_on_another_device_does_not_take_claudes_rules_from_opencode_here(user, tmp_path):
+    two = Devices(user, tmp_path, 2)
+    user.write(".claude/CLAUDE.md", "- Rule of the first device\n")
+    user.ok("import", "--yes")
+    user.ok("sync", "--yes")
+    two.at(1).ok("sync", "--yes")
+    own = user.write(".claude/CLAUDE.md", "- Rule of the second device\n")
+    user.ok("host", "connect", "opencode", "--yes")
+    assert files_holding(json.dumps(str(own)), user.home / ".config/opencode")

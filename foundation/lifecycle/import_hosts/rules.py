@@ -51,6 +51,10 @@ def _import_file(work: ImportWork, host: Host, file: Path) -> None:
     place = file.name if file == host.rules_file else file.relative_to(host.home)
     original = find_free_path(root.global_dir / ORIGINAL_RULES / host.name / place, changes)
     changes.write(original, text.encode())
+    # GLOBAL gets every device's originals. This copy is the one that the host gets back.
+    changes.write_private(
+        find_free_path(work.machine.originals / host.name / place, changes), text.encode(), show=False
+    )
     if file == host.rules_file:
         work.to_empty.append(file)
     else:
