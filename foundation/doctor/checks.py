@@ -15,7 +15,7 @@ from foundation.engine.outcome import Outcome
 from foundation.engine.session import Session
 from foundation.hosts.guard_health import FIX
 from foundation.hosts.health import check_connected_hosts
-from foundation.hosts.reconcile import get_ledger_file
+from foundation.hosts.ledger import get_ledger_file
 from foundation.identity.checks import check_identities
 from foundation.identity.git.include import find_user_config
 from foundation.notifications.urls import check_url_is_here

@@ -12,8 +12,8 @@ from foundation.hosts.base import Host
 from foundation.hosts.catalog import HOSTS, collect_inputs, find_host, is_present, list_desired
 from foundation.hosts.desired import DesiredEntry, HostInputs
 from foundation.hosts.guard_health import describe_distrust, find_guard_fault, probe_guard
-from foundation.hosts.reconcile import describe_left_out, describe_withheld
 from foundation.hosts.skill_entries import mark_copy
+from foundation.hosts.withheld import describe_left_out, describe_withheld
 from foundation.skills.library import load_skills
 from foundation.system.errors import Failed, FoundationError, Refused
 from foundation.system.paths import display_path, find_program, resolve_path

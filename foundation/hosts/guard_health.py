@@ -12,8 +12,8 @@ from foundation.engine.findings import Finding
 from foundation.hosts.base import Host
 from foundation.hosts.catalog import HOSTS
 from foundation.hosts.desired import DesiredEntry, HostInputs
+from foundation.hosts.ledger import get_connected_home, read_current, was_edited
 from foundation.hosts.load_check import find_problem_in_hook_file
-from foundation.hosts.reconcile import get_connected_home, read_current, was_edited
 from foundation.hosts.trial import run_guard
 from foundation.system.errors import FoundationError
 from foundation.system.paths import display_path, find_program, resolve_path

@@ -9,10 +9,10 @@ from foundation.engine.findings import Finding
 from foundation.hosts.catalog import HOSTS
 from foundation.hosts.desired import OUR_SERVER, HostInputs
 from foundation.hosts.guard_health import FIX, check_guards, list_connected, probe_guard
+from foundation.hosts.ledger import get_connected_home, list_our_servers, read_current, was_edited
 from foundation.hosts.load_check import find_problem_in_entries
 from foundation.hosts.mcp_import import declare_server
 from foundation.hosts.prompts import KINDS, load_prompts
-from foundation.hosts.reconcile import get_connected_home, list_our_servers, read_current, was_edited
 from foundation.hosts.server_limits import combine_limits, reduce_tool_rules
 from foundation.projects.model import load_projects
 from foundation.system.errors import FoundationError

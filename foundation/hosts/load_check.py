@@ -5,13 +5,16 @@ writing the guard.
 """
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from foundation.engine.steps.base import CheckResult, StepContext
+from foundation.engine.steps.base import CheckResult, Step, StepContext
 from foundation.engine.steps.callback import PreconditionStep
+from foundation.engine.steps.managed_section import ManagedSectionStep
 from foundation.hosts.base import Host
+from foundation.hosts.catalog import HOSTS
+from foundation.hosts.ledger import Wanted, build_key
 from foundation.system.paths import display_path
 
 _SHAPES = {"command": str, "args": list, "enabled_tools": list, "disabled_tools": list, "env": dict, "headers": dict}
@@ -35,6 +38,21 @@ class LoadCheck(PreconditionStep):
         if problem := self.host.ask_loader(None):
             return CheckResult(None, f"{title} cannot load {file}, though our entries are sound: {problem}.")
         return CheckResult(True, f"our entries are in a form that {title} loads")
+
+
+def build_load_checks(wanted: Wanted, steps: Iterable[Step]) -> list[LoadCheck]:
+    """Return a check for each host in which these steps write a hook or the entry of an MCP server."""
+    written = {build_key(step.path, step.part.describe()) for step in steps if isinstance(step, ManagedSectionStep)}
+    servers: dict[str, list[str]] = {}
+    for key, (desired, hosts) in wanted.items():
+        if (desired.server or desired.is_hook) and key in written:
+            servers.setdefault(hosts[0], []).extend(filter(None, [desired.server]))
+    return [
+        LoadCheck(
+            f"check that {HOSTS[one].title} can load our entries", lambda: None, host=HOSTS[one], servers=tuple(names)
+        )
+        for one, names in servers.items()
+    ]
 
 
 def find_problem_in_entries(host: Host, names: Collection[str]) -> str | None:

@@ -1,14 +1,12 @@
-"""Lists the commands and subagents that a host should have, and gives back the originals when we leave it."""
+"""Lists the commands and subagents that a host should have."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from foundation.engine.changes import Changes
 from foundation.hosts.base import Host
 from foundation.hosts.desired import SET_ASIDE, DesiredEntry, HostInputs
-from foundation.hosts.prompt_format import Inexpressible, PromptFormat, Rendered, list_files
+from foundation.hosts.prompt_format import Inexpressible, PromptFormat, Rendered
 from foundation.hosts.prompts import Prompt, PromptLibrary
-from foundation.system.paths import display_path
 
 
 def list_prompt_entries(host: Host, hosts: dict[str, Host], inputs: HostInputs) -> Iterator[DesiredEntry]:
@@ -49,21 +47,3 @@ def render_prompt(prompt: Prompt, form: PromptFormat, hosts: dict[str, Host], in
 def get_aside_folder(folder: Path) -> Path:
     """Return the folder, beside one of a host's, into which `import` moves the originals."""
     return folder.with_name(folder.name + SET_ASIDE)
-
-
-def put_back_prompts(host: Host, home: Path, changes: Changes) -> None:
-    """Plan to move the person's commands and subagents back to where `import` found them, if that is free."""
-    for folder in [folder for form in host.prompt_formats for folder in form.list_source_folders(home)]:
-        move_back(list_files(get_aside_folder(folder)), folder, changes)
-
-
-def move_back(originals: list[Path], folder: Path, changes: Changes) -> None:
-    """Plan to move originals that were set aside into `folder` again, each if its place is free."""
-    aside = get_aside_folder(folder)
-    for path in originals:
-        if changes.read_version(place := folder / path.relative_to(aside))[0] is None:
-            changes.move(path, place)
-        else:
-            changes.add_note(f"The original of {display_path(place)} stays in {display_path(aside)}")
-    for emptied in sorted({one for path in originals for one in path.parents if one.is_relative_to(aside)})[::-1]:
-        changes.remove_if_empty(emptied)

@@ -4,8 +4,8 @@ import contextlib
 
 from foundation.hosts.base import Host
 from foundation.hosts.desired import OUR_SERVER
+from foundation.hosts.ledger import list_our_servers
 from foundation.hosts.mcp_import import convert_server, declare_server
-from foundation.hosts.reconcile import list_our_servers
 from foundation.hosts.server_limits import combine_limits, reduce_tool_rules
 from foundation.hosts.server_options import take_options
 from foundation.lifecycle.import_hosts.work import ImportWork

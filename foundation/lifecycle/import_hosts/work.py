@@ -9,7 +9,8 @@ from pathlib import Path
 
 from foundation.engine.changes import Changes
 from foundation.hosts.base import Host
-from foundation.hosts.reconcile import Reconciliation, list_written_paths
+from foundation.hosts.ledger import list_written_paths
+from foundation.hosts.reconcile import Reconciliation
 from foundation.system.errors import BadFile, FoundationError, to_user_error
 from foundation.system.json_types import Json
 from foundation.system.paths import display_path
