@@ -61,7 +61,7 @@ class RestoreCheckpoint:
             [PreconditionStep("take a checkpoint of the present", lambda: _save_present(wanted, cause, data)), *steps],
             scope,
             project=scope.project,
-            needs_person="it changes what decides what agents may do" if is_guarded else None,
+            needs_person="changes a file that decides what agents may do" if is_guarded else None,
             notes=notes,
             data=data,
             after_run=lambda outcome: replace(outcome, next=f"`foundation rollback {outcome.run}` undoes this."),

@@ -104,7 +104,7 @@ SecretSource = Annotated[str, AfterValidator(check_secret_source)]
 M = TypeVar("M", bound=BaseModel)
 
 _EXPECTED = {
-    "string": ("text", 'Put it in quotes, as in "{{ inputs.name }}".'),
+    "string": ("text", "Put it in quotes."),
     "bool": ("true or false", "Write true or false."),
     "int": ("a whole number", "Write digits only."),
     "float": ("a number", "Write digits only."),
@@ -139,5 +139,9 @@ def _explain_validation_error(document: Document, error: ErrorDetails) -> BadFil
     kind, _, trouble = error["type"].partition("_")
     if kind in _EXPECTED and trouble in ("type", "parsing", "from_float"):
         expected, hint = _EXPECTED[kind]
+        if error["input"] is None:
+            hint = "It is empty. Write a value there, or delete the line."
+        elif kind == "string" and isinstance(error["input"], dict):  # YAML takes a template's braces for a mapping.
+            hint = 'Put it in quotes, as in "{{ inputs.name }}".'
         return document.build_error(location, f"{subject} must be {expected}.", hint)
     return document.build_error(location, f"{subject} is not valid: {error['msg']}.", "Correct that value.")

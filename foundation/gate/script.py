@@ -176,7 +176,9 @@ class ScriptStep(Step):
         protect_work(verdict, self.folder, self.config, {"session": session, "command": script})
         with machine.hold_lock():
             SessionCalls(machine, session or "").write_stops(call, [])
-            secret = approvals.give(self.commands, [], call, f"the approval of the script in run {context.run}")
+            secret = approvals.store_approval(
+                self.commands, [], call, f"the approval of the script in run {context.run}"
+            )
         others = {name for host in HOSTS.values() for name in host.session_variables}
         env = {name: value for name, value in os.environ.items() if name not in others}
         whole = f"{build_export_line(machine, session, language)}; {script}"

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from foundation.formats.patch import list_patched_files
 from foundation.system.platforms.shells import parse_host_path
 from foundation.workspace.host_records import HOSTS, find_disabled_host
 
@@ -17,8 +18,8 @@ _SEARCHERS = {tool for host in HOSTS.values() for tool in host.search_tools}
 # Those of them that match the names of files, each with the keys of its patterns.
 _FILE_FINDERS = {"glob": ("pattern",), "read_many_files": ("paths", "include")}
 _WRITERS = re.compile("write|edit|replace|patch|create|delete")
+_PATCH_KEYS = ("command", "cmd", "input", "patch", "patchText")
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "absolute_path")
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 
 
 class ToolCall(NamedTuple):
@@ -82,11 +83,7 @@ def parse_tool_call(event: dict[str, Any], host: str) -> ToolCall:
         "",
     )
     folder = os.path.join(get_folder(event), _parse_path(inner))
-    patched = [
-        path.strip()
-        for key in ("command", "cmd", "input", "patch", "patchText")
-        for path in _PATCHED.findall(str(given.get(key, "")))
-    ]
+    patched = [path for key in _PATCH_KEYS for path in list_patched_files(str(given.get(key, "")))]
     if name in _SHELLS:
         if (script := given.get("cmd", given.get("command"))) is None:
             raise ValueError("the host gave no command.")

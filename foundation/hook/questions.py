@@ -206,7 +206,7 @@ def _approve_call(code: str) -> str:
         AuditLog(machine).append(make_plan_event("approved", plan) | {"by": by})
         calls.write_stops(call, [])
         shown = ([], [plan["hash"]]) if is_saved_plan else (plan["steps"][0]["commands"], [])
-        secret = approvals.give(*shown, call, f"{by}, who approved it as plan {plan['id']}")
+        secret = approvals.store_approval(*shown, call, f"{by}, who approved it as plan {plan['id']}")
     file = None if may_leave_a_job(plan["steps"][0].get("script", ""), language) else approvals.get_file(secret)
     return build_approval_lines(script_approvals.VARIABLE, secret, file, language)
 

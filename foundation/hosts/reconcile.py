@@ -102,7 +102,8 @@ class Reconciliation:
         for note, host in self.withheld.items():
             if host in self.asked_for or note not in ledger.get("withheld", ()):
                 self.changes.add_note(note)
-        if load_settings(self.root).memory.sessions and any(name not in homes for name in names):
+        is_recorded = any(HOSTS[name].is_recorded for name in names if name not in homes)
+        if is_recorded and load_settings(self.root).memory.sessions:
             self.changes.add_note(_RECORDING_NOTE)
         unrecorded = [name for name in self.asked_for if name not in names and name not in homes]
         old = self._find_unrecorded(self._collect_desired(unrecorded)[0]) | old

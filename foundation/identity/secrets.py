@@ -90,8 +90,9 @@ def _require_secret(profile: Profile, key: str, wanted: Secret, clean_environmen
         run = partial(_run_secret_command, env=clean_environment)
         value, problem = run_login_command([*filter(None, argv)], run)
         hint = f"Sign in to `{argv[0]}` as that account. Or: {store}"
-    elif profile.kind == "gitea" and (saved := find_tea_token(profile.settings["url"], profile.account)):
-        value, problem, hint = saved, "tea's login has none", store
+    elif profile.kind == "gitea":
+        value, problem = find_tea_token(profile.settings["url"], profile.account), "tea has no login of that account"
+        hint = f"Sign in with `tea login add`. Or: {store}"
     elif wanted.optional:
         return ""
     else:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import time
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,7 +10,7 @@ from foundation.memory.access import MemoryScope
 from foundation.system.disk import PRIVATE_FILE, make_private_folder
 from foundation.system.errors import FoundationError
 from foundation.system.json_types import Json
-from foundation.workspace.cache import list_paths
+from foundation.workspace.cache import delete_old_files
 
 _LIFETIME = 180 * 24 * 3600  # Seconds since a session was last given anything.
 
@@ -48,17 +47,9 @@ def _get_file(session_id: str, scope: MemoryScope) -> Path:
 def _append_ids(ids: list[str], file: Path) -> None:
     if not file.exists():
         make_private_folder(file.parent)
-        _prune_files(file.parent)
+        delete_old_files(file.parent, _LIFETIME)
     with open(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, PRIVATE_FILE), "a") as stream:
         stream.write("".join(f"{own}\n" for own in ids))
-
-
-def _prune_files(folder: Path) -> None:
-    oldest = time.time() - _LIFETIME
-    for file in list_paths(str(folder)):
-        with contextlib.suppress(OSError):  # Another session may be pruning too.
-            if os.stat(file).st_mtime < oldest:
-                os.unlink(file)
 
 
 def _log_given(ids: list[str], session_id: str | None, host: str, scope: MemoryScope) -> None:

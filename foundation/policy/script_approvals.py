@@ -34,7 +34,7 @@ class ScriptApprovals:
         self.machine = machine
         self.folder = machine.state / "script-approvals"
 
-    def give(self, commands: list[CommandDescription], plans: list[str], call: str, allowed_by: str) -> str:
+    def store_approval(self, commands: list[CommandDescription], plans: list[str], call: str, allowed_by: str) -> str:
         """Store the approval of a script's commands and plans, and return the secret for the script's environment."""
         secret, expires = os.urandom(16).hex(), clock.format_timestamp(clock.now() + LIFETIME)
         with self.machine.hold_lock():

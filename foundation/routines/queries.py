@@ -44,7 +44,7 @@ def show_routine(name: str, session: Session) -> Outcome:
     return Outcome("ok", data=describe_item(item, record, catalog) | ({"report": report} if report else {}))
 
 
-def survey_routines(session: Session) -> Outcome:
+def describe_routines(session: Session) -> Outcome:
     """Return every reminder and routine with its last run, and what keeps them from firing, for a page to word."""
     catalog, ledger = Catalog.load_visible(session), Ledger.read(session.root, session.machine)
     gap, calendar = find_scheduler_gap(session.root, session.machine), catalog.calendar

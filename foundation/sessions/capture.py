@@ -3,7 +3,6 @@
 As it reads the transcript and not the hooks' events, a turn that a hook missed is caught up.
 """
 
-import contextlib
 import json
 import os
 import zlib
@@ -26,7 +25,7 @@ from foundation.sessions.transcripts import read_turns
 from foundation.sessions.turns import BEFORE_ANY_PROMPT, Transcript, Turn
 from foundation.system.json_types import Json
 from foundation.system.paths import resolve_path
-from foundation.workspace.cache import write_cache
+from foundation.workspace.cache import read_cache, write_cache
 from foundation.workspace.checkpoint_texts import erase_checkpoint_texts
 
 _BATCH = 200  # Turns. The cursor is saved after each batch, and other writers get the lock in between.
@@ -54,14 +53,14 @@ class Recorder:
     def is_current(self, transcript: Transcript) -> bool:
         """Tell whether all that a transcript holds has been read, or need not be."""
         is_forgotten = record.make_session_id(transcript.session) in self._forgotten
-        return is_forgotten or self._read_progress(transcript).get("version") == transcript.version
+        return is_forgotten or read_cache(self._get_progress_file(transcript)).get("version") == transcript.version
 
     def capture(self, transcript: Transcript, last_reply: str = "") -> int:
         """Record the turns since the last call, and return how many entries that added."""
         if record.make_session_id(transcript.session) in self._forgotten:
             return 0
         progress: Json
-        progress, added = {"cursor": {}, "inherited": [0, 0]} | self._read_progress(transcript), 0
+        progress, added = {"cursor": {}, "inherited": [0, 0]} | read_cache(self._get_progress_file(transcript)), 0
         for turns, is_last in _make_batches(read_turns(transcript, progress["cursor"])):
             if turns and is_last and last_reply:  # The host may not have written it down yet.
                 turns[-1].reply = last_reply
@@ -135,11 +134,6 @@ class Recorder:
             index.append(file, list(by_id.values()))
             self.written.add((index.store, file, next(reversed(by_id))))
         return len(by_id)
-
-    def _read_progress(self, transcript: Transcript) -> Json:
-        with contextlib.suppress(OSError, ValueError, TypeError):
-            return dict(json.loads(self._get_progress_file(transcript).read_bytes()))
-        return {}
 
     def _get_progress_file(self, transcript: Transcript) -> Path:
         """Return the file that says how far a transcript has been read. It holds no text."""

@@ -82,13 +82,13 @@ class Repository(NamedTuple):
         return index
 
     def _read_tree(self, commit: str) -> Index:
-        env = borrow_objects([self.spare_objects] if self.spare_objects else [])
+        env = build_alternates_env([self.spare_objects] if self.spare_objects else [])
         entries = _split_entries(self.run("ls-tree", "-r", "-z", commit, env=env) if commit else "")
         return {path: ["{0} {2} 0".format(*entry.split())] for entry, path in entries}
 
     def copy_objects(self, wanted: Iterable[str], known: Collection[str], sources: list[Path], target: Path) -> None:
         """Pack into the objects folder `target` what `wanted` needs. `known` are arguments for git's `--not`."""
-        env = borrow_objects(sources) | {"GIT_OBJECT_DIRECTORY": str(target), "GIT_NO_REPLACE_OBJECTS": "1"}
+        env = build_alternates_env(sources) | {"GIT_OBJECT_DIRECTORY": str(target), "GIT_NO_REPLACE_OBJECTS": "1"}
         options = [word for word in known if word.startswith("--")]
         names = "".join(f"{name}\n" for name in (*wanted, *(f"^{one}" for one in known if one not in options)))
         # `allow-any` keeps a partial clone from fetching what it has left out.
@@ -98,7 +98,7 @@ class Repository(NamedTuple):
 
     def pack_objects(self, listed: Iterable[str], sources: list[Path], target: Path) -> Path:
         """Pack the objects that `rev-list --objects` listed into the objects folder `target`, and return the pack."""
-        env = borrow_objects(sources) | {"GIT_OBJECT_DIRECTORY": str(target), "GIT_NO_REPLACE_OBJECTS": "1"}
+        env = build_alternates_env(sources) | {"GIT_OBJECT_DIRECTORY": str(target), "GIT_NO_REPLACE_OBJECTS": "1"}
         (target / "pack").mkdir(exist_ok=True)
         packing = "-c", "pack.packSizeLimit=0", "pack-objects", "-q", str(target / "pack/pack")
         name = self.run(*packing, env=env, stdin=encode_lines(listed))
@@ -183,7 +183,7 @@ class Repository(NamedTuple):
             self.run("stash", "store", "--quiet", f"--message={message}", commit)
 
 
-def borrow_objects(folders: list[Path]) -> dict[str, str]:
+def build_alternates_env(folders: list[Path]) -> dict[str, str]:
     """Return the environment that lets git also read objects from these folders."""
     quoted = (json.dumps(str(folder), ensure_ascii=False) for folder in folders)  # A path may hold a colon.
     return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(quoted)}

@@ -78,7 +78,7 @@ def run_attached(
         process.feed_stdin(child, stdin)
         child.wait()
         release_child(child)
-    process.drain([output.pump for output in outputs if output.pump])
+    process.collect_last_output([output.pump for output in outputs if output.pump])
     for output in outputs:
         output.masker.finish()
     return child.returncode if child.returncode >= 0 else 128 - child.returncode

@@ -74,7 +74,7 @@ def run(
             kill_child(child)
         raise
     release_child(child)
-    drain(pumps)
+    collect_last_output(pumps)
     if out.overflowed or err.overflowed:
         message = f"`{format_command(list(argv))}` printed more than the limit of {OUTPUT_LIMIT / 1e6:g} MB."
         raise ProcessKilled(message, hint="Make it print less, or write to a file.", code="too_large")
@@ -212,7 +212,7 @@ def feed_stdin(child: "subprocess.Popen[bytes]", data: bytes | None) -> None:
         threading.Thread(target=write, args=(child.stdin,), daemon=True).start()
 
 
-def drain(pumps: list[Pump]) -> None:
+def collect_last_output(pumps: list[Pump]) -> None:
     """Collect what an ended child left in its pipes, without waiting for a server that inherited them."""
     deadline = time.monotonic() + _GRACE
     for one in pumps:

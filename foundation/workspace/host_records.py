@@ -47,6 +47,7 @@ class HostRecord(NamedTuple):
     exports_folder: bool = False  # Its other child processes get that variable too.
     has_folder_per_call: bool = False  # Its tool events name the folder of that one call instead.
     transcripts: str = ""  # A pattern for a session's transcript, whose first line has the folder in `payload.cwd`.
+    is_recorded: bool = True  # A module in `sessions/transcripts/` reads its sessions.
     # How its agent's shell gets the launchers: from the start hook, from the shell's start-up files, from a line that
     # the guard adds to a command, or from a plugin. With none of these, the agent is told to add that line.
     launchers: Literal["env file", "start-up files", "rewriting", "plugin", ""] = ""
@@ -207,6 +208,7 @@ _RECORDS = (
         markers=("CURSOR_AGENT",),
         also_scans=("claude", "codex"),
         rules_name="",  # It keeps global rules in the account, so ours reach it only through the start hook.
+        is_recorded=False,
         shell_tools=("shell",),
         event_key="cursor_version",
         denial='{"permission": "deny", "agent_message": TEXT, "user_message": TEXT}',

@@ -1,10 +1,12 @@
 """The view `waiting`, in a real headless Chromium."""
 
 import signal
+from datetime import timedelta
 
 import pytest
 from playwright.sync_api import expect
 
+from foundation.system import clock
 from tests.support.contracts import FAILS, PASSES, note, write
 from tests.support.dashboard import click, find_rows
 from tests.support.session import HostSession
@@ -92,6 +94,17 @@ def test_the_page_says_what_came_of_each_answer_even_after_a_reload(user, shop, 
         ["Gone stale", "Approved, not run", "Denied", "Failed, and undone"]
     )
     expect(find_rows(page, "Approved, not run")).to_contain_text("Nobody is waiting to run it.")
+
+
+def test_an_answer_stays_on_the_page_after_the_clock_is_set_back(user, shop, page, monkeypatch):
+    user.approve(user.run("run", "publish-branch", env=AGENT))
+    with monkeypatch.context() as patch:
+        last_year = clock.now() - timedelta(days=365)
+        patch.setattr(clock, "now", lambda: last_year)
+        user.ok("project", "add", "blog", "--yes")
+        user.run("run", "send", "--input", "n=old", env=AGENT)
+    page.reload()
+    expect(find_rows(page, "Approved, not run")).to_be_visible()
 
 
 def test_l3_takes_the_passphrase_and_no_grant_and_works_by_keyboard(user, shop, page):

@@ -355,3 +355,8 @@ def test_a_plan_gives_a_hosts_hooks_and_skills_a_line_each_and_diff_prints_them_
     assert short.count("such as: ") == 2
     for detail in ("hook tool --host codex", "ZSH_EXECUTION_STRING"):
         assert (detail in short, detail in full) == (False, True)
+
+
+@pytest.mark.parametrize(("host", "is_told"), [("copilot", True), ("cursor", False)])
+def test_a_plan_says_that_sessions_will_be_recorded_only_if_they_will(user, host, is_told):
+    assert ("will be recorded" in user.ok("host", "connect", host, "--dry-run").out) == is_told

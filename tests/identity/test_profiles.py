@@ -261,3 +261,9 @@ def test_verifying_no_profile_is_not_called_verified(user):
     reply = user.ok("profile", "verify")
     assert reply["status"] == "unchanged"
     assert reply["data"] == []
+
+
+def test_a_gitea_profile_without_a_token_names_both_ways_to_give_it_one(user):
+    user.ok("profile", "add", "bob", "--provider=gitea", "--account=bob", "--set=url=http://127.0.0.1:9", "--yes")
+    complaint = user.run("profile", "verify", "bob").text
+    assert ["tea login add" in complaint, "secret set bob token" in complaint] == [True, True]

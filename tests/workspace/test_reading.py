@@ -54,6 +54,14 @@ def test_a_whole_root_saved_in_another_form_gives_the_same_answers(user, shop, f
 
 
 @pytest.mark.parametrize(
+    ("value", "hint"), [("", "It is empty."), ("[a]", "Put it in quotes."), ("{a: b}", "{{ inputs.name }}")]
+)
+def test_a_value_that_is_not_text_gets_the_cure_that_fits_it(user, shop, value, hint):
+    user.write(user.control / "projects/shop.yaml", f"memory:\n  read:\n    - {value}\n")
+    assert any(hint in finding["hint"] for finding in user.run("doctor")["data"]["findings"])
+
+
+@pytest.mark.parametrize(
     ("content", "said"),
     [
         ("# " + "x" * 1_000_000, "limit of 1 MB"),

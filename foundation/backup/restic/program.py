@@ -105,7 +105,7 @@ class Restic:
             with open(child.stdout.fileno(), "rb", closefd=False) as output:
                 yield from iter(lambda: output.read(CHUNK), b"")
             if child.wait():
-                process.drain([pump])
+                process.collect_last_output([pump])
                 # If it was ended for its time, it has said why it kept trying.
                 raise self.explain_failure(_ENDING.sub("", said.decode("utf-8", "replace")) or "it does not answer")
         finally:

@@ -10,7 +10,7 @@ from foundation.backup.work.secrets import SecretFilter, find_committed_secrets
 from foundation.backup.work.state import PACK, WorkState
 from foundation.system.disk import make_private_folder, remove_tree
 from foundation.system.errors import Refused
-from foundation.system.git_state import GitState, Repository, borrow_objects, describe_ref, encode_lines
+from foundation.system.git_state import GitState, Repository, build_alternates_env, describe_ref, encode_lines
 from foundation.system.platforms.files import rename_over
 
 # A branch is often deleted or rewritten at the remote, so pushed commits that the default branch lacks are packed too.
@@ -122,7 +122,7 @@ class Packer:
         return int(self._list(wanted, [*self._known, *beyond], "--disk-usage")[0])
 
     def _list(self, wanted: Collection[str], known: Collection[str], *options: str) -> list[str]:
-        env = borrow_objects([self._scratch]) | {"GIT_NO_REPLACE_OBJECTS": "1"}
+        env = build_alternates_env([self._scratch]) | {"GIT_NO_REPLACE_OBJECTS": "1"}
         names = encode_lines([*sorted(wanted), *(f"^{one}" for one in known)])
         listing = "rev-list", "--objects", "--missing=allow-promisor", *options, "--stdin"
         return [line for line in self._repository.run(*listing, env=env, stdin=names).split("\n") if line]

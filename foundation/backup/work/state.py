@@ -48,11 +48,6 @@ class WorkState(NamedTuple):
     omitted: Mapping[str, str] = {}  # Why each other thing is left out.
     lacking: Sequence[str] = ()  # Those of `omitted` that are work, and would be here but for a limit or a fault.
 
-    @property
-    def is_whole(self) -> bool:
-        """Whether it is a repository that needs nothing but the snapshot."""
-        return bool(self.git) and not (self.remote or self.repository)
-
     def get_mode(self, name: str, kind: str) -> int:
         return self.modes.get(name, self.usual_modes.get(kind, 0o644 if kind == "100644" else 0o755)) & 0o777
 

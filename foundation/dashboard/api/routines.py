@@ -8,7 +8,7 @@ from foundation.engine.loop import run_operation
 from foundation.engine.outcome import Options, Outcome
 from foundation.engine.session import Session
 from foundation.routines.cron import Repeat, build_cron
-from foundation.routines.queries import survey_routines
+from foundation.routines.queries import describe_routines
 from foundation.routines.remind import set_reminder, set_repeating_reminder
 from foundation.routines.remove import RemoveRoutine, remove_reminder
 
@@ -23,7 +23,7 @@ class Request(ApiRequest):
 
 
 def _read_routines(_: Request, session: Session) -> Outcome:
-    outcome = survey_routines(session)
+    outcome = describe_routines(session)
     for item in outcome.data["items"]:
         item["report"] = parse_markdown(item["report"])
     return outcome

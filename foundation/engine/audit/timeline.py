@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 
 from foundation.engine.audit.log import AuditLog
@@ -46,8 +46,8 @@ class Endings:
 
     def __init__(self, rows: Rows, machine: Machine) -> None:
         self._machine, oldest = machine, clock.format_timestamp(clock.now() - RETENTION)
-        recent = takewhile(lambda pair: pair[1].at > oldest, reversed(rows.unfinished.items()))
-        self._live = {row.id: self._find_state(plan_id, row) for plan_id, row in recent}
+        # Each is looked at, as the log is out of order once the clock has been set back.
+        self._live = {row.id: self._find_state(plan, row) for plan, row in rows.unfinished.items() if row.at > oldest}
 
     def get(self, row: Row) -> str:
         if row.plan and row.status in UNFINISHED:
@@ -97,7 +97,7 @@ class Timeline:
         """Return the rows of the plans that were approved or denied within a day, latest first."""
         oldest = clock.format_timestamp(clock.now() - timedelta(days=1))
         with self._open_rows(session) as (every, endings):
-            recent = takewhile(lambda row: row.at > oldest, reversed(every.values()))
+            recent = (row for row in reversed(every.values()) if row.at > oldest)
             answered = (row for row in recent if row.is_answered and endings.get(row) != "waiting")
             rows = [_summarize_row(row, endings.get(row), session.machine) for row in islice(answered, _MOST_ANSWERS)]
         return Outcome("ok", data=rows)

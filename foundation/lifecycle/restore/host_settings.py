@@ -57,7 +57,7 @@ def lay_back_settings(root: Root, changes: Changes, work: Sequence[str]) -> bool
             for file in sorted(files, key=lambda file: _find_settings_file(host, file) is not None):
                 folder, name = files[file]
                 if folder.name != IN_HOME or not any(map(resolve_path(file).is_relative_to, projects)):
-                    _lay_back_file(host, file, folder / name, trees[folder][name], changes)
+                    _restore_file(host, file, folder / name, trees[folder][name], changes)
                 elif not changes.exists(file):  # It would be in the way of the project's clone.
                     copy = f"If the project does not bring it, there is a copy in {display_path(folder / name)}"
                     changes.add_note(f"{display_path(file)} is part of a project, so it is not laid back. {copy}")
@@ -72,7 +72,7 @@ def _find_settings_file(host: Host, file: Path) -> Path | None:
     return next((one for one in host.own_settings_files if str(one).rstrip("c") == str(file).rstrip("c")), None)
 
 
-def _lay_back_file(host: Host, file: Path, copy: Path, content: Content, changes: Changes) -> None:
+def _restore_file(host: Host, file: Path, copy: Path, content: Content, changes: Changes) -> None:
     text = decode(content.data, copy)
     if shared := _find_settings_file(host, file):
         file = shared

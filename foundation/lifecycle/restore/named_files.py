@@ -28,7 +28,7 @@ def lay_back_named_files(opened: OpenSnapshot, root: Root, changes: Changes) -> 
                 if not any(map((resolve_path(file.parent) / file.name).is_relative_to, projects)):
                     old_home = opened.manifests[opened.outside[name].source].get(OLD_HOME)
                     data = _read_for_this_home(folder / name, old_home)
-                    _lay_back_file(file, data, opened.outside[name].mode, changes)
+                    _restore_file(file, data, opened.outside[name].mode, changes)
                 elif not changes.exists(file):  # It would be in the way of the project's clone.
                     changes.add_note(f"{display_path(file)} is part of a project here, so it is not laid back")
             except (FoundationError, OSError) as error:
@@ -46,7 +46,7 @@ def _read_for_this_home(copy: Path, old_home: str | None) -> bytes:
     return replace_home(text, str(old_home), is_shell=is_shell_script(copy, text)).encode("utf-8", "surrogateescape")
 
 
-def _lay_back_file(file: Path, data: bytes, mode: int, changes: Changes) -> None:
+def _restore_file(file: Path, data: bytes, mode: int, changes: Changes) -> None:
     path = changes.resolve(file.parent) / file.name
     if (found := changes.read_version(path))[0] is None:
         changes.make_folder(path.parent)

@@ -5,10 +5,11 @@ from importlib import import_module
 
 from foundation.sessions.turns import Transcript, Turn
 from foundation.system.json_types import Json
+from foundation.workspace.host_records import HOSTS
 
 __all__ = ["find_transcript", "list_transcripts", "read_turns"]
 
-_HOSTS = ("claude", "codex", "gemini", "opencode", "openclaw", "copilot")
+_HOSTS = [host.name for host in HOSTS.values() if host.is_recorded]
 
 
 def list_transcripts(host: str) -> Iterator[Transcript]:

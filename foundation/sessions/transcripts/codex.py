@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 
+from foundation.formats.patch import list_patched_files
 from foundation.sessions.transcripts.line_files import describe_file, describe_files, locate_file, read_file_turns
 from foundation.sessions.transcripts.records import (
     Call,
@@ -18,7 +19,6 @@ from foundation.sessions.transcripts.records import (
     convert_time,
     get_text,
     join_texts,
-    list_patched_files,
     name_mcp_tool,
 )
 from foundation.sessions.turns import Transcript, Turn

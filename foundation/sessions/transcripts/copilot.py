@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from foundation.formats.patch import list_patched_files
 from foundation.sessions.transcripts.line_files import (
     describe_file,
     describe_files,
@@ -18,7 +19,6 @@ from foundation.sessions.transcripts.records import (
     add_counts,
     convert_time,
     get_text,
-    list_patched_files,
 )
 from foundation.sessions.turns import Transcript, Turn
 from foundation.system.json_types import Json

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from foundation.formats.patch import list_patched_files
 from foundation.sessions.transcripts.assembly import assemble_turns
 from foundation.sessions.transcripts.databases import open_database, read_object
 from foundation.sessions.transcripts.records import (
@@ -18,7 +19,6 @@ from foundation.sessions.transcripts.records import (
     convert_time,
     get_text,
     join_texts,
-    list_patched_files,
     name_mcp_tool,
 )
 from foundation.sessions.turns import Transcript, Turn

@@ -18,7 +18,6 @@ _GUARD_LINES = re.compile(
     rf"|\$env:FOUNDATION_SESSION = {_LITERAL}; \$env:PATH = \({_LITERAL} \+ \S+; Import-Alias \S+ \S+ {_LITERAL}; "
     r'|(?:eval "\$|iex )\(foundation-yes \S+\)"?\n)*'
 )
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 
 
 class Call(NamedTuple):
@@ -97,11 +96,6 @@ def add_counts(counts: Any, *keys: str) -> int:
 def strip_guard_lines(command: str) -> str:
     """Return a command without what our guard puts before it."""
     return _GUARD_LINES.sub("", command, count=1)
-
-
-def list_patched_files(patch: str) -> list[str]:
-    """List the files that a text for the `apply_patch` tool changes."""
-    return [path.strip() for path in _PATCHED.findall(patch)]
 
 
 def name_mcp_tool(host: str, name: str) -> str:

@@ -17,7 +17,7 @@ class MissingRefs:
     """How a repository's refs and stashes fall short of the saved ones."""
 
     def __init__(self, folder: Path, state: WorkState) -> None:
-        self._repository, self._state, saved = Repository(folder), state, state.git or EMPTY
+        self._repository, saved = Repository(folder), state.git or EMPTY
         self.now = self._repository.read_state(*MORE_REFS)
         self.refs: dict[str, str] = {}
         self.moved: list[str] = []  # Each that is elsewhere here, in words.
