@@ -8,8 +8,8 @@ import sys
 import pytest
 import yaml
 
-from tests.servers.test_imported import SPAWNS, call_shell, start_by_name
-from tests.support.hosts import converse, on_path
+from tests.servers.test_imported import SPAWNS, start_by_name
+from tests.support.hosts import DRIVERS, converse, on_path
 from tests.support.lived_in import REPOSITORIES, assert_each_works_as_before, build_machine, commit_and_push
 from tests.support.moving import Move, get_projects
 from tests.support.ssh import ssh_agent, use_ssh_config_in_home
@@ -207,7 +207,7 @@ def test_a_real_host_has_its_commands_subagents_hooks_and_servers_back(user, mov
 
     def lead():
         yield SPAWNS[host]
-        yield call_shell(host, "sleep 2")
+        yield DRIVERS[host].run("sleep 2")
 
     def restore():
         assert move.restore().code == 0
