@@ -37,7 +37,8 @@ Level = Annotated[Risk, BeforeValidator(_parse_level), WithJsonSchema({"type": "
 
 
 def _normalize_command(words: tuple[str, ...]) -> tuple[str, ...]:
-    words = tuple(map(normalize_pattern, words))
+    last = re.sub(r"(?<=[A-Za-z0-9])[.,;。，；]$", "", words[-1])  # It may have been copied from a sentence.
+    words = tuple(map(normalize_pattern, (*words[:-1], last)))
     return words[1:] if words[0] == "$" and words[1:] else words  # A prompt is often pasted with its command.
 
 
@@ -106,6 +107,8 @@ class RuleEntry(Model):
             raise build_fault(f"`{option}` is an option, not a subcommand.", f"Move it: `with: [{option}]`.", "command")
         if operator := next((word for word in self.command if word in ("&&", "||", "|", ";")), None):
             raise build_fault(f"`{operator}` joins several commands.", "Write one rule for each of them.", "command")
+        if listed := next((word for word in self.command if re.fullmatch(r"[\w-]+[,;]", word)), None):
+            raise build_fault(f"`{listed}` begins a list of commands.", "Write one rule for each of them.", "command")
         if "/" in self.command[0]:
             hint = f"Write the name alone: `{parse_program_name(self.command[0])}`."
             raise build_fault("a rule names a program on the PATH, not a path.", hint, "command")

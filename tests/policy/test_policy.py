@@ -229,6 +229,9 @@ def test_the_default_branch_is_known_in_any_folder_and_in_its_worktrees(user, fo
         ("command: ma\u200bke de\xadploy", "make deploy"),
         ("command: “make deploy”", "make deploy"),
         ("command: $ make deploy", "make deploy"),
+        ("command: psql.", "psql"),
+        ("command: make deploy。", "make deploy"),
+        ("command: git add .", "git add ."),
         ("command: Make.exe deploy", "make deploy"),
         ("command: sudo make deploy", "sudo make deploy"),
         ("command: uv run deploy", "uv run deploy"),
@@ -260,6 +263,7 @@ def test_an_option_typed_with_a_long_dash_is_not_taken_for_a_subcommand(user):
     assert "`with: [--force]`" in user.run("policy", "explain", "--", "make").complaint
 
 
-def test_a_rule_for_several_commands_is_refused(user):
-    user.write(user.control / "policy.yaml", "rules: [{command: make build && make deploy, risk: L3}]\n")
+@pytest.mark.parametrize("command", ["make build && make deploy", "make build; make deploy", "psql, mysql"])
+def test_a_rule_for_several_commands_is_refused(user, command):
+    user.write(user.control / "policy.yaml", f"rules:\n  - command: {command}\n    risk: L3\n")
     assert "one rule for each" in user.run("policy", "explain", "--", "make").complaint
