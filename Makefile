@@ -28,7 +28,7 @@ test-kills: .venv/ready
 # All six real hosts. It needs npm and, for OpenClaw, Node.js 24.16 or later.
 test-hosts: .venv/ready
 	scripts/install-hosts claude codex gemini opencode openclaw copilot
-	FOUNDATION_NO_SKIPS=1 $(BIN)/pytest tests/servers/test_hosts.py tests/servers/test_a_day.py --all-hosts $(ARGS)
+	FOUNDATION_NO_SKIPS=1 $(BIN)/pytest tests/servers/test_hosts.py tests/servers/test_a_day.py tests/gate/test_copilot.py --all-hosts $(ARGS)
 
 # The tests that need no git, with the real Windows Python. It needs wine and micromamba.
 test-windows: .venv/ready

@@ -178,8 +178,14 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_addoption(parser):
     parser.addoption("--pin", action="store_true", help="Write the files in tests/interface again.")
-    parser.addoption("--all-hosts", action="store_true", help="Also run Gemini CLI, OpenCode and OpenClaw.")
+    parser.addoption(
+        "--all-hosts", action="store_true", help="Also run Gemini CLI, OpenCode, OpenClaw and Copilot CLI."
+    )
     parser.addoption("--kills", type=int, default=4, help="How often to kill an update, and its rollback.")
+
+
+def pytest_ignore_collect(collection_path, config):
+    return (collection_path.name == "test_copilot.py" and not config.getoption("--all-hosts")) or None
 
 
 def pytest_generate_tests(metafunc):

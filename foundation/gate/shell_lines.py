@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,11 +24,21 @@ POWERSHELL_ENDING = "\n\nif (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE 
 def build_export_line(machine: Machine, session: str | None, language: "Language" = "sh") -> str:
     """Return the shell line that puts the launchers first on the PATH, and tells them the session."""
     if language == "sh":
-        folder, functions = map(quote_path_for_sh, (machine.agent_launchers, machine.launcher_functions))
-        return f'export {SESSION_ID}={shlex.quote(session or "")} PATH={folder}:"$PATH"; . {functions}'
+        return f"{_build_sh_export(machine, session)}; . {quote_path_for_sh(machine.launcher_functions)}"
     texts = session or "", f"{machine.agent_launchers}{os.pathsep}", str(machine.agent_launchers / ALIASES_NAME)
     name, folder, aliases = map(quote_for_powershell, texts)
     return f"$env:{SESSION_ID} = {name}; $env:PATH = ({folder} + $env:PATH); Import-Alias -Force -LiteralPath {aliases}"
+
+
+def build_fileless_prefix(machine: Machine, session: str | None, programs: Iterable[str]) -> str:
+    """Return a prefix for sh that names no file, and so defines the functions for these programs by itself."""
+    folder = quote_path_for_sh(machine.agent_launchers)
+    functions = (f'{name}() {{ PATH={folder}:"$PATH" command {name} "$@"; }}; ' for name in dict.fromkeys(programs))
+    return f"{_build_sh_export(machine, session)}; {''.join(functions)}"
+
+
+def _build_sh_export(machine: Machine, session: str | None) -> str:
+    return f'export {SESSION_ID}={shlex.quote(session or "")} PATH={quote_path_for_sh(machine.agent_launchers)}:"$PATH"'
 
 
 def build_prefixes(machine: Machine, session: str | None, languages: "tuple[Language, ...]") -> "dict[Language, str]":

@@ -8,7 +8,7 @@ from foundation.gate.calls import SessionCalls, Stop, identify_call
 from foundation.gate.guard_context import make_context_finder
 from foundation.gate.languages import judge_script
 from foundation.gate.launchers import write_launchers
-from foundation.gate.shell_lines import build_prefixes
+from foundation.gate.shell_lines import build_fileless_prefix, build_prefixes
 from foundation.hook.caller import Caller, NeedsProcess, load_config_and_task
 from foundation.hook.payloads import Answer, ToolCall, parse_mcp_call, parse_tool_call
 from foundation.policy import guard
@@ -129,7 +129,12 @@ def _check_script(
     host = HOSTS[caller.host]
     if answer.script or (typed == script and host.rewrite):
         write_launchers(config)
-        return answer._replace(script=prefixes[language] + (answer.script or script))
+        prefix = prefixes[language]
+        if host.checks_paths and language == "sh":
+            # It would ask about the functions too. They are only needed where the PATH can change unseen.
+            is_unseen = "eval" in script or any(command.program in ("source", ".") for command in verdict.commands)
+            prefix = build_fileless_prefix(config.machine, caller.session, programs if is_unseen else ())
+        return answer._replace(script=prefix + (answer.script or script))
     if host.deny_rules:  # Codex cannot match the person's rules in a script that begins with our line.
         from foundation.policy.host_rules import refuse_denied_in_host
 

@@ -113,7 +113,8 @@ def parse_mcp_call(event: dict[str, Any], host: str, list_declared: Callable[[],
     if not (separator and name.startswith(prefix) and separator in (name := name.removeprefix(prefix))):
         return None
     named = (event.get("mcp_context") or {}).get("server_name")
-    known = [named] if named else [*list_declared(), "foundation"] if len(separator) == 1 else []
+    built_in = ["foundation", *HOSTS[host].own_servers]
+    known = [named] if named else [*list_declared(), *built_in] if len(separator) == 1 else []
     server = next((one for one in sorted(known, key=len, reverse=True) if name.startswith(f"{one}{separator}")), None)
     if server is None and name not in HOSTS[host].own_tools:
         server = name.partition(separator)[0]

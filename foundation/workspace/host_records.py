@@ -51,6 +51,7 @@ class HostRecord(NamedTuple):
     # How its agent's shell gets the launchers: from the start hook, from the shell's start-up files, from a line that
     # the guard adds to a command, or from a plugin. With none of these, the agent is told to add that line.
     launchers: Literal["env file", "start-up files", "rewriting", "plugin", ""] = ""
+    checks_paths: bool = False  # It asks the person about a command that names a file outside its folder.
     attended_variable: str = ""  # It is 1 if a person is at the host's terminal, and 0 if not.
     deny_rules: str = ""  # A pattern for the files with the person's own rules, in its folder or in a project's.
     has_forms: bool = False  # Our MCP server can ask the person there.
@@ -64,6 +65,7 @@ class HostRecord(NamedTuple):
     search_output: str = "files_with_matches"  # What a search of contents prints, unless it names an `output_mode`.
     mcp_naming: tuple[str, str] = ("mcp__", "__")  # What stands before an MCP tool's server, and before its own name.
     own_tools: tuple[str, ...] = ()  # Tools of its own whose names look like that.
+    own_servers: tuple[str, ...] = ()  # The MCP servers that it comes with.
     event_key: str = ""  # Marks its events, if it also runs the hooks that were written for another host.
     denial: str = f'{{"hookSpecificOutput": {{"hookEventName": "PreToolUse", {_PERMISSION}}}}}'
     question: str = ""  # Makes it ask the person, and on a Yes run the tool with the arguments INPUT.
@@ -228,10 +230,12 @@ _RECORDS = (
         settings_names=("settings.json", "config.json"),
         folder_variable="COPILOT_PROJECT_DIR",
         launchers="rewriting",
+        checks_paths=True,
         shell_tools=("bash", "powershell"),
         shell="named",
         search_tools=("grep", "rg", "glob"),
         mcp_naming=("", "-"),
+        own_servers=("github-mcp-server",),
         rewrite='{"modifiedArgs": INPUT}',
         denial=f"{{{_PERMISSION}}}",
         context='{"additionalContext": TEXT}',

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from foundation.hook.main import answer_event
+from foundation.hook.payloads import parse_mcp_call
 from foundation.workspace.host_records import HOSTS
 from tests.support.user import TOKEN, files_holding
 from tests.support.windows import IS_WINDOWS
@@ -114,6 +115,19 @@ def test_a_hosts_search_prints_neither_keys_nor_environment_files(user, routed, 
 def test_a_search_of_several_folders_is_judged_by_each(routed):
     assert verdict(routed, tool="grep", host="copilot", pattern=".", paths=["src", "~/.ssh"])
     assert not verdict(routed, tool="glob", host="copilot", pattern="*.pub", paths=["src", "~/.ssh"])
+
+
+@pytest.mark.parametrize("command", ["make test", "gh pr list", "source activate; gh pr list"])
+def test_copilots_line_names_no_file_that_it_would_ask_about(routed, command):
+    script = answer(routed, command, "bash", "copilot")["modifiedArgs"]["command"]
+    assert script.endswith(f"; {command}")
+    assert "functions.sh" not in script
+    assert ("gh() {" in script) == ("source" in command)
+
+
+def test_a_tool_of_copilots_own_github_server_is_not_taken_for_one_of_a_declared_server():
+    event = {"toolName": "github-mcp-server-list_issues", "toolArgs": "{}"}
+    assert parse_mcp_call(event, "copilot", lambda: ["github"])[:2] == ("github-mcp-server", "list_issues")
 
 
 def test_file_tools_cannot_change_authority_or_read_keys(user, routed):
