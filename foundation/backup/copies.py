@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
-from foundation.backup.health import Record, load_record
+from foundation.backup.health import load_record
 from foundation.backup.keys import Key
 from foundation.backup.mount_points import is_unplugged
 from foundation.backup.open_target import OpenTarget
@@ -40,9 +40,8 @@ def open_targets(
             if target.place.startswith(RESTIC):
                 listings[name] = run_in_background(ResticTarget, name, target, open_restic(target, root, load_key()))
             else:
-                listings[name] = run_in_background(
-                    _open_tar_target, name, target, open_store(target, root), load_record(root, machine, target)
-                )
+                store = open_store(target, root)
+                listings[name] = run_in_background(_open_tar_target, name, target, store, root, machine)
         except (FoundationError, OSError) as error:
             errors[name] = to_user_error(error)
     has_restic = any(targets[name].place.startswith(RESTIC) for name in listings)
@@ -50,8 +49,8 @@ def open_targets(
     return list(collect_results(listings, errors).values()), errors
 
 
-def _open_tar_target(name: str, target: Target, store: Store, record: Record) -> OpenTarget:
-    if isinstance(store, FolderStore) and is_unplugged(store.path, record):
+def _open_tar_target(name: str, target: Target, store: Store, root: Root, machine: Machine) -> OpenTarget:
+    if isinstance(store, FolderStore) and is_unplugged(store.path, load_record(root, machine, target), root, machine):
         folder = display_path(store.path)
         again = f"`foundation backup target add {quote_word(name)} {quote_word(folder)}`"
         hint = f"Connect or mount its disk. To use the folder as it is now, run {again}."

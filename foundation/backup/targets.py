@@ -155,7 +155,7 @@ def _plan_fresh_start(target: Target, session: Session) -> list[CallbackStep]:
     """Return the step that lets backups go to a folder whose disk is missing, if it may be."""
     root, machine = session.root, session.machine
     folder = resolve_local_path(target.place, root)
-    if folder is None or not is_unplugged(folder, health.load_record(root, machine, target)):
+    if folder is None or not is_unplugged(folder, health.load_record(root, machine, target), root, machine):
         return []
     what = f"use {display_path(folder)} as it is now, though it holds no snapshot and no disk is mounted there"
     forget = partial(health.save_record, root, machine, target, health.Record())

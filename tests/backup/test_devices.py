@@ -3,6 +3,7 @@ import uuid
 
 import pytest
 
+from foundation.backup import mount_points
 from tests.support.backups import snapshots
 from tests.support.system import own_mounts
 
@@ -77,3 +78,13 @@ def test_a_disk_that_is_unplugged_before_its_first_backup_is_missed(user, disk):
     assert user.finish(user.start(prefix=[*own_mounts(), "sh", "-c", script])).code == 0
     assert user.run("backup", "create").ending == (1, "failed", "unreachable")
     assert list(stick.iterdir()) == []
+
+
+def test_a_folder_that_is_declared_by_hand_is_used_unless_it_is_where_a_missing_disk_would_be(user, disk, monkeypatch):
+    (folder := user.home / "media/stick").mkdir(parents=True)
+    settings = user.control / "foundation.yaml"
+    settings.write_text(settings.read_text().replace("~/disk", "~/media/stick"))
+    with monkeypatch.context() as patch:
+        patch.setattr(mount_points, "_PLACES_FOR_DISKS", [folder.parent])
+        assert user.run("backup", "create").ending == (1, "failed", "unreachable")
+    assert [back_up(user)] == list_kept(folder)

@@ -130,6 +130,11 @@ def test_a_tool_of_copilots_own_github_server_is_not_taken_for_one_of_a_declared
     assert parse_mcp_call(event, "copilot", lambda: ["github"])[:2] == ("github-mcp-server", "list_issues")
 
 
+def test_a_server_whose_name_begins_like_ours_is_gated(routed):
+    assert "L3" in verdict(routed, tool="foundation-db-delete_table", host="copilot")
+    assert not verdict(routed, tool="foundation-memory_forget", host="copilot")
+
+
 def test_file_tools_cannot_change_authority_or_read_keys(user, routed):
     (routed / "innocent").symlink_to(user.control / "policy.yaml")
     patch = f"*** Begin Patch\n*** Update File: {user.control}/projects/shop.yaml\n*** End Patch"
