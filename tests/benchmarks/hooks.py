@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.benchmarks.measuring import PYTHON
+from tests.benchmarks.measuring import PYTHON, time_process
 
 ROUNDS = 60
 SCRIPT = 'cd src && npm test 2>&1 | tail -20 && git commit -am "$(date)"; mkdir -p build'
@@ -37,7 +37,10 @@ def main():
         build(home, env)
         hook = [PYTHON, "-P", "-m", "foundation", "hook"]
         options = ["--host", "claude", "--root", str(home / "Agent")]
-        call = {"cwd": str(home / "code/49"), "tool_name": "Bash"}
+        call = {"cwd": str(home / "code/49"), "tool_name": "Bash", "session_id": "one"}
+        # As in the host, the start hook has given this session's shell its launchers.
+        env["CLAUDE_ENV_FILE"] = str(home / "session.env")
+        time_process([*hook, "start", *options], env, json.dumps(call))
         cases = {
             "python -c pass": ([PYTHON, "-c", "pass"], {}, ""),
             "hook tool, allowed": ([*hook, "tool", *options], call | {"tool_input": {"command": SCRIPT}}, ""),
