@@ -8,17 +8,17 @@ from foundation.gate.calls import SessionCalls, Stop, identify_call
 from foundation.gate.guard_context import make_context_finder
 from foundation.gate.languages import judge_script
 from foundation.gate.launchers import write_launchers
-from foundation.gate.shell_lines import build_fileless_prefix, build_prefixes
+from foundation.gate.shell_lines import build_prefixes
 from foundation.hook.caller import Caller, NeedsProcess, load_config_and_task
 from foundation.hook.payloads import Answer, ToolCall, parse_mcp_call, parse_tool_call
+from foundation.hook.prefix import ask_for_prefix, choose_prefix, has_launchers, needs_launchers, remove_prefix
 from foundation.policy import guard
 from foundation.policy.guard import FindContext
 from foundation.policy.recursive_reads import list_searches
 from foundation.policy.shell import Language, SimpleCommand
 from foundation.system.errors import Refused
 from foundation.system.json_types import Json
-from foundation.system.paths import find_program, resolve_path
-from foundation.system.platforms.shells import get_login_shell
+from foundation.system.paths import resolve_path
 from foundation.workspace.host_records import HOSTS
 
 
@@ -95,7 +95,7 @@ def _check_script(
         build_prefixes(config.machine, caller.session, languages),
         SessionCalls(config.machine, caller.session or ""),
     )
-    script, languages = _remove_prefix(typed, prefixes)
+    script, languages = remove_prefix(typed, prefixes)
     call = identify_call(script, folder)
     if is_quick and calls.expects_yes(caller.agent):
         raise NeedsProcess
@@ -109,7 +109,14 @@ def _check_script(
         return Answer(
             denial=f"Denied: `{programs[0]}` has no launcher here. Write `foundation exec --` in front of it."
         )
-    answer, stops = Answer(), calls.read_stops(call)
+    answer, stops, host = Answer(), calls.read_stops(call), HOSTS[caller.host]
+    lacks_launchers = needs_launchers(verdict, find_context(folder), config) and not has_launchers(
+        caller, language, config, calls
+    )
+    if lacks_launchers and host.deny_rules and not host.rewrite:  # Codex cannot match its rules behind our prefix.
+        from foundation.policy.host_rules import apply_prefix_rules
+
+        stops += map(Stop, apply_prefix_rules(verdict.commands, host, caller.started_in or folder))
     if list_discarding(verdict):
         if is_quick:
             raise NeedsProcess
@@ -123,66 +130,9 @@ def _check_script(
 
         others = [prefixes[other] for other in languages if other != language]
         answer = ask_about_script(script, language, folder, verdict, stops, caller, "".join(others))
-    may_launch = verdict.may_launch and bool(find_context(folder).routed)  # It runs a program such as `make`.
-    needs_ours = answer.script or may_launch or (programs and (verdict.gated or not _are_launchers(programs, config)))
-    if answer.denial or not needs_ours or _has_launchers(caller, language, config, calls):
+    if answer.denial or not (lacks_launchers or (answer.script and not has_launchers(caller, language, config, calls))):
         return answer
-    host = HOSTS[caller.host]
     if answer.script or (typed == script and host.rewrite):
-        write_launchers(config)
-        prefix = prefixes[language]
-        if host.checks_paths and language == "sh":
-            # It would ask about the functions too. They are only needed where the PATH can change unseen.
-            is_unseen = "eval" in script or any(command.program in ("source", ".") for command in verdict.commands)
-            prefix = build_fileless_prefix(config.machine, caller.session, programs if is_unseen else ())
+        prefix = choose_prefix(prefixes[language], language, verdict, script, caller, config)
         return answer._replace(script=prefix + (answer.script or script))
-    if host.deny_rules:  # Codex cannot match the person's rules in a script that begins with our line.
-        from foundation.policy.host_rules import refuse_denied_in_host
-
-        refuse_denied_in_host(verdict.commands, host, caller.started_in or folder)
-    return answer if typed != script else Answer(denial=_ask_for_prefix(programs, prefixes))
-
-
-def _ask_for_prefix(programs: list[str], prefixes: dict[Language, str]) -> str:
-    """Return the denial that tells an agent the line which gives its shell the launchers."""
-    who = f"`{programs[0]}` would" if programs else "A program that this starts could"
-    condition = "is PowerShell" if next(iter(prefixes)) == "sh" else "is not PowerShell"
-    lines = f"\nOr, if this shell {condition}:\n".join(prefixes.values())
-    return (
-        f"Denied: {who} act as whoever is signed in, as this shell has no launchers. "
-        f"Run the same command, and your later ones in this project, with this in front of it:\n{lines}"
-    )
-
-
-def _remove_prefix(typed: str, prefixes: dict[Language, str]) -> tuple[str, tuple[Language, ...]]:
-    """Return a script without our prefix, and its possible languages. A prefix settles the language."""
-    for language, prefix in prefixes.items():
-        if typed.startswith(prefix):
-            return typed.removeprefix(prefix), (language,)
-    return typed, tuple(prefixes)
-
-
-def _has_launchers(caller: Caller, language: Language, config: ConfigCache, calls: SessionCalls) -> bool:
-    """Tell whether the host puts our launchers first on the PATH of the shell that runs this call."""
-    way = HOSTS[caller.host].launchers
-    if way == "env file":  # PowerShell does not read that file.
-        return language == "sh" and calls.env_file_mark.exists()
-    return _reads_startup_files(caller, config) if way == "start-up files" else caller.has_plugin_launchers
-
-
-def _are_launchers(programs: list[str], config: ConfigCache) -> bool:
-    """Tell whether the person has put a launcher for each of the programs on their own PATH."""
-    found = (find_program(program, Path()) for program in programs)
-    return all(one and resolve_path(one.parent) == config.machine.launchers for one in found)
-
-
-def _reads_startup_files(caller: Caller, config: ConfigCache) -> bool:
-    """Tell whether a host's settings point its shell at our start-up files, and that shell reads them."""
-    settings = HOSTS[caller.host].home / HOSTS[caller.host].trust_file_name
-    if not settings.is_file():
-        return False
-    variable = {"bash": "BASH_ENV", "zsh": "ZDOTDIR"}.get(caller.chosen_shell or get_login_shell())
-    lines = [line for line in settings.read_bytes().decode(errors="replace").splitlines() if line.lstrip()[:1] != "#"]
-    is_filtered = any(line.lstrip().startswith("include_only") for line in lines)
-    ours = [line for line in lines if variable and variable in line and config.machine.shell_startup.name in line]
-    return bool(ours) and not is_filtered
+    return answer if typed != script else Answer(denial=ask_for_prefix(verdict, prefixes))

@@ -1,4 +1,4 @@
-"""Reads the person's own deny rules in a host, so that they also stop what foundation runs for that host's agent."""
+"""Reads the person's own rules in a host, so that they also hold for what foundation runs for that host's agent."""
 
 import ast
 import contextlib
@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foundation.policy.evaluator import matches_line
+from foundation.policy.plan_description import CommandDescription
+from foundation.policy.risk import Risk
 from foundation.policy.shell import SimpleCommand
 from foundation.system.errors import BadFile, FoundationError, Refused
 from foundation.system.paths import display_path, format_command
@@ -19,24 +21,50 @@ from foundation.workspace.host_records import HostRecord
 
 def refuse_denied_in_host(commands: Sequence[SimpleCommand], host: HostRecord, started_in: Path) -> None:
     """Raise if the person's settings for `host`, global or in the session's folder, deny one of the commands."""
-    pattern = host.deny_rules
-    files = [*host.home.glob(pattern), *(started_in / f".{host.name}").glob(pattern)] if pattern else []
-    for file in files:
-        for argv in (argv for command in commands if not command.remote for argv in command.spellings):
-            if _denies_command(file, argv):
-                message = f"The person's own rule in {display_path(file)} denies `{format_command(argv)}`."
-                raise Refused(message, hint="Do not do it another way. Tell them what you wanted to run.")
+    for file, _, argv in _find_matches(commands, host, started_in, "forbidden"):
+        message = f"The person's own rule in {display_path(file)} denies `{format_command(argv)}`."
+        raise Refused(message, hint="Do not do it another way. Tell them what you wanted to run.")
 
 
-def _denies_command(file: Path, argv: tuple[str, ...]) -> bool:
+def apply_prefix_rules(
+    commands: Sequence[SimpleCommand], host: HostRecord, started_in: Path
+) -> list[CommandDescription]:
+    """Raise if the person's rules in Codex deny one of the commands, and return those that they would ask about."""
+    refuse_denied_in_host(commands, host, started_in)
+    asked = {command.argv: (file, command) for file, command, _ in _find_matches(commands, host, started_in, "prompt")}
+    return [
+        {
+            "argv": list(command.typed or command.argv),
+            "folder": str(command.folder or started_in),
+            "risk": Risk.L2.label,
+            "reason": f"your own rule in {display_path(file)} asks about it",
+        }
+        for file, command in asked.values()
+    ]
+
+
+def _find_matches(
+    commands: Sequence[SimpleCommand], host: HostRecord, started_in: Path, decision: str
+) -> Iterator[tuple[Path, SimpleCommand, tuple[str, ...]]]:
+    """Yield each local command that a rule with this decision matches, with the rule's file and the words it met."""
+    name = host.deny_rules
+    for file in [*host.home.glob(name), *(started_in / f".{host.name}").glob(name)] if name else []:
+        patterns = _read_patterns(file, decision)
+        for command in (one for one in commands if not one.remote):
+            matched = (argv for argv in command.spellings if any(matches_line(argv, one) for one in patterns))
+            yield from ((file, command, argv) for argv in matched)
+
+
+def _read_patterns(file: Path, decision: str) -> list[str]:
+    """Return the patterns of a file's rules with a decision, which is `forbidden` or `prompt`."""
     # A host that cannot read the file has no rules from it either.
     with contextlib.suppress(FoundationError, OSError, ValueError, TypeError, AttributeError):
         if file.suffix == ".json":
-            rules = map(parse_shell_rule, json.loads(read_text(file)).get("permissions", {}).get("deny", ()))
-            return any(matches_line(argv, pattern) for pattern in rules if pattern)
-        forbidden = (rule for rule in read_prefix_rules(file) if rule.decision == "forbidden")
-        return any(matches_line(argv, pattern) for rule in forbidden for pattern in rule.patterns)
-    return False
+            permissions = json.loads(read_text(file)).get("permissions", {})
+            rules = permissions.get("deny" if decision == "forbidden" else "ask", ())
+            return list(filter(None, map(parse_shell_rule, rules)))
+        return [pattern for rule in read_prefix_rules(file) if rule.decision == decision for pattern in rule.patterns]
+    return []
 
 
 def parse_shell_rule(rule: str) -> str | None:

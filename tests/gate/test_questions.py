@@ -186,6 +186,18 @@ def test_the_line_that_adds_launchers_does_not_get_a_command_past_the_persons_ow
     assert "own rule" in session.run(f"{line}make check").err
 
 
+def test_the_line_that_adds_launchers_does_not_skip_the_prompt_of_the_persons_own_rule(user, sent, monkeypatch):
+    user.write("who.sh", "post who > who.txt\n")
+    session = HostSession(user, monkeypatch, host="codex")
+    line = session.run("sh who.sh").err.rpartition("\n")[2]
+    user.write(user.home / ".codex/rules/mine.rules", 'prefix_rule(pattern=["sh"], decision="prompt")')
+    plan = find_plan(session.run(f"{line}sh who.sh").err)
+    assert not (user.folder / "who.txt").exists()
+    assert "your own rule" in user.terminal("approve", plan, answers=["y"]).text
+    user.ok("apply", plan)
+    assert (user.folder / "who.txt").read_text() == "acme\n"
+
+
 def test_a_change_in_a_project_without_its_route_stops_and_a_read_goes_on(user, sent, session):
     user.ok("project", "add", "blog", "--path", user.repository("code/blog"), "--yes")
     assert session.run("cd ../blog && post who").out == "personal\n"
