@@ -1,5 +1,6 @@
 """The system's keyring. An unavailable keyring is never mistaken for a missing secret, and no file replaces it."""
 
+import contextlib
 import os
 import re
 import sys
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from foundation.system.errors import Refused
 from foundation.system.platforms import keyrings
+from foundation.workspace.cache import hold_optional_lock
+from foundation.workspace.machine import Machine
 
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend
@@ -131,8 +134,11 @@ def _call_keyring(use: Callable[["KeyringBackend"], T]) -> T:
         except Exception as error:  # Each backend has errors of its own.
             outcome["error"] = error
 
-    # A call that hangs cannot be cancelled, but a daemon thread can be left behind.
-    _wait_for_answer(threading.Thread(target=call_backend, daemon=True))
+    # gnome-keyring can crash when clients connect at the same time, and it then comes back locked.
+    machine = Machine()
+    with hold_optional_lock(machine.cache / "keyring", TIMEOUT) if machine.state.is_dir() else contextlib.nullcontext():
+        # A call that hangs cannot be cancelled, but a daemon thread can be left behind.
+        _wait_for_answer(threading.Thread(target=call_backend, daemon=True))
     if isinstance(outcome.get("error"), errors.KeyringLocked):
         hint = f"{keyrings.UNLOCKING} {_OTHER_SOURCES}"
         raise Refused("The keyring is locked.", hint=hint, code="keyring_locked")

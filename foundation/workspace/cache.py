@@ -28,7 +28,7 @@ def load_or_build(machine: Machine, key: str, files: list[str], build: Callable[
     file = machine.cache / f"{zlib.crc32(os.fsencode(key)):08x}.json"
     if (stored := read_cache(file)).get("signature") == compute_signature(files):
         return dict(stored["value"])
-    with _lock_for_rebuild(file):
+    with hold_optional_lock(file):
         current, stored = compute_signature(files), read_cache(file)
         if stored.get("signature") == current:  # Another process has built it while this one waited.
             return dict(stored["value"])
@@ -45,9 +45,9 @@ def read_cache(file: Path) -> Json:
 
 
 @contextlib.contextmanager
-def _lock_for_rebuild(file: Path) -> Iterator[None]:
-    """Let one process at a time rebuild a cache file. The lock only saves work, so a caller can go on without it."""
-    deadline = time.monotonic() + LOCK_WAIT
+def hold_optional_lock(file: Path, wait: float = LOCK_WAIT) -> Iterator[None]:
+    """Let one process at a time run a block. One that has no lock after `wait` seconds goes on without it."""
+    deadline = time.monotonic() + wait
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):
             make_private_folder(file.parent)

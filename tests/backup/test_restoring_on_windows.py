@@ -48,7 +48,7 @@ def test_names_that_windows_cannot_store_come_back_under_others(user, laptop, mo
     user.write(shop / "new: idea", "mine")
     (shop / "empty?").mkdir()
     user.ok("backup", "create")
-    monkeypatch.setattr(files, "_IS_WINDOWS", True)
+    monkeypatch.setattr(files, "IS_WINDOWS", True)
 
     reply = laptop.restore_elsewhere()
 

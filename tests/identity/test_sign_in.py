@@ -10,6 +10,8 @@ from foundation.identity.oauth.services import advise_on_password
 from foundation.lifecycle.restore.local_only import _find_secrets
 from foundation.system.errors import Invalid, Refused
 from foundation.system.http_client import create_client
+from foundation.system.platforms.files import try_lock
+from foundation.workspace.machine import Machine
 from foundation.workspace.root import Root
 
 
@@ -52,6 +54,19 @@ def test_a_secret_of_any_length_is_kept_and_leaves_nothing_behind(store):
     assert store.entries == {"a/b": "short"}
     store.entries["a/b"] = "z" * 3000  # As the first release stored it.
     assert keychain.get_secret("a/b") == "z" * 3000
+
+
+def test_no_other_command_can_take_its_turn_at_the_keyring_during_a_call(user, store):
+    def try_another_turn():
+        with try_lock(Machine().cache / "keyring.lock") as has_turn:
+            turns.append(has_turn)
+
+    turns = []
+    keychain.store_secret("a/b", "o" * 3000)
+    store.before_read = try_another_turn
+    keychain.get_secret("a/b")
+    try_another_turn()
+    assert turns == [False, True]
 
 
 def test_a_write_that_stops_at_any_point_leaves_one_whole_secret(store):

@@ -17,6 +17,7 @@ tests:
     git:
       - test_outside_a_project_only_what_is_l3_destroys_or_is_forbidden_is_stopped
       - test_each_host_is_answered_in_its_own_form
+      - test_a_hosts_search_prints_neither_keys_nor_environment_files
     links:
       - test_file_tools_cannot_change_authority_or_read_keys
   hook/test_cache.py:
