@@ -11,7 +11,7 @@ from foundation.gate.launchers import write_launchers
 from foundation.gate.shell_lines import build_prefixes
 from foundation.hook.caller import Caller, NeedsProcess, load_config_and_task
 from foundation.hook.payloads import Answer, ToolCall, parse_mcp_call, parse_tool_call
-from foundation.hook.prefix import ask_for_prefix, choose_prefix, has_launchers, needs_launchers, remove_prefix
+from foundation.hook.prefix import ask_for_prefix, choose_prefix, has_launchers, needs_prefix, remove_prefix
 from foundation.policy import guard
 from foundation.policy.guard import FindContext
 from foundation.policy.recursive_reads import list_searches
@@ -110,9 +110,7 @@ def _check_script(
             denial=f"Denied: `{programs[0]}` has no launcher here. Write `foundation exec --` in front of it."
         )
     answer, stops, host = Answer(), calls.read_stops(call), HOSTS[caller.host]
-    lacks_launchers = needs_launchers(verdict, find_context(folder), config) and not has_launchers(
-        caller, language, config, calls
-    )
+    lacks_launchers = needs_prefix(verdict, find_context(folder), caller, language, config, calls)
     if lacks_launchers and host.deny_rules and not host.rewrite:  # Codex cannot match its rules behind our prefix.
         from foundation.policy.host_rules import apply_prefix_rules
 

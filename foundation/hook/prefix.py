@@ -14,12 +14,22 @@ from foundation.system.platforms.shells import get_login_shell
 from foundation.workspace.host_records import HOSTS
 
 
-def needs_launchers(verdict: Verdict, context: GuardContext, config: ConfigCache) -> bool:
-    """Tell whether a script must meet the agents' launchers. Those on the person's own PATH can serve a plain read."""
-    if verdict.may_launch and context.routed:  # It runs a program such as `make`.
+def needs_prefix(
+    verdict: Verdict,
+    context: GuardContext,
+    caller: Caller,
+    language: Language,
+    config: ConfigCache,
+    calls: SessionCalls,
+) -> bool:
+    """Tell whether a script must meet launchers that its shell lacks. The person's own can serve a plain read."""
+    may_launch = verdict.may_launch and bool(context.routed)  # It runs a program such as `make`.
+    if not (may_launch or verdict.launched) or has_launchers(caller, language, config, calls):
+        return False
+    if may_launch or verdict.gated:
         return True
     found = (find_program(command.program, Path()) for command in verdict.launched)
-    return any(verdict.gated or not one or resolve_path(one.parent) != config.machine.launchers for one in found)
+    return not all(one and resolve_path(one.parent) == config.machine.launchers for one in found)
 
 
 def has_launchers(caller: Caller, language: Language, config: ConfigCache, calls: SessionCalls) -> bool:
