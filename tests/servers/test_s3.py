@@ -47,6 +47,7 @@ def endpoint():
     ]
     argv = [
         need("weed"),
+        "-logtostderr",
         "server",
         "-ip=127.0.0.1",
         "-ip.bind=127.0.0.1",
