@@ -193,6 +193,17 @@ _BY_MODULE = {
 COMMANDS = {name: command for commands in _BY_MODULE.values() for name, command in commands.items()}
 MODULES = {name: module for module, commands in _BY_MODULE.items() for name in commands}
 
+# The tools of our MCP server, by which the guard tells them from those of a server such as `foundation_db`.
+MCP_TOOLS = {
+    "context", "exec", "plan_apply", "remind", "status",
+    "memory_add", "memory_consolidate", "memory_eval", "memory_forget", "memory_get", "memory_import", "memory_link",
+    "memory_mount", "memory_related", "memory_review", "memory_search", "memory_set", "memory_stats",
+    "routine_add", "routine_list", "routine_remove",
+    "session_forget", "session_list", "session_search", "session_show",
+    "skill_list", "skill_run",
+    "task_accept", "task_assign", "task_list", "task_report", "task_revoke", "task_start",
+}  # fmt: skip
+
 
 def find_command(words: str) -> str | None:
     """Return the name of the command that `words` begin with, such as `doctor` for `doctor --fix`."""

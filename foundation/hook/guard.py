@@ -26,8 +26,7 @@ def check_tool_call(event: Json, caller: Caller, *, is_quick: bool = False) -> A
     """Return what the host is to do with a call: nothing special, deny it, ask the person, or run a longer script."""
     call = parse_tool_call(event, caller.host)
     mcp = parse_mcp_call(event, caller.host, lambda: load_config_and_task([caller.folder], caller.root)[0].servers)
-    # Our own tools go through the policy by themselves. One with a hyphen is that of a server such as `foundation-db`.
-    if mcp and mcp.server == "foundation" and "-" not in mcp.tool:
+    if mcp and mcp.is_ours:  # Our own tools go through the policy by themselves.
         return Answer()
     if not (mcp or call.script or call.reads or call.writes or call.searches or call.ripgrep):
         return Answer()

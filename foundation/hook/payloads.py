@@ -40,6 +40,13 @@ class McpCall(NamedTuple):
     arguments: dict[str, Any]
     id: str
 
+    @property
+    def is_ours(self) -> bool:
+        """Whether the tool is one of our own server's."""
+        from foundation.command_table import MCP_TOOLS
+
+        return self.server == "foundation" and self.tool in MCP_TOOLS
+
 
 class Answer(NamedTuple):
     """What the guard wants of the host. With no field set, it leaves the call to the host."""

@@ -130,9 +130,12 @@ def test_a_tool_of_copilots_own_github_server_is_not_taken_for_one_of_a_declared
     assert parse_mcp_call(event, "copilot", lambda: ["github"])[:2] == ("github-mcp-server", "list_issues")
 
 
-def test_a_server_whose_name_begins_like_ours_is_gated(routed):
-    assert "L3" in verdict(routed, tool="foundation-db-delete_table", host="copilot")
-    assert not verdict(routed, tool="foundation-memory_forget", host="copilot")
+@pytest.mark.parametrize("host", ["claude", "copilot", "gemini", "opencode", "openclaw"])
+def test_a_server_whose_name_begins_like_ours_is_gated(routed, host):
+    prefix, separator = HOSTS[host].mcp_naming
+    theirs, ours = ("foundation", "db", "delete_table"), ("foundation", "memory_forget")
+    assert "L3" in str(answer(routed, None, prefix + separator.join(theirs), host))
+    assert not answer(routed, None, prefix + separator.join(ours), host)
 
 
 def test_file_tools_cannot_change_authority_or_read_keys(user, routed):

@@ -6,9 +6,10 @@ import inspect
 
 import pytest
 
-from foundation.command_table import COMMANDS, find_command
+from foundation.command_table import COMMANDS, MCP_TOOLS, find_command
 from foundation.commands.declare import load_declaration
 from foundation.identity.provider import load_shipped_policy
+from foundation.mcp_server.server import list_tools
 from foundation.policy.path_rules import PathRules
 
 READS = [name for name, command in COMMANDS.items() if command.effect == "reads"]
@@ -49,6 +50,10 @@ def test_a_commands_options_and_effect_decide_its_risk(home, line, risk):
 def test_every_operation_is_found_by_the_name_that_a_saved_plan_records():
     found = {(name, find_command(operation.name)) for name in COMMANDS for operation in load_operations(name)}
     assert [pair for pair in found if pair[0] != pair[1]] == []
+
+
+def test_the_table_names_exactly_the_tools_that_the_mcp_server_offers():
+    assert {tool.name for tool in list_tools(None, "an agent")} == MCP_TOOLS
 
 
 def test_a_command_with_no_body_takes_only_fields_of_its_operation():
