@@ -54,7 +54,7 @@ def _open_tar_target(name: str, target: Target, store: Store, root: Root, machin
         folder = display_path(store.path)
         again = f"`foundation backup target add {quote_word(name)} {quote_word(folder)}`"
         hint = f"Connect or mount its disk. To use the folder as it is now, run {again}."
-        raise Failed(f"{folder} holds no snapshot, and no disk is mounted there.", hint=hint, code="unreachable")
+        raise Failed(f"{folder} lacks the last backup, and no disk is mounted there.", hint=hint, code="unreachable")
     return TarTarget(name, target, store)
 
 

@@ -20,21 +20,27 @@ def find_mount_point(folder: Path) -> str:
 
 
 def is_unplugged(folder: Path, record: Record, root: Root, machine: Machine) -> bool:
-    """Tell whether a folder has no snapshot, while no disk is mounted where its disk was.
-
-    If this machine has not seen that disk, the folder itself may be its mount point.
-    """
-    if not folder.is_dir() or parse_names(os.listdir(folder)):
+    """Tell whether a folder may be only the mount point of a disk that is missing."""
+    if not folder.is_dir():
         return False
-    if record.mount_point or record.snapshot:
-        return not os.path.ismount(record.mount_point or resolve_path(folder))
-    real, mount_point = resolve_path(folder), Path(find_mount_point(folder))
+    snapshots, real = {name.id for name in parse_names(os.listdir(folder))}, resolve_path(folder)
+    if record.mount_point:
+        # A folder with the last good copy has been moved. Other snapshots may lie under the mount point as strays.
+        return not os.path.ismount(record.mount_point) and record.snapshot not in snapshots
+    if snapshots or os.path.ismount(real):
+        return False
+    if record.snapshot:  # It had one, so its disk has gone.
+        return True
     if place := next(filter(real.is_relative_to, _PLACES_FOR_DISKS), None):
-        return place not in mount_point.parents
-    return mount_point != real and not _is_roots_only_device(root, machine)
+        return place not in Path(find_mount_point(real)).parents
+    return not _is_roots_only_device(root, machine)
 
 
 def _is_roots_only_device(root: Root, machine: Machine) -> bool:
     """Tell whether the root was installed here and never synced or restored, so that its targets were declared here."""
-    runs = (one for one in AuditLog(machine).read_newest_first() if "run" in one and one.get("root") == str(root.path))
-    return {one.get("operation") for one in runs} & {"install", "sync", "restore"} == {"install"}
+
+    def has_run(operation: str) -> bool:
+        entries = AuditLog(machine).read_newest_first(f'"operation": "{operation}"')
+        return any("run" in one and one.get("root") == str(root.path) for one in entries)
+
+    return not has_run("sync") and not has_run("restore") and has_run("install")

@@ -157,7 +157,7 @@ def _plan_fresh_start(target: Target, session: Session) -> list[CallbackStep]:
     folder = resolve_local_path(target.place, root)
     if folder is None or not is_unplugged(folder, health.load_record(root, machine, target), root, machine):
         return []
-    what = f"use {display_path(folder)} as it is now, though it holds no snapshot and no disk is mounted there"
+    what = f"use {display_path(folder)} as it is now, though it lacks the last backup and no disk is mounted there"
     forget = partial(health.save_record, root, machine, target, health.Record())
     return [CallbackStep(what, {}, "This machine forgets which snapshots it had there.", forget)]
 

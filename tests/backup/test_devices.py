@@ -1,5 +1,7 @@
+import os
 import shutil
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -78,6 +80,34 @@ def test_a_disk_that_is_unplugged_before_its_first_backup_is_missed(user, disk):
     assert user.finish(user.start(prefix=[*own_mounts(), "sh", "-c", script])).code == 0
     assert user.run("backup", "create").ending == (1, "failed", "unreachable")
     assert list(stick.iterdir()) == []
+
+
+def test_stray_snapshots_under_a_mount_point_do_not_stand_in_for_its_disk(user, disk):
+    stray = back_up(user)
+    user.write(user.root / "changing.txt", "This is only on the disk.")
+    script = f'mount -t tmpfs none "{disk}" && "$0" backup create'
+    assert user.finish(user.start(prefix=[*own_mounts(), "sh", "-c", script])).code == 0
+
+    reply = user.run("backup", "create")
+
+    assert reply.ending == (1, "failed", "unreachable")
+    assert list_kept(disk) == [stray]
+    user.ok(*reply.complaint.split("`")[1].split()[1:], "--yes")
+    assert back_up(user) in list_kept(disk)
+
+
+def test_a_folder_that_was_moved_off_its_disk_with_its_snapshots_is_still_used(user, disk):
+    script = f'mount -t tmpfs none "{disk}" && "$0" backup create && cp -r "{disk}" ~/copy'
+    assert user.finish(user.start(prefix=[*own_mounts(), "sh", "-c", script])).code == 0
+    shutil.copytree(user.home / "copy", disk, dirs_exist_ok=True)
+    assert [back_up(user)] == list_kept(disk)
+
+
+def test_a_disk_that_is_mounted_at_a_place_for_disks_itself_is_used(user, disk, monkeypatch):
+    (user.state / "backups.json").unlink()
+    monkeypatch.setattr(mount_points, "_PLACES_FOR_DISKS", [disk])
+    monkeypatch.setattr(os.path, "ismount", lambda path: Path(path) == disk)
+    assert [back_up(user)] == list_kept(disk)
 
 
 def test_a_folder_that_is_declared_by_hand_is_used_unless_it_is_where_a_missing_disk_would_be(user, disk, monkeypatch):
