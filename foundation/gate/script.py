@@ -55,8 +55,11 @@ class RunScript:
         if (verdict := check_script(self.script, scope.folder, find_context, language=self.language)).denial:
             raise Refused(verdict.denial.removeprefix("Denied: "), hint="")
         typed = [one for gated in verdict.gated for one in self._describe(gated, verdict, session)]
-        known = [(one["argv"], one["risk"]) for one in self.stopped]  # These are described more exactly.
-        if not (commands := [*(one for one in typed if (one["argv"], one["risk"]) not in known), *self.stopped]):
+        # A host's rule knows no account or target, so it only adds a command that nothing else asks about.
+        asked = [one["argv"] for one in (*typed, *self.stopped) if not one.get("is_host_rule")]
+        stopped = [one for one in self.stopped if not (one.get("is_host_rule") and one["argv"] in asked)]
+        known = [(one["argv"], one["risk"]) for one in stopped]  # These are described more exactly.
+        if not (commands := [*(one for one in typed if (one["argv"], one["risk"]) not in known), *stopped]):
             return report_unchanged("Nothing in this script needs the person.")
         if session.host_session:
             session.host_session.refuse_denied(verdict.commands)

@@ -110,10 +110,11 @@ def _check_script(
         )
     answer, stops, host = Answer(), calls.read_stops(call), HOSTS[caller.host]
     lacks_launchers = needs_prefix(verdict, find_context(folder), caller, language, config, calls)
-    if lacks_launchers and host.deny_rules and not host.rewrite:  # Codex cannot match its rules behind our prefix.
-        from foundation.policy.host_rules import apply_prefix_rules
+    # Codex cannot match its rules behind our prefix, which an agent also puts before commands that do not need it.
+    if (lacks_launchers or typed != script) and host.deny_rules and not host.rewrite:
+        from foundation.policy.host_rules import apply_host_rules
 
-        stops += map(Stop, apply_prefix_rules(verdict.commands, host, caller.started_in or folder))
+        stops += map(Stop, apply_host_rules(verdict.commands, host, caller.started_in or folder))
     if list_discarding(verdict):
         if is_quick:
             raise NeedsProcess

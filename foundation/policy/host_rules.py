@@ -19,51 +19,39 @@ from foundation.system.text import read_text
 from foundation.workspace.host_records import HostRecord
 
 
-def refuse_denied_in_host(commands: Sequence[SimpleCommand], host: HostRecord, started_in: Path) -> None:
-    """Raise if the person's settings for `host`, global or in the session's folder, deny one of the commands."""
-    for file, _, argv in _find_matches(commands, host, started_in, "forbidden"):
-        message = f"The person's own rule in {display_path(file)} denies `{format_command(argv)}`."
-        raise Refused(message, hint="Do not do it another way. Tell them what you wanted to run.")
+def apply_host_rules(commands: Sequence[SimpleCommand], host: HostRecord, started_in: Path) -> list[CommandDescription]:
+    """Raise if the person's rules in `host` deny one of the commands, and return those that Codex would ask about.
 
-
-def apply_prefix_rules(
-    commands: Sequence[SimpleCommand], host: HostRecord, started_in: Path
-) -> list[CommandDescription]:
-    """Raise if the person's rules in Codex deny one of the commands, and return those that they would ask about."""
-    refuse_denied_in_host(commands, host, started_in)
-    asked = {command.argv: (file, command) for file, command, _ in _find_matches(commands, host, started_in, "prompt")}
-    return [
-        {
-            "argv": list(command.typed or command.argv),
-            "folder": str(command.folder or started_in),
-            "risk": Risk.L2.label,
-            "reason": f"your own rule in {display_path(file)} asks about it",
-        }
-        for file, command in asked.values()
-    ]
-
-
-def _find_matches(
-    commands: Sequence[SimpleCommand], host: HostRecord, started_in: Path, decision: str
-) -> Iterator[tuple[Path, SimpleCommand, tuple[str, ...]]]:
-    """Yield each local command that a rule with this decision matches, with the rule's file and the words it met."""
-    name = host.deny_rules
+    The rules are the global ones, and those in the session's folder.
+    """
+    name, asked = host.deny_rules, dict[tuple[str, ...], CommandDescription]()
+    local = [(command, argv) for command in commands if not command.remote for argv in command.spellings]
     for file in [*host.home.glob(name), *(started_in / f".{host.name}").glob(name)] if name else []:
-        patterns = _read_patterns(file, decision)
-        for command in (one for one in commands if not one.remote):
-            matched = (argv for argv in command.spellings if any(matches_line(argv, one) for one in patterns))
-            yield from ((file, command, argv) for argv in matched)
+        for (decision, pattern), (command, argv) in product(_read_strict_rules(file), local):
+            if not matches_line(argv, pattern):
+                continue
+            if decision == "forbidden":
+                message = f"The person's own rule in {display_path(file)} denies `{format_command(argv)}`."
+                raise Refused(message, hint="Do not do it another way. Tell them what you wanted to run.")
+            asked[command.argv] = {
+                "argv": list(command.typed or command.argv),
+                "folder": str(command.folder or started_in),
+                "risk": Risk.L2.label,
+                "reason": f"your own rule in {display_path(file)} asks about it",
+                "is_host_rule": True,
+            }
+    return list(asked.values())
 
 
-def _read_patterns(file: Path, decision: str) -> list[str]:
-    """Return the patterns of a file's rules with a decision, which is `forbidden` or `prompt`."""
+def _read_strict_rules(file: Path) -> list[tuple[str, str]]:
+    """Return the decision, `forbidden` or `prompt`, and the pattern of each rule in a file that we must apply."""
     # A host that cannot read the file has no rules from it either.
     with contextlib.suppress(FoundationError, OSError, ValueError, TypeError, AttributeError):
         if file.suffix == ".json":
-            permissions = json.loads(read_text(file)).get("permissions", {})
-            rules = permissions.get("deny" if decision == "forbidden" else "ask", ())
-            return list(filter(None, map(parse_shell_rule, rules)))
-        return [pattern for rule in read_prefix_rules(file) if rule.decision == decision for pattern in rule.patterns]
+            patterns = map(parse_shell_rule, json.loads(read_text(file)).get("permissions", {}).get("deny", ()))
+            return [("forbidden", pattern) for pattern in patterns if pattern]
+        rules = (rule for rule in read_prefix_rules(file) if rule.decision in ("forbidden", "prompt"))
+        return [(rule.decision, pattern) for rule in rules for pattern in rule.patterns]
     return []
 
 

@@ -29,10 +29,10 @@ class HostSession(NamedTuple):
 
     def refuse_denied(self, commands: "Sequence[SimpleCommand]") -> None:
         """Raise if the person's own rules in the host deny one of the commands."""
-        from foundation.policy.host_rules import refuse_denied_in_host
+        from foundation.policy.host_rules import apply_host_rules
 
         if self.host in HOSTS:
-            refuse_denied_in_host(commands, HOSTS[self.host], self.start)
+            apply_host_rules(commands, HOSTS[self.host], self.start)
 
 
 def find_host_session(machine: Machine) -> HostSession | None:

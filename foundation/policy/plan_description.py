@@ -54,6 +54,7 @@ class CommandDescription(_KeywordKeys, total=False):
     is_feature_push: bool  # It pushes only branches other than the default one, so a yes lasts for the session.
     destroys: bool  # It is part of a script, and destroys something on this machine.
     varies: bool  # It is part of a script, and some of its words are only known once that runs.
+    is_host_rule: bool  # It is part of a script, and the person's own rule in the host asks about it.
     has_run: bool  # It is part of a script that ran it, stopped later on, and now starts from its top again.
 
 

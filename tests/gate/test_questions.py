@@ -198,6 +198,22 @@ def test_the_line_that_adds_launchers_does_not_skip_the_prompt_of_the_persons_ow
     assert (user.folder / "who.txt").read_text() == "acme\n"
 
 
+@pytest.mark.parametrize("decision", ["prompt", "forbidden"])
+def test_the_persons_own_rule_holds_for_a_command_that_did_not_need_the_line(user, sent, monkeypatch, decision):
+    session = HostSession(user, monkeypatch, host="codex")
+    line = session.run("post who").err.rpartition("\n")[2]
+    user.write(user.home / ".codex/rules/mine.rules", f'prefix_rule(pattern=["git", "commit"], decision="{decision}")')
+    assert "own rule" in session.run(f"{line}git commit --allow-empty -m new").err
+
+
+def test_one_yes_is_enough_where_both_the_policy_and_the_persons_own_rule_ask(user, sent, monkeypatch):
+    user.write(user.home / ".codex/rules/mine.rules", 'prefix_rule(pattern=["post", "send"], decision="prompt")')
+    plan = find_plan(HostSession(user, monkeypatch, host="codex").run("post send one").err)
+    assert "acme" in user.terminal("approve", plan, answers=["y"]).text
+    user.ok("apply", plan)
+    assert sent() == ["acme send one"]
+
+
 def test_a_change_in_a_project_without_its_route_stops_and_a_read_goes_on(user, sent, session):
     user.ok("project", "add", "blog", "--path", user.repository("code/blog"), "--yes")
     assert session.run("cd ../blog && post who").out == "personal\n"
