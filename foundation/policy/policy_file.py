@@ -37,9 +37,19 @@ Level = Annotated[Risk, BeforeValidator(_parse_level), WithJsonSchema({"type": "
 
 
 def _normalize_command(words: tuple[str, ...]) -> tuple[str, ...]:
-    last = re.sub(r"(?<=[A-Za-z0-9])[.,;。，；]$", "", words[-1])  # It may have been copied from a sentence.
-    words = tuple(map(normalize_pattern, (*words[:-1], last)))
-    return words[1:] if words[0] == "$" and words[1:] else words  # A prompt is often pasted with its command.
+    if normalize_word(words[0]) == "$" and words[1:]:  # A prompt is often pasted with its command.
+        words = words[1:]
+    *first, last = map(normalize_pattern, words)
+    # It may have been copied from a sentence. An argument keeps both forms, as SQL, for one, does end in `;`.
+    bare = normalize_pattern(re.sub(r"(?<=[\w”’])[.,;。，；][”’]?$", "", words[-1]))
+    return (*first, f"{bare}|{last}" if first and bare != last else bare)
+
+
+def _find_list_start(words: tuple[str, ...]) -> str | None:
+    """Return the word at which a second command begins. An argument may hold a comma, as `pods,jobs` does."""
+    if re.search("[,、;]|&&", words[0]):
+        return words[0]
+    return next((word for word in words[1:-1] if " " not in word and re.search("[,，、]$|;|&&", word)), None)
 
 
 def _split_bracketed_options(value: Any) -> list[Any]:
@@ -107,7 +117,7 @@ class RuleEntry(Model):
             raise build_fault(f"`{option}` is an option, not a subcommand.", f"Move it: `with: [{option}]`.", "command")
         if operator := next((word for word in self.command if word in ("&&", "||", "|", ";")), None):
             raise build_fault(f"`{operator}` joins several commands.", "Write one rule for each of them.", "command")
-        if listed := next((word for word in self.command if re.fullmatch(r"[\w-]+[,;]", word)), None):
+        if listed := _find_list_start(self.command):
             raise build_fault(f"`{listed}` begins a list of commands.", "Write one rule for each of them.", "command")
         if "/" in self.command[0]:
             hint = f"Write the name alone: `{parse_program_name(self.command[0])}`."

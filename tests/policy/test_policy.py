@@ -231,7 +231,14 @@ def test_the_default_branch_is_known_in_any_folder_and_in_its_worktrees(user, fo
         ("command: $ make deploy", "make deploy"),
         ("command: psql.", "psql"),
         ("command: make deploy。", "make deploy"),
+        ("command: make 部署。", "make 部署"),
+        ("command: “make deploy.”", "make deploy"),
+        ("command: “make deploy”.", "make deploy"),
+        ("command: ｍａｋｅ　ｄｅｐｌｏｙ。", "make deploy"),
         ("command: git add .", "git add ."),
+        ("command: sqlite3 app.db 'VACUUM;'", "sqlite3 app.db VACUUM;"),
+        ("command: sudo psql.", "sudo psql"),
+        ("command: kubectl get pods,jobs", "kubectl get pods,jobs"),
         ("command: Make.exe deploy", "make deploy"),
         ("command: sudo make deploy", "sudo make deploy"),
         ("command: uv run deploy", "uv run deploy"),
@@ -263,7 +270,23 @@ def test_an_option_typed_with_a_long_dash_is_not_taken_for_a_subcommand(user):
     assert "`with: [--force]`" in user.run("policy", "explain", "--", "make").complaint
 
 
-@pytest.mark.parametrize("command", ["make build && make deploy", "make build; make deploy", "psql, mysql"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "make build && make deploy",
+        "make build&&make deploy",
+        "make build; make deploy",
+        "make build;make deploy",
+        "make db:reset; make deploy",
+        "make 构建； make 部署",
+        "make 构建， make 部署",
+        "psql, mysql",
+        "psql , mysql",
+        "psql,mysql",
+        "psql，mysql",
+        "psql、mysql",
+    ],
+)
 def test_a_rule_for_several_commands_is_refused(user, command):
     user.write(user.control / "policy.yaml", f"rules:\n  - command: {command}\n    risk: L3\n")
     assert "one rule for each" in user.run("policy", "explain", "--", "make").complaint
