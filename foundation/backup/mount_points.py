@@ -38,9 +38,5 @@ def is_unplugged(folder: Path, record: Record, root: Root, machine: Machine) -> 
 
 def _is_roots_only_device(root: Root, machine: Machine) -> bool:
     """Tell whether the root was installed here and never synced or restored, so that its targets were declared here."""
-
-    def has_run(operation: str) -> bool:
-        entries = AuditLog(machine).read_newest_first(f'"operation": "{operation}"')
-        return any("run" in one and one.get("root") == str(root.path) for one in entries)
-
-    return not has_run("sync") and not has_run("restore") and has_run("install")
+    runs = (run for run in AuditLog(machine).read_latest_runs() if run.get("root") == str(root.path))
+    return {run.get("operation") for run in runs} & {"install", "sync", "restore"} == {"install"}

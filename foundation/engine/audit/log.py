@@ -74,7 +74,7 @@ class AuditLog:
             if wanted in line and (entry := _parse_entry(line)):
                 yield entry
 
-    def read_latest_runs(self, most: int) -> Iterator[Json]:
+    def read_latest_runs(self, most: int | None = None) -> Iterator[Json]:
         return islice(self.read_newest_first('"event": "run"'), most)
 
     def read_from(self, offset: int) -> Iterator[tuple[int, int, Json]]:
