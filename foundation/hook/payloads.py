@@ -42,7 +42,7 @@ class McpCall(NamedTuple):
 
     @property
     def is_ours(self) -> bool:
-        """Whether the tool is one of our own server's."""
+        """Tell whether the call is to a tool of our own MCP server."""
         from foundation.command_table import MCP_TOOLS
 
         return self.server == "foundation" and self.tool in MCP_TOOLS

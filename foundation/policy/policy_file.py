@@ -46,7 +46,7 @@ def _normalize_command(words: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _find_list_start(words: tuple[str, ...]) -> str | None:
-    """Return the word at which a second command begins. An argument may hold a comma, as `pods,jobs` does."""
+    """Return the first word with a mark that separates commands. A comma in an argument, as in `pods,jobs`, is none."""
     if re.search("[,、;]|&&", words[0]):
         return words[0]
     return next((word for word in words[1:-1] if " " not in word and re.search("[,，、]$|;|&&", word)), None)
